@@ -1,0 +1,182 @@
+#include "abi/retarget.h"
+
+#include <map>
+
+#include "abi/engine.h"
+#include "abi/hierarchy.h"
+#include "abi/settle.h"
+#include "abi/targets.h"
+#include "model/type_name.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+// These move by their typedef's name: what stands behind it differs between targets.
+std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& underlying,
+                                        const Target& target) {
+  std::string_view name = leaf_name(qualified);
+  while (name.starts_with('_')) name.remove_prefix(1);
+  if (is_one_of(name, {"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"}))
+    return target.pointer_size;
+  if (name == "wchar_t") return target.wchar_size;
+  if (name.starts_with('u')) name.remove_prefix(1);
+  if (is_one_of(name, {"int64_t", "int_least64_t", "int_fast64_t", "intmax_t", "_int64_t",
+                       "int32_t", "int_least32_t"}))
+    return underlying.size;
+  return std::nullopt;
+}
+
+class Retargeter {
+ public:
+  Retargeter(const Target& target, TypeArena& arena) : target_(target), arena_(arena) {}
+
+  const Type& move(const Type& type, std::optional<uint32_t> pack) {
+    const Type*& moved = moved_[{&type, pack}];
+    if (moved == nullptr) moved = convert(type, pack);
+    return *moved;
+  }
+
+ private:
+  const Type* convert(const Type& type, std::optional<uint32_t> pack) {
+    if (type.kind == Kind::kOpaque) fail("{} cannot be moved: {}.", type.name, type.why_opaque);
+    if (type.record) return convert_record(type, pack);
+    Type copy = type;
+    copy.target = &target_;
+    if (type.kind == Kind::kAlias) return convert_alias(std::move(copy), pack);
+    if (type.element != nullptr) {
+      copy.element = &move(*type.element, pack);
+      if (!type.is_vector) copy.size = copy.element->size * copy.count;
+      if (type.is_vector)
+        copy.count = std::min(copy.count, copy.size / std::max<uint64_t>(copy.element->size, 1));
+    } else {
+      resize_scalar(copy, *type.target);
+    }
+    return add_aligned(std::move(copy));
+  }
+
+  const Type* add_aligned(Type type) {
+    set_natural_alignment(type);
+    if (type.explicit_align != 0) type.align = type.explicit_align;
+    return arena_.add(std::move(type));
+  }
+
+  void resize_scalar(Type& type, const Target& source) const {
+    if (&source == &target_) return;
+    const bool is_microsoft = target_.record_abi == RecordAbi::kMicrosoft;
+    if (type.is_pointer()) {
+      type.size = target_.pointer_size;
+    } else if (type.kind == Kind::kMemberPointer) {
+      // MSVC's are larger for a class with several bases, which the debug info does not say here.
+      const uint64_t words = type.is_function && !is_microsoft ? 2 : 1;
+      type.size = is_microsoft && !type.is_function ? 4 : words * target_.pointer_size;
+    } else if (is_one_of(type.name, {"long", "unsigned long"})) {
+      type.size = target_.long_size;
+    } else if (type.name == "long double") {
+      type.size = target_.long_double_size;
+      type.float_format = float_format_of(type.name, type.size, target_);
+    } else if (type.name == "wchar_t") {
+      type.size = target_.wchar_size;
+    } else if (type.name == "char") {
+      type.is_signed = target_.char_is_signed;
+    } else if (type.kind == Kind::kInteger && type.size == 16 && target_.pointer_size == 4) {
+      fail("{} has no {}.", target_.name, type.name);
+    }
+  }
+
+  const Type* convert_alias(Type alias, std::optional<uint32_t> pack) {
+    const Type& underlying = alias.element->bare();
+    const bool is_integer =
+        underlying.kind == Kind::kInteger || underlying.kind == Kind::kCharacter;
+    if (const auto size = alias.is_typedef && is_integer
+                              ? size_by_typedef(alias.name, underlying, target_)
+                              : std::nullopt) {
+      Type integer = underlying;
+      integer.target = &target_;
+      integer.size = *size;
+      alias.element = add_aligned(std::move(integer));
+    } else {
+      alias.element = &move(*alias.element, pack);
+    }
+    const bool stays = underlying.target == &target_;
+    const Type plain = alias.is_atomic
+                           ? draft_atomic(*alias.element, !stays || alias.size > underlying.size)
+                           : draft_alias({}, *alias.element);
+    alias.size = plain.size;
+    alias.align = alias.explicit_align != 0 ? alias.explicit_align : plain.align;
+    return arena_.add(std::move(alias));
+  }
+
+  const Type* convert_record(const Type& type, std::optional<uint32_t> pack) {
+    derive(type);
+    const Record& source = *type.record;
+    Rules rules = source.rules.value_or(Rules());
+    if (rules.ms_bitfields == type.target->ms_bitfields ||
+        target_.record_abi == RecordAbi::kMicrosoft)
+      rules.ms_bitfields = target_.ms_bitfields;
+    if (pack) rules.pack = *pack;
+    Type copy = type;
+    copy.target = &target_;
+    copy.record = std::make_shared<Record>(Record{.key = source.key,
+                                                  .is_cxx = source.is_cxx,
+                                                  .is_local = source.is_local,
+                                                  .is_dynamic = source.is_dynamic,
+                                                  .has_special_members = source.has_special_members,
+                                                  .declared_at = source.declared_at});
+    for (const DirectBase& base : source.bases) {
+      if (base.is_virtual && target_.record_abi == RecordAbi::kMicrosoft) {
+        fail("{} has a virtual base, and Microsoft's rules for those are not modelled.", type.name);
+      }
+      copy.record->bases.push_back({&move(*base.type, std::nullopt), base.is_virtual});
+    }
+    for (const Member& member : source.members) {
+      if (member.role == Role::kBase) copy.record->members.push_back(convert_base(member));
+      if (member.is_field()) copy.record->members.push_back(convert_field(member, pack));
+    }
+    return settle_by_rules(std::move(copy), rules, arena_);
+  }
+
+  Member convert_base(const Member& base) {
+    Member moved = base_member(move(class_of(base), std::nullopt), Role::kBase, {});
+    // Where the file proved our reading of POD-ness wrong, it is wrong on the other target too.
+    if (base.lends_space != lends_tail(*base.type) && target_.record_abi == RecordAbi::kItanium)
+      moved.lends_space = base.lends_space;
+    return moved;
+  }
+
+  Member convert_field(Member field, std::optional<uint32_t> pack) {
+    const Type& old_type = *field.type;
+    field.type = &move(
+        old_type, old_type.innermost().is_anonymous && !old_type.is_typedef ? pack : std::nullopt);
+    // gcc repeats a type's explicit alignment on each member of that type.
+    if (field.explicit_align == old_type.align &&
+        (old_type.explicit_align != 0 || old_type.innermost().explicit_align != 0) &&
+        !field.packed) {
+      field.explicit_align = 0;
+    }
+    if (field.role != Role::kBitField) field.size = field.type->bits();
+    if (field.size > field.type->bits()) {
+      fail("the bit-field {} is wider than {} is on {}.", field.name, field.type->name,
+           target_.name);
+    }
+    field.lends_space &= target_.record_abi == RecordAbi::kItanium;
+    return field;
+  }
+
+  const Target& target_;
+  TypeArena& arena_;
+  std::map<std::pair<const Type*, std::optional<uint32_t>>, const Type*> moved_;
+};
+
+}  // namespace
+
+const Type& retarget(const Type& type, const Target& target, std::optional<uint32_t> pack,
+                     TypeArena& arena) {
+  return Retargeter(target, arena).move(type, pack);
+}
+
+}  // namespace padlens

@@ -1,0 +1,31 @@
+// Turns what a source knows of a record into a finished type.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "model/type.h"
+
+namespace padlens {
+
+// The first `count` words of a class's vtable in the file; fewer if it cannot be found.
+using VtableReader = std::function<std::vector<uint64_t>(size_t count)>;
+
+struct SourceAbilities {
+  bool records_alignment = true;
+  VtableReader read_vtable;
+};
+
+// `draft` has its size, and its fields and non-virtual bases at their recorded offsets. Adds the
+// vtable pointer and the virtual bases, and infers the alignment and the packing.
+const Type* settle_recorded(Type draft, TypeArena& arena, const SourceAbilities& source);
+
+// `draft` has its fields and non-virtual bases; `rules` decide where they go.
+const Type* settle_by_rules(Type draft, const Rules& rules, TypeArena& arena);
+
+Member base_member(const Type& base, Role role, Bits offset);
+// Whether the ABI lets a derived class use the tail padding of `base`.
+bool lends_tail(const Type& base);
+
+}  // namespace padlens

@@ -1,0 +1,55 @@
+// Which bits of a type are owned, unknown or padding. Padding is whatever no member covers, which
+// makes unions, empty bases and reused tails right with no special case.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "model/type.h"
+#include "support/text.h"
+
+namespace padlens {
+
+using Mask = std::vector<uint8_t>;
+
+struct Masks {
+  Mask padding;
+  Mask unknown;
+};
+
+// Makes masks for any window of a type, so that a huge array never needs a huge mask.
+class Coverage {
+ public:
+  Masks masks(const Type& type, uint64_t first_byte, uint64_t byte_count);
+  Masks masks(const Type& type) { return masks(type, 0, type.size); }
+
+ private:
+  struct Canvas {
+    uint64_t first_byte = 0;
+    Mask owned;
+    Mask unknown;
+  };
+
+  void paint(const Type& type, uint64_t offset, Canvas& canvas);
+  void paint_parts(const Type& type, uint64_t offset, Canvas& canvas);
+  void paint_elements(const Type& array, uint64_t offset, Canvas& canvas);
+  const Canvas& whole(const Type& type);
+  static void stamp(const Canvas& part, uint64_t offset, Canvas& canvas);
+
+  std::unordered_map<const Type*, Canvas> small_types_;
+};
+
+// Fills in `padding_bits`, `unknown_bits` and whether members overlap.
+void count_coverage(Type& type);
+
+// How much of a scalar holds its value: all, but for the 10 bytes of an x87 long double.
+uint64_t value_bytes(const Type& scalar);
+
+Bits count_bits(ByteView mask);
+// The runs of set bits in a mask whose first byte is byte number `first_byte`.
+std::vector<BitRange> runs_of(ByteView mask, uint64_t first_byte, ByteOrder order);
+// Every run of padding, for types small enough to have a whole mask.
+std::vector<BitRange> holes_of(const Type& type);
+
+}  // namespace padlens

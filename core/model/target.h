@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "model/bits.h"
+
+namespace padlens {
+
+enum class FloatFormat : uint8_t { kIeee, kBrain, kX87, kDoubleDouble, kDecimal };
+enum class RecordAbi : uint8_t { kItanium, kMicrosoft };
+
+// What layout depends on. The defaults describe a 64-bit little-endian System V target.
+struct Target {
+  std::string_view name;
+  ByteOrder order = ByteOrder::kLittle;
+  uint8_t pointer_size = 8;
+  uint8_t long_size = 8;
+  uint8_t wchar_size = 4;
+  // Inside a record: of `long long` and `double`, and of `__int128`.
+  uint8_t eight_byte_align = 8;
+  uint8_t sixteen_byte_align = 16;
+  uint8_t long_double_size = 16;
+  uint8_t long_double_align = 16;
+  FloatFormat long_double_format = FloatFormat::kIeee;
+  uint16_t max_vector_align = 1024;
+  uint8_t max_atomic_size = 16;
+  bool char_is_signed = true;
+  RecordAbi record_abi = RecordAbi::kItanium;
+  bool ms_bitfields = false;
+  bool unnamed_bitfields_align = false;
+  // Whether tail padding is kept from derived classes by the C++11 sense of POD, not C++03's.
+  bool cxx11_pod = false;
+  uint16_t cache_line = 64;
+  std::string_view misaligned_cost;
+};
+
+}  // namespace padlens

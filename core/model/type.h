@@ -1,0 +1,204 @@
+// The one description of types that every source fills and every analysis reads.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/bits.h"
+#include "model/target.h"
+
+namespace padlens {
+
+struct Type;
+
+enum class Kind : uint8_t {
+  kBool,
+  kInteger,
+  kCharacter,
+  kFloat,
+  kEnum,
+  kPointer,
+  kReference,
+  kMemberPointer,
+  kComplex,
+  kArray,
+  kRecord,
+  kAlias,   // A typedef or a qualifier.
+  kOpaque,  // Void, a function, or a type that the debug info does not describe.
+};
+
+enum class Role : uint8_t { kField, kBitField, kBase, kVirtualBase, kVtablePointer };
+enum class Access : uint8_t { kPublic, kProtected, kPrivate };
+
+// Inferred: debug info leaves these out. A width of zero closes a unit of `unit` bytes.
+struct UnnamedBitField {
+  Bits width;
+  uint8_t unit = 1;
+};
+
+struct Member {
+  std::string name;
+  const Type* type = nullptr;
+  Bits offset;
+  Bits size;
+  Role role = Role::kField;
+  Access access = Access::kPublic;
+  uint32_t explicit_align = 0;
+
+  // Inferred from the offsets.
+  bool packed = false;
+  // Later members may use its tail padding or, if it has no data, all of it: a base that is not
+  // POD, or a [[no_unique_address]] member.
+  bool lends_space = false;
+  std::optional<UnnamedBitField> unnamed_before;
+
+  BitRange range() const { return {offset, size}; }
+  bool is_base() const { return role == Role::kBase || role == Role::kVirtualBase; }
+  bool is_field() const { return role == Role::kField || role == Role::kBitField; }
+};
+
+struct DirectBase {
+  const Type* type = nullptr;
+  bool is_virtual = false;
+  // For a virtual base: where its offset stands in the vtable, in bytes before the address point.
+  std::optional<uint64_t> vtable_slot;
+};
+
+// The simplest settings under which the target's rules give the recorded layout.
+struct Rules {
+  uint32_t pack = 0;
+  bool packed = false;
+  bool ms_bitfields = false;
+  std::optional<UnnamedBitField> unnamed_tail;
+};
+
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+};
+
+enum class RecordKey : uint8_t { kStruct, kClass, kUnion };
+
+// What the ABIs need to know of a class in order to use it in another.
+struct ClassSizes {
+  uint64_t data_size = 0;  // Without tail padding.
+  uint64_t non_virtual_size = 0;
+  uint32_t non_virtual_align = 1;
+  uint32_t required_align = 0;  // Microsoft: what no pack can lower.
+  bool leads_with_empty = false;
+  bool ends_with_empty = false;
+  const Type* primary_virtual_base = nullptr;
+};
+
+struct Record {
+  RecordKey key = RecordKey::kStruct;
+  // The vtable pointer, direct bases, fields as declared, then every virtual base, once.
+  std::vector<Member> members;
+  std::vector<DirectBase> bases;
+  bool is_cxx = false;
+  bool is_local = false;
+  bool is_dynamic = false;
+  // A constructor, destructor or assignment operator that rules out POD.
+  bool has_special_members = false;
+  bool is_pod = true;
+  bool is_cxx11_pod = true;
+  bool is_empty = false;
+  bool members_overlap = false;
+  // Empty where no rules reproduce the recorded layout.
+  std::optional<Rules> rules;
+  ClassSizes sizes;
+  // The same class without its virtual bases, where it has some.
+  const Type* base_part = nullptr;
+  const Type* complete_class = nullptr;
+  std::function<SourceLine()> declared_at;
+
+  bool is_union() const { return key == RecordKey::kUnion; }
+};
+
+struct Enumerator {
+  std::string name;
+  uint64_t value = 0;
+};
+
+struct Type {
+  Kind kind = Kind::kOpaque;
+  // Qualified, without `struct`, `class` or `union`.
+  std::string name;
+  // As in source: a declared name goes between the two.
+  std::string spelled_before;
+  std::string spelled_after;
+  const Target* target = nullptr;
+  uint64_t size = 0;
+  uint32_t align = 1;
+  uint32_t explicit_align = 0;
+
+  bool is_signed = false;
+  bool is_anonymous = false;
+  bool is_typedef = false;
+  bool is_atomic = false;
+  bool is_vector = false;
+  bool is_flexible = false;
+  bool is_function = false;  // Or, for a member pointer, points to one.
+  FloatFormat float_format = FloatFormat::kIeee;
+
+  // Of an alias, an array or a complex number.
+  const Type* element = nullptr;
+  uint64_t count = 0;
+  // Lazy, or one type would pull in the whole program.
+  std::function<const Type*()> pointee;
+  std::vector<Enumerator> enumerators;
+  std::shared_ptr<Record> record;
+  std::string why_opaque;
+
+  // Derived by TypeArena::add.
+  Bits padding_bits;
+  Bits unknown_bits;
+  // Equal for types whose names, members and offsets are equal at every depth.
+  uint64_t signature = 0;
+  uint32_t nesting = 0;
+  bool has_empty_class = false;
+
+  Bits bits() const { return Bits::of_bytes(size); }
+  bool is_dense() const { return padding_bits.is_zero() && unknown_bits.is_zero(); }
+  bool has_no_data() const { return padding_bits == bits(); }
+  // Past typedefs and qualifiers.
+  const Type& bare() const { return kind == Kind::kAlias ? element->bare() : *this; }
+  // Past arrays too.
+  const Type& innermost() const {
+    return kind == Kind::kAlias || kind == Kind::kArray ? element->innermost() : *this;
+  }
+  bool is(Kind wanted) const { return bare().kind == wanted; }
+  bool is_pointer() const { return is(Kind::kPointer) || is(Kind::kReference); }
+  const Record* as_record() const { return bare().record.get(); }
+  // A class used as a base, without the virtual bases that the complete object places.
+  const Type& as_base() const {
+    const Record* facts = as_record();
+    return facts != nullptr && facts->base_part != nullptr ? *facts->base_part : bare();
+  }
+};
+
+// A field by name, also inside bases and anonymous members, with its offset from `type`'s start.
+std::optional<Member> find_field(const Type& type, std::string_view name);
+
+// Owns types, which never change or move once added.
+class TypeArena {
+ public:
+  const Type* add(Type type);
+  const Type* opaque(std::string name, std::string why, const Target& target, uint64_t size = 0);
+  const Type* array_of(const Type& element, uint64_t count);
+  const Type* pointer(std::string name, const Target& target, std::function<const Type*()> pointee);
+
+ private:
+  std::deque<Type> types_;
+};
+
+// An array that is not yet in an arena, for sources that have more to say about it.
+Type draft_array(const Type& element, std::optional<uint64_t> count);
+Type draft_alias(std::string name, const Type& element);
+
+}  // namespace padlens

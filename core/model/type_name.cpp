@@ -1,0 +1,253 @@
+#include "model/type_name.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <span>
+
+#include "support/text.h"
+
+namespace padlens {
+namespace {
+
+using Tokens = std::vector<std::string>;
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+bool is_keyword(std::string_view word) {
+  return is_one_of(word, {"struct", "class", "union", "enum"});
+}
+
+bool is_inline_namespace(std::string_view word) {
+  return is_one_of(word, {"__cxx11", "__1", "__ndk1", "_V2", "(anonymous namespace)"});
+}
+
+bool is_word(std::string_view token) { return is_identifier_char(token[0]); }
+
+Tokens split(std::string_view name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)";
+  Tokens tokens;
+  while (!(name = trimmed(name)).empty()) {
+    size_t length = 1;
+    if (name.starts_with(kAnonymous)) {
+      length = kAnonymous.size();
+    } else if (name.starts_with("::")) {
+      length = 2;
+    } else if (is_word(name)) {
+      length = std::ranges::find_if_not(name, is_identifier_char) - name.begin();
+    }
+    tokens.emplace_back(name.substr(0, length));
+    name.remove_prefix(length);
+  }
+  return tokens;
+}
+
+// "long unsigned int" and "unsigned long" become one token.
+std::string integer_name(std::span<const std::string> words) {
+  const auto count = [&](std::string_view word) { return std::ranges::count(words, word); };
+  std::string name = count("unsigned") > 0 ? "unsigned " : "";
+  if (count("char") > 0) return count("signed") > 0 ? "signed char" : name + "char";
+  if (count("__int128") > 0) return name + "__int128";
+  if (count("short") > 0) return name + "short";
+  if (count("long") > 0) return name + (count("long") > 1 ? "long long" : "long");
+  return name + "int";
+}
+
+// gcc writes "char const*" where clang writes "const char *".
+void put_const_first(Tokens& tokens) {
+  size_t start = tokens.size();
+  for (int depth = 0; start > 0; --start) {
+    const std::string& token = tokens[start - 1];
+    if (depth == 0 && is_one_of(token, {"*", "&", ")"})) {
+      start = tokens.size();
+      break;
+    }
+    if (depth == 0 && is_one_of(token, {"<", ",", "("})) break;
+    depth += static_cast<int>(token == ">") - static_cast<int>(token == "<");
+  }
+  tokens.emplace(tokens.begin() + static_cast<ptrdiff_t>(start), "const");
+}
+
+Tokens normalised(std::string_view name) {
+  const auto is_integer_word = [](const std::string& word) {
+    return is_one_of(word, {"unsigned", "signed", "long", "short", "int", "char", "__int128"});
+  };
+  const Tokens raw = split(name);
+  Tokens tokens;
+  for (auto at = raw.begin(); at != raw.end(); ++at) {
+    if (is_keyword(*at)) continue;
+    if (is_inline_namespace(*at) && at + 1 != raw.end() && at[1] == "::") {
+      ++at;
+    } else if (is_integer_word(*at)) {
+      const auto end = std::find_if_not(at, raw.end(), is_integer_word);
+      tokens.push_back(integer_name({at, end}));
+      at = end - 1;
+    } else if (std::isdigit(static_cast<unsigned char>(at->front())) != 0) {
+      tokens.push_back(at->substr(0, at->find_last_not_of("uUlL") + 1));
+    } else if (*at == "const") {
+      put_const_first(tokens);
+    } else {
+      tokens.push_back(*at);
+    }
+  }
+  return tokens;
+}
+
+// Walks a query and a full name together, letting the query leave things out.
+class Matcher {
+ public:
+  Matcher(const Tokens& query, const Tokens& name) : query_(query), name_(name) {}
+
+  std::optional<unsigned> distance(bool rooted) {
+    for (size_t next = 0; next < query_.size(); ++next) {
+      const bool starts_name = next == 0 ? !rooted : query_[next - 1] != "::";
+      if (starts_name && is_word(query_[next])) skip_scopes_before(query_[next]);
+      if (query_[next] == ">" && peek() == ",") {
+        at_ = closing(at_);
+        distance_ |= kDefaultsLeftOut;
+      }
+      if (peek() != query_[next]) return std::nullopt;
+      ++at_;
+    }
+    if (peek() == "<" && closing(at_ + 1) + 1 == name_.size()) return distance_ | kArgumentsLeftOut;
+    return at_ == name_.size() ? std::optional(distance_) : std::nullopt;
+  }
+
+ private:
+  static constexpr unsigned kDefaultsLeftOut = 1;
+  static constexpr unsigned kScopeLeftOut = 2;
+  static constexpr unsigned kArgumentsLeftOut = 4;
+
+  std::string_view token(size_t index) const {
+    return index < name_.size() ? std::string_view(name_[index]) : std::string_view();
+  }
+  std::string_view peek() const { return token(at_); }
+
+  // The ">" that ends the argument list around `index`.
+  size_t closing(size_t index) const {
+    for (int depth = 0; index < name_.size(); ++index) {
+      depth += static_cast<int>(name_[index] == "<") - static_cast<int>(name_[index] == ">");
+      if (depth < 0) break;
+    }
+    return index;
+  }
+
+  void skip_scopes_before(std::string_view word) {
+    for (size_t index = at_; index < name_.size();) {
+      if (name_[index] == word) {
+        if (index != at_) distance_ |= kScopeLeftOut;
+        at_ = index;
+        return;
+      }
+      index = token(index + 1) == "<" ? closing(index + 2) + 1 : index + 1;
+      if (token(index++) != "::") return;
+    }
+  }
+
+  const Tokens& query_;
+  const Tokens& name_;
+  size_t at_ = 0;
+  unsigned distance_ = 0;
+};
+
+// Debug info names template arguments by what their typedefs stand for.
+Tokens with_typedefs_expanded(const Tokens& tokens) {
+  Tokens expanded;
+  int depth = 0;
+  for (const std::string& token : tokens) {
+    depth += static_cast<int>(token == "<") - static_cast<int>(token == ">");
+    if (depth > 0 && token == "string") {
+      expanded.insert(expanded.end(), {"basic_string", "<", "char", ">"});
+    } else {
+      expanded.push_back(token);
+    }
+  }
+  return expanded;
+}
+
+}  // namespace
+
+std::string_view leaf_name(std::string_view qualified) {
+  size_t start = 0;
+  size_t end = qualified.size();
+  int depth = 0;
+  for (size_t i = 0; i < qualified.size(); ++i) {
+    const char character = qualified[i];
+    if (character == '<' && depth == 0) end = i;
+    if (character == '<' || character == '(') ++depth;
+    if (character == '>' || character == ')') --depth;
+    if (character == ':' && depth == 0) {
+      start = i + 1;
+      end = qualified.size();
+    }
+  }
+  return trimmed(qualified.substr(start, end - start));
+}
+
+std::string std_template(std::string_view qualified) {
+  if (!qualified.starts_with("std::")) return {};
+  const std::string_view leaf = leaf_name(qualified);
+  // A class nested in a template is not that template.
+  if (static_cast<size_t>(leaf.data() - qualified.data()) > qualified.find('<')) return "std::";
+  return "std::" + std::string(leaf);
+}
+
+std::string without_keywords(std::string_view spelled) {
+  std::string name(spelled);
+  for (const std::string_view keyword : {"struct ", "union ", "enum ", "class "}) {
+    for (size_t at = 0; (at = name.find(keyword, at)) != std::string::npos;) {
+      if (at > 0 && is_identifier_char(name[at - 1])) {
+        ++at;
+      } else {
+        name.erase(at, keyword.size());
+      }
+    }
+  }
+  return name;
+}
+
+std::string canonical_name(std::string_view name) {
+  if (std::ranges::all_of(name, is_identifier_char)) return std::string(name);
+  std::string joined;
+  for (const std::string& token : normalised(name)) {
+    if (!joined.empty() && is_identifier_char(joined.back()) && is_word(token)) joined += ' ';
+    joined += token;
+  }
+  return joined;
+}
+
+NameQuery::NameQuery(std::string_view typed) : tokens_(with_typedefs_expanded(normalised(typed))) {
+  const Tokens raw = split(typed);
+  is_tagged_ = raw.size() > 1 && is_keyword(raw[0]);
+  text_ = trimmed(is_tagged_ ? trimmed(typed).substr(raw[0].size()) : typed);
+  leaf_ = leaf_name(text_);
+  is_rooted_ = !tokens_.empty() && tokens_[0] == "::";
+  if (is_rooted_) tokens_.erase(tokens_.begin());
+  could_be_type_ = !tokens_.empty() && is_word(tokens_[0]) && tokens_[0][0] != '$' &&
+                   std::isdigit(static_cast<unsigned char>(tokens_[0][0])) == 0;
+  int depth = 0;
+  for (const std::string& token : tokens_) {
+    if (depth == 0 && !is_word(token) && token != "::" && token != "<") could_be_type_ = false;
+    is_glob_ |= token == "?" || (token == "*" && (depth == 0 || (&token)[-1] == "<"));
+    depth += static_cast<int>(token == "<") - static_cast<int>(token == ">");
+  }
+  could_be_type_ &= depth == 0;
+}
+
+std::optional<unsigned> NameQuery::distance(std::string_view qualified) const {
+  if (is_glob_) {
+    for (const std::string_view form : {qualified, leaf_name(qualified)}) {
+      if (fnmatch(text_.c_str(), std::string(form).c_str(), 0) == 0) return 0;
+    }
+    return std::nullopt;
+  }
+  if (qualified == text_) return 0;
+  if (tokens_.empty()) return std::nullopt;
+  return Matcher(tokens_, normalised(qualified)).distance(is_rooted_);
+}
+
+}  // namespace padlens

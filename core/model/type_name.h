@@ -1,0 +1,44 @@
+// Type names as people type them, matched against names as compilers write them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace padlens {
+
+// "vector" for "std::vector<int>".
+std::string_view leaf_name(std::string_view qualified);
+// "std::vector" for "std::__1::vector<int>"; empty for types outside `std`.
+std::string std_template(std::string_view qualified);
+// Without the words `struct`, `class`, `union` and `enum`.
+std::string without_keywords(std::string_view spelled);
+// One spelling for all the ways in which compilers write a name.
+std::string canonical_name(std::string_view name);
+
+class NameQuery {
+ public:
+  explicit NameQuery(std::string_view typed);
+
+  // False for text that can only be an expression.
+  bool could_be_type() const { return could_be_type_; }
+  // Whether it began with `struct`, `class`, `union` or `enum`.
+  bool is_tagged() const { return is_tagged_; }
+  bool is_glob() const { return is_glob_; }
+  const std::string& leaf() const { return leaf_; }
+  const std::string& text() const { return text_; }
+  // Lower is better: 0 is exact, and more leaves out default arguments or namespaces.
+  std::optional<unsigned> distance(std::string_view qualified) const;
+
+ private:
+  std::string text_;
+  std::string leaf_;
+  std::vector<std::string> tokens_;
+  bool could_be_type_ = false;
+  bool is_tagged_ = false;
+  bool is_glob_ = false;
+  bool is_rooted_ = false;
+};
+
+}  // namespace padlens

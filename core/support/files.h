@@ -1,0 +1,74 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "support/text.h"
+
+namespace padlens {
+
+class FileDescriptor {
+ public:
+  explicit FileDescriptor(int fd = -1) : fd_(fd) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : fd_(other.release()) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~FileDescriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// Opens a regular file; anything else, such as a pipe that would block, is an error.
+FileDescriptor open_input(const std::string& path);
+std::string read_file(const std::string& path);
+// Returns how many leading bytes could be read.
+size_t read_at(const FileDescriptor& file, uint64_t offset, std::span<uint8_t> out);
+bool write_all(int fd, std::string_view content);
+// Replaces `path` in one step, so that a failed write leaves the old file whole.
+void replace_file(const std::string& path, std::string_view content);
+
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  ByteView bytes() const { return bytes_; }
+  const FileDescriptor& descriptor() const { return file_; }
+
+ private:
+  FileDescriptor file_;
+  ByteView bytes_;
+};
+
+// A private folder that is removed with its content.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace padlens

@@ -1,0 +1,19 @@
+// Every limit above which padlens refuses. docs/limits.md lists them for users.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace padlens::limits {
+
+constexpr unsigned kTypeNesting = 512;
+constexpr size_t kMembers = 1'000'000;
+constexpr uint64_t kTypeBytes = uint64_t{1} << 56;
+constexpr uint64_t kValueBytes = uint64_t{64} << 30;
+// Where members that have holes overlap, their masks are combined byte by byte.
+constexpr uint64_t kOverlapBytes = uint64_t{4} << 30;
+constexpr size_t kRows = 1'000'000;
+constexpr size_t kNameLength = 1 << 20;
+constexpr uint64_t kMaskBytes = 64 << 10;
+
+}  // namespace padlens::limits

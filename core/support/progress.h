@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace padlens {
+
+// Long work reports here, from the calling thread only. `step` throws Interrupted on Ctrl-C.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+  virtual void step(std::string_view what, uint64_t done, uint64_t total) = 0;
+};
+
+}  // namespace padlens
