@@ -1,0 +1,135 @@
+// DebugInfo for ELF files: puts the parts of the reader together, and starts them on first use.
+#include "dwarf/attributes.h"
+#include "dwarf/type_finder.h"
+#include "dwarf/variables.h"
+
+namespace padlens {
+namespace {
+
+class DwarfFile final : public DebugInfo {
+ public:
+  DwarfFile(const std::string& path, DebugInfoOptions options)
+      : file_(path), options_(std::move(options)) {}
+
+  const std::string& path() const override { return file_.path(); }
+  const Target& target() const override { return file_.target(); }
+  std::string build_id() const override { return file_.build_id(); }
+  std::optional<uint64_t> text_address() const override { return file_.text_address(); }
+  AddressRange extent() const override { return file_.extent(); }
+  std::vector<std::string> needed_libraries() const override { return file_.needed_libraries(); }
+  const std::vector<Symbol>& symbols() override { return file_.symbols(); }
+  std::vector<std::string_view> imports() override { return file_.imports(); }
+  ByteView constant_bytes_at(uint64_t address) override { return file_.constant_bytes_at(address); }
+
+  std::string why_no_types() override {
+    const Units& units = reader().units;
+    return units.all().empty() ? units.problems().front() : "";
+  }
+
+  std::vector<std::string> warnings() const override {
+    if (!reader_ || reader_->units.all().empty()) return {};
+    std::vector<std::string> all = reader_->units.problems();
+    if (const std::string& damage = reader_->finder.damage(); !damage.empty()) {
+      all.push_back(fmt::format("the debug info of {} is damaged: {}.", path(), damage));
+    }
+    if (!reader_->types.damage().empty()) all.push_back(*reader_->types.damage().begin());
+    return all;
+  }
+
+  bool has_incomplete_types() const override {
+    return reader_ && reader_->types.has_incomplete_types();
+  }
+
+  std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc) override {
+    return reader().finder.by_name(query, unit_at(pc));
+  }
+
+  const Type* find_sketched(const TypeSketch& sketch, std::optional<uint64_t> pc) override {
+    return reader().finder.by_sketch(sketch, unit_at(pc));
+  }
+
+  std::vector<FoundType> records() override { return reader().finder.records(); }
+  std::vector<std::string> type_names() override { return reader().finder.names(false); }
+  std::vector<std::string> variable_names() override { return reader().finder.names(true); }
+
+  std::vector<Variable> find_globals(const NameQuery& query, std::optional<uint64_t> pc) override {
+    std::vector<Variable> found;
+    for (const Dwarf_Die& die : reader().finder.variables(query, unit_at(pc))) {
+      found.push_back(reader().variables.global(die));
+    }
+    return found;
+  }
+
+  std::vector<Variable> globals() override { return reader().variables.globals(); }
+
+  std::vector<Variable> locals(const Frame& frame, uint64_t bias) override {
+    return reader().variables.locals(frame, bias);
+  }
+
+  std::optional<Variable> find_local(std::string_view name, uint64_t pc) override {
+    std::vector<Variable> found = reader().variables.locals({.pc = pc}, 0, name);
+    return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+  }
+
+  std::vector<FrameSlot> frame_slots(uint64_t pc) override {
+    return reader().variables.frame_slots(pc);
+  }
+  SourceLine line_at(uint64_t pc) override { return reader().variables.line_at(pc); }
+
+  bool is_compiled_code(uint64_t pc) override {
+    std::optional<Dwarf_Die> unit = reader().variables.unit_at(pc);
+    if (!unit) return false;
+    constexpr uint64_t kCxx17 = 0x2a;
+    constexpr uint64_t kCxx20 = 0x2b;
+    const uint64_t language = number_of(*unit, DW_AT_language).value_or(0);
+    return is_c_language(language) || language == DW_LANG_C_plus_plus ||
+           language == DW_LANG_C_plus_plus_03 || language == DW_LANG_C_plus_plus_11 ||
+           language == DW_LANG_C_plus_plus_14 || language == kCxx17 || language == kCxx20;
+  }
+
+ private:
+  struct Reader {
+    explicit Reader(DwarfFile& owner)
+        : units(owner.file_),
+          types(owner.file_, units,
+                [&owner](const std::string& name) { return owner.complete(name); }),
+          finder(units, types, owner.options_),
+          variables(owner.file_, units, types) {}
+
+    Units units;
+    TypeReader types;
+    TypeFinder finder;
+    VariableReader variables;
+  };
+
+  Reader& reader() {
+    if (!reader_) reader_ = std::make_unique<Reader>(*this);
+    return *reader_;
+  }
+
+  std::optional<size_t> unit_at(std::optional<uint64_t> pc) {
+    const std::optional<Dwarf_Die> unit = pc ? reader().variables.unit_at(*pc) : std::nullopt;
+    return unit ? std::optional(reader().units.index_of(address_of(*unit))) : std::nullopt;
+  }
+
+  const Type* complete(const std::string& name) {
+    if (const auto known = completed_.find(name); known != completed_.end()) return known->second;
+    const Type* type = reader().finder.definition_of(name);
+    if (type == nullptr && options_.complete_elsewhere)
+      type = options_.complete_elsewhere(name, *this);
+    return completed_[name] = type;
+  }
+
+  ElfFile file_;
+  DebugInfoOptions options_;
+  std::unique_ptr<Reader> reader_;
+  absl::flat_hash_map<std::string, const Type*> completed_;
+};
+
+}  // namespace
+
+std::shared_ptr<DebugInfo> open_debug_info(const std::string& path, DebugInfoOptions options) {
+  return std::make_shared<DwarfFile>(path, std::move(options));
+}
+
+}  // namespace padlens

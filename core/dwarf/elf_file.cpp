@@ -1,0 +1,303 @@
+#include "dwarf/elf_file.h"
+
+#include <ar.h>
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <ranges>
+
+#include "abi/targets.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace padlens {
+namespace {
+
+namespace fs = std::filesystem;
+
+const Dwfl_Callbacks kCallbacks = {.find_elf = dwfl_build_id_find_elf,
+                                   .find_debuginfo = dwfl_standard_find_debuginfo,
+                                   .section_address = dwfl_offline_section_address};
+
+struct Section {
+  Elf_Scn* handle = nullptr;
+  GElf_Shdr header{};
+  std::string_view name;
+};
+
+std::vector<Section> sections_of(Elf* elf) {
+  std::vector<Section> sections;
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return sections;
+  for (Section section; (section.handle = elf_nextscn(elf, section.handle)) != nullptr;) {
+    if (gelf_getshdr(section.handle, &section.header) == nullptr) continue;
+    const char* name = elf_strptr(elf, names, section.header.sh_name);
+    section.name = name != nullptr ? name : "";
+    sections.push_back(section);
+  }
+  return sections;
+}
+
+ByteView content_of(Elf_Scn* section, uint64_t from = 0) {
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  if (data == nullptr || data->d_buf == nullptr || from > data->d_size) return {};
+  return ByteView(static_cast<const uint8_t*>(data->d_buf), data->d_size).subspan(from);
+}
+
+void check_magic(const std::string& path, const FileDescriptor& file) {
+  std::array<uint8_t, SARMAG> start{};
+  const std::string_view magic = as_chars(ByteView(start).first(read_at(file, 0, start)));
+  if (magic.starts_with(ELFMAG) || magic == ARMAG) return;
+  if (magic.starts_with("MZ") ||
+      magic.substr(std::min<size_t>(1, magic.size())).starts_with("\xfa\xed\xfe")) {
+    fail("{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.", path);
+  }
+  if (magic == "!<thin>\n") fail("{} is a thin archive: name its object files instead.", path);
+  fail("{} is not an ELF program, library, object file or archive.", path);
+}
+
+const Target& target_of(const GElf_Ehdr& header) {
+  const bool wide = header.e_ident[EI_CLASS] == ELFCLASS64;
+  const auto triple = [&]() -> std::string_view {
+    switch (header.e_machine) {
+      case EM_X86_64:
+        return wide ? "x86_64" : "x32";
+      case EM_386:
+        return "i386";
+      case EM_AARCH64:
+        return "aarch64";
+      case EM_ARM:
+        return "arm";
+      case EM_RISCV:
+        return wide ? "riscv64" : "riscv32";
+      case EM_S390:
+        return "s390x";
+      case EM_PPC64:
+        return "ppc64le";
+      default:
+        return "";
+    }
+  }();
+  return target_of_file(
+      triple, wide ? 8 : 4,
+      header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle);
+}
+
+// Calls visit(name, symbol, address in libdwfl's view) for each defined function and object.
+template <typename Visit>
+void for_each_symbol(Dwfl_Module* module, Visit visit) {
+  const int count = dwfl_module_getsymtab(module);
+  for (int i = 1; i < count; ++i) {
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    const char* name =
+        dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
+    if (name == nullptr || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if (type == STT_FUNC || type == STT_OBJECT) visit(std::string_view(name), symbol, address);
+  }
+}
+
+ByteView bytes_in(Dwfl_Module* module, Dwarf_Addr address, bool only_constant = false) {
+  Dwarf_Addr bias = 0;
+  Elf_Scn* section = dwfl_module_address_section(module, &address, &bias);
+  GElf_Shdr header;
+  if (gelf_getshdr(section, &header) == nullptr ||
+      (only_constant && (header.sh_flags & SHF_WRITE) != 0))
+    return {};
+  return content_of(section, address);
+}
+
+uint64_t bias_of(Dwfl_Module* module) {
+  Dwarf_Addr bias = 0;
+  dwfl_module_getelf(module, &bias);
+  return bias;
+}
+
+void add_folders(std::vector<std::string>& folders, std::string_view list,
+                 const std::string& origin) {
+  for (const auto part : std::views::split(list, ':')) {
+    std::string folder(part.begin(), part.end());
+    for (const std::string_view variable : {"$ORIGIN", "${ORIGIN}"}) {
+      if (folder.starts_with(variable)) folder.replace(0, variable.size(), origin);
+    }
+    folders.push_back(folder);
+  }
+}
+
+}  // namespace
+
+ByteView debug_section(Dwarf* dwarf, std::string_view name) {
+  for (const Section& section : sections_of(dwarf_getelf(dwarf))) {
+    std::string_view plain = section.name;
+    if (plain.ends_with(".dwo")) plain.remove_suffix(4);
+    for (const std::string_view prefix : {".debug_", ".zdebug_", ".gnu.debuglto_.debug_"}) {
+      // libdw leaves out sections in groups, so we must too.
+      if (plain.starts_with(prefix) && plain.substr(prefix.size()) == name &&
+          (section.header.sh_flags & (SHF_GROUP | SHF_COMPRESSED)) == 0) {
+        return content_of(section.handle);
+      }
+    }
+  }
+  return {};
+}
+
+bool has_section(Elf* elf, std::string_view name) {
+  return std::ranges::count(sections_of(elf), name, &Section::name) > 0;
+}
+
+ElfFile::ElfFile(std::string path)
+    : path_(std::move(path)), session_(dwfl_begin(&kCallbacks), &dwfl_end) {
+  FileDescriptor file = open_input(path_);
+  check_magic(path_, file);
+  if (dwfl_report_offline(session_.get(), path_.c_str(), path_.c_str(), file.get()) == nullptr) {
+    fail("{} is truncated or damaged: {}.", path_, dwfl_errmsg(-1));
+  }
+  file.release();
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  dwfl_getmodules(
+      session_.get(),
+      [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* modules) -> int {
+        static_cast<std::vector<Dwfl_Module*>*>(modules)->push_back(module);
+        return DWARF_CB_OK;
+      },
+      &modules_, 0);
+  Dwarf_Addr bias = 0;
+  GElf_Ehdr header;
+  if (!modules_.empty()) elf_ = dwfl_module_getelf(modules_.front(), &bias);
+  if (gelf_getehdr(elf_, &header) == nullptr) {
+    fail("{} is truncated or damaged: {}.", path_, dwfl_errmsg(-1));
+  }
+  if (header.e_type == ET_CORE) fail("{} is a core dump: name its program, then --core.", path_);
+  target_ = &target_of(header);
+}
+
+std::string ElfFile::build_id() const {
+  const unsigned char* bits = nullptr;
+  GElf_Addr address = 0;
+  const int length = dwfl_module_build_id(modules_.front(), &bits, &address);
+  return length > 0 ? hex({bits, static_cast<size_t>(length)}) : "";
+}
+
+std::optional<uint64_t> ElfFile::text_address() const {
+  for (const Section& section : sections_of(elf_)) {
+    if (section.name == ".text") return section.header.sh_addr;
+  }
+  return std::nullopt;
+}
+
+AddressRange ElfFile::extent() const {
+  AddressRange range;
+  dwfl_module_info(modules_.front(), nullptr, &range.begin, &range.end, nullptr, nullptr, nullptr,
+                   nullptr);
+  const uint64_t bias = bias_of(modules_.front());
+  return {range.begin - bias, range.end - bias};
+}
+
+std::vector<std::string> ElfFile::needed_libraries() const {
+  const std::string origin = fs::absolute(path_).parent_path();
+  std::vector<std::string> names;
+  std::vector<std::string> folders;
+  if (const char* list = std::getenv("LD_LIBRARY_PATH")) add_folders(folders, list, origin);
+  for (const Section& section : sections_of(elf_)) {
+    if (section.header.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section.handle, nullptr), i, &entry) != nullptr; ++i) {
+      const bool is_path = entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH;
+      if (!is_path && entry.d_tag != DT_NEEDED) continue;
+      const char* text = elf_strptr(elf_, section.header.sh_link, entry.d_un.d_val);
+      if (text != nullptr && is_path) add_folders(folders, text, origin);
+      if (text != nullptr && !is_path) names.emplace_back(text);
+    }
+  }
+  // Debian keeps libstdc++'s debug info in a second build of it, under debug/.
+  const std::string system = fmt::format("/usr/lib/{}", target_->name);
+  folders.insert(folders.end(),
+                 {system + "/debug", system, "/usr/local/lib", "/usr/lib64", "/usr/lib"});
+  std::vector<std::string> paths;
+  for (const std::string& name : names) {
+    std::error_code ignored;
+    const auto folder = std::ranges::find_if(
+        folders, [&](const std::string& at) { return fs::exists(fs::path(at) / name, ignored); });
+    if (folder != folders.end()) paths.push_back(fs::path(*folder) / name);
+  }
+  return paths;
+}
+
+std::string ElfFile::why_no_dwarf() const {
+  const std::string cause = dwfl_errmsg(-1);
+  GElf_Ehdr header;
+  if (gelf_getehdr(elf_, &header) != nullptr && header.e_shoff != 0 && sections_of(elf_).empty()) {
+    return fmt::format("{} is truncated: its section table is missing.", path_);
+  }
+  if (has_section(elf_, ".debug_info")) {
+    return fmt::format(
+        "the debug info of {} is damaged, or compressed in a way that libdw {} "
+        "cannot read (zstd needs 0.189): {}.",
+        path_, dwfl_version(nullptr), cause);
+  }
+  GElf_Word checksum = 0;
+  if (const char* link = dwelf_elf_gnu_debuglink(elf_, &checksum)) {
+    return fmt::format(
+        "{} is stripped and has no debug info: its debug file {} was not found. "
+        "Install it, or rebuild with -g.",
+        path_, link);
+  }
+  return fmt::format("{} has no debug info: build it with -g, and do not strip it.", path_);
+}
+
+std::vector<std::string_view> ElfFile::imports() const {
+  std::vector<std::string_view> names;
+  for (const Section& section : sections_of(elf_)) {
+    if (section.header.sh_type != SHT_DYNSYM) continue;
+    GElf_Sym symbol;
+    for (int i = 1; gelf_getsym(elf_getdata(section.handle, nullptr), i, &symbol) != nullptr; ++i) {
+      const char* name = elf_strptr(elf_, section.header.sh_link, symbol.st_name);
+      if (name != nullptr && symbol.st_shndx == SHN_UNDEF) names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+const std::vector<Symbol>& ElfFile::symbols() {
+  if (symbols_) return *symbols_;
+  std::vector<Symbol>& symbols = symbols_.emplace();
+  const uint64_t bias = bias_of(modules_.front());
+  for_each_symbol(modules_.front(), [&](std::string_view name, const GElf_Sym& symbol,
+                                        uint64_t at) {
+    symbols.push_back({name, at - bias, symbol.st_size, GELF_ST_TYPE(symbol.st_info) == STT_FUNC});
+  });
+  // Of several names for one address, the last is used: the widest, then the plainest.
+  std::ranges::sort(symbols, {}, [](const Symbol& symbol) {
+    return std::tuple(symbol.address, symbol.size, !symbol.name.starts_with('_'), symbol.name);
+  });
+  return symbols;
+}
+
+ByteView ElfFile::constant_bytes_at(uint64_t address) const {
+  return bytes_in(modules_.front(), address + bias_of(modules_.front()), true);
+}
+
+ByteView ElfFile::vtable_of(const std::string& class_name) {
+  if (!vtables_) {
+    vtables_.emplace();
+    for (Dwfl_Module* module : modules_) {
+      for_each_symbol(module, [&](std::string_view name, const GElf_Sym& symbol, uint64_t address) {
+        if (!name.starts_with("_ZTV")) return;
+        const std::string type = demangled("_ZTS" + std::string(name.substr(4)));
+        const ByteView bytes = bytes_in(module, address);
+        const auto [entry, is_new] = vtables_->try_emplace(
+            canonical_name(type.substr(std::min(type.size(), sizeof "typeinfo name for"))),
+            bytes.first(std::min<size_t>(bytes.size(), symbol.st_size)));
+        if (!is_new && GELF_ST_BIND(symbol.st_info) == STB_LOCAL) entry->second = {};
+      });
+    }
+  }
+  const auto found = vtables_->find(canonical_name(class_name));
+  return found != vtables_->end() ? found->second : ByteView();
+}
+
+}  // namespace padlens

@@ -1,0 +1,50 @@
+// Opens an ELF file or archive with libdwfl, which finds separate debug files, inflates sections
+// and relocates object files.
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "program/debug_info.h"
+#include "support/text.h"
+
+namespace padlens {
+
+// The content of a section, by its name without ".debug_", ".zdebug_" or ".dwo".
+ByteView debug_section(Dwarf* dwarf, std::string_view name);
+bool has_section(Elf* elf, std::string_view name);
+
+class ElfFile {
+ public:
+  explicit ElfFile(std::string path);
+
+  const std::string& path() const { return path_; }
+  const Target& target() const { return *target_; }
+  // One, or one for each member of an archive.
+  const std::vector<Dwfl_Module*>& modules() const { return modules_; }
+  std::string build_id() const;
+  std::optional<uint64_t> text_address() const;
+  AddressRange extent() const;
+  std::vector<std::string> needed_libraries() const;
+  std::string why_no_dwarf() const;
+  std::vector<std::string_view> imports() const;
+  const std::vector<Symbol>& symbols();
+  ByteView constant_bytes_at(uint64_t address) const;
+  // The start of a class's vtable; empty if the file has none or several of that name.
+  ByteView vtable_of(const std::string& class_name);
+
+ private:
+  std::string path_;
+  std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
+  std::vector<Dwfl_Module*> modules_;
+  Elf* elf_ = nullptr;
+  const Target* target_ = nullptr;
+  std::optional<std::vector<Symbol>> symbols_;
+  std::optional<std::unordered_map<std::string, ByteView>> vtables_;
+};
+
+}  // namespace padlens

@@ -1,0 +1,208 @@
+#include "dwarf/type_finder.h"
+
+#include "dwarf/attributes.h"
+
+namespace padlens {
+namespace {
+
+// Indexing everything costs about as much as this many passes for one name.
+constexpr size_t kSingleLookups = 3;
+
+bool is_variable(const Catalog::Entry* entry) { return entry->tag == DW_TAG_variable; }
+
+bool has_fields(const Type& type, const TypeSketch& sketch) {
+  return std::ranges::all_of(sketch.fields, [&](const TypeSketch::Field& field) {
+    const std::optional<Member> member = find_field(type, field.name);
+    return member && (member->offset == field.offset || member->type->has_no_data());
+  });
+}
+
+// Copies of a class differ where some units only declare one of its members' types.
+void keep_distinct(std::vector<FoundType>& found) {
+  std::vector<FoundType> distinct;
+  std::multimap<std::string, size_t> by_name;
+  for (FoundType& next : found) {
+    const Type& bare = next.type->bare();
+    const std::string name =
+        canonical_name(bare.record && !bare.is_anonymous ? bare.name : next.name);
+    const auto [first, last] = by_name.equal_range(name);
+    const auto twin = std::find_if(first, last, [&](const auto& known) {
+      const Type& other = *distinct[known.second].type;
+      return other.signature == bare.signature || other.is(Kind::kOpaque) ||
+             bare.kind == Kind::kOpaque ||
+             (other.size == bare.size && other.unknown_bits != bare.unknown_bits);
+    });
+    if (twin == last) {
+      by_name.emplace(name, distinct.size());
+      distinct.push_back(std::move(next));
+    } else if (const Type& kept = *distinct[twin->second].type;
+               bare.kind != Kind::kOpaque &&
+               (kept.is(Kind::kOpaque) || bare.unknown_bits < kept.unknown_bits)) {
+      distinct[twin->second] = std::move(next);
+    }
+  }
+  found = std::move(distinct);
+}
+
+}  // namespace
+
+const Catalog& TypeFinder::keep(const CatalogFilter& filter) {
+  const Catalog& catalog = catalogs_.emplace_back(units_, filter, *options_.progress);
+  if (damage_.empty()) damage_ = catalog.first_damage();
+  return catalog;
+}
+
+const Catalog& TypeFinder::everything() {
+  if (everything_ == nullptr) {
+    everything_ = &keep({});
+    types_.use_catalog(*everything_);
+  }
+  return *everything_;
+}
+
+TypeFinder::Entries TypeFinder::with_leaf(const std::string& leaf) {
+  if (!by_leaf_.contains(leaf) && everything_ == nullptr && !options_.many_lookups &&
+      by_leaf_.size() < kSingleLookups) {
+    // Function bodies are half of the debug info, and seldom define a type.
+    const Catalog* catalog = &keep({.leaf = leaf, .enter_functions = false});
+    if (std::ranges::any_of(catalog->entries(),
+                            [](const Catalog::Entry& entry) { return !is_variable(&entry); })) {
+      by_leaf_[leaf] = catalog;
+    }
+  }
+  return (by_leaf_.contains(leaf) ? *by_leaf_[leaf] : everything()).with_leaf(leaf);
+}
+
+TypeFinder::Entries TypeFinder::with_leaf_in(const std::string& leaf, size_t unit) {
+  if (!by_unit_.contains(unit)) by_unit_[unit] = &keep({.unit = unit});
+  return by_unit_[unit]->with_leaf(leaf);
+}
+
+std::vector<FoundType> TypeFinder::best_types(const Entries& entries, const NameQuery& query) {
+  std::multimap<unsigned, const Catalog::Entry*> ranked;
+  for (const Catalog::Entry* entry : entries) {
+    if (is_variable(entry) || entry->name.empty()) continue;
+    const std::optional<unsigned> distance = query.distance(entry->name);
+    if (!distance) continue;
+    // `struct stat` means the tag before any typedef; a function's own type comes last.
+    const bool is_wrong_kind = query.is_tagged() && entry->tag == DW_TAG_typedef;
+    ranked.emplace(
+        query.is_glob() ? 0 : (*distance * 4) + (is_wrong_kind ? 2 : 0) + (entry->is_local ? 1 : 0),
+        entry);
+  }
+  std::vector<FoundType> found;
+  for (const auto& [distance, entry] : ranked) {
+    if (distance != ranked.begin()->first) break;
+    const Type* type = type_for(*entry);
+    if (!query.is_glob() || type->as_record() != nullptr)
+      found.push_back({entry->name, type, distance / 4});
+  }
+  keep_distinct(found);
+  return found;
+}
+
+std::vector<FoundType> TypeFinder::by_name(const NameQuery& query, std::optional<size_t> unit) {
+  if (query.is_glob()) {
+    Entries all;
+    for (const Catalog::Entry& entry : everything().entries()) all.push_back(&entry);
+    return best_types(all, query);
+  }
+  if (unit) {
+    std::vector<FoundType> near = best_types(with_leaf_in(query.leaf(), *unit), query);
+    if (near.size() == 1 && near[0].distance == 0 && !near[0].type->is(Kind::kOpaque)) {
+      near[0].in_scope = true;
+      return near;
+    }
+  }
+  return best_types(with_leaf(query.leaf()), query);
+}
+
+const Type* TypeFinder::by_sketch(const TypeSketch& sketch, std::optional<size_t> unit) {
+  const NameQuery query(sketch.name);
+  for (const bool in_scope : {true, false}) {
+    if (in_scope && !unit) continue;
+    std::multimap<unsigned, const Type*> ranked;
+    for (const Catalog::Entry* entry :
+         in_scope ? with_leaf_in(query.leaf(), *unit) : with_leaf(query.leaf())) {
+      if (sketch.kind == Kind::kEnum ? entry->tag != DW_TAG_enumeration_type
+                                     : !is_record_tag(entry->tag))
+        continue;
+      Dwarf_Die die = units_.die_at(entry->die);
+      if (sketch.size != 0 && number_of(die, DW_AT_byte_size) != sketch.size) continue;
+      // Debuggers spell template arguments their own way, so the name may not match at all.
+      constexpr unsigned kLeafOnly = 8;
+      const unsigned distance =
+          sketch.name.empty() ? 0 : query.distance(entry->name).value_or(kLeafOnly);
+      if (distance == kLeafOnly && in_scope) continue;
+      const Type* type = types_.read(die);
+      if (has_fields(*type, sketch) || (distance == 0 && !sketch.name.empty() && sketch.is_die &&
+                                        sketch.is_die(units_.offset_of(entry->die)))) {
+        ranked.emplace(distance, type);
+      }
+    }
+    if (ranked.empty()) continue;
+    const auto [first, last] = ranked.equal_range(ranked.begin()->first);
+    const auto is_like_first = [&, first = first](const auto& other) {
+      return other.second->signature == first->second->signature;
+    };
+    if (first->first == 0 || std::all_of(first, last, is_like_first)) return first->second;
+  }
+  return nullptr;
+}
+
+const Type* TypeFinder::definition_of(const std::string& name) {
+  const NameQuery query("struct ::" + name);
+  Entries entries = with_leaf(query.leaf());
+  std::erase_if(entries, [](const Catalog::Entry* entry) { return entry->tag == DW_TAG_typedef; });
+  const std::vector<FoundType> found = best_types(entries, query);
+  return found.size() == 1 && found[0].distance == 0 ? found[0].type : nullptr;
+}
+
+std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::optional<size_t> unit) {
+  std::vector<Dwarf_Die> found;
+  for (const bool in_scope : {true, false}) {
+    if (in_scope ? !unit : !found.empty()) continue;
+    for (const Catalog::Entry* entry :
+         in_scope ? with_leaf_in(query.leaf(), *unit) : with_leaf(query.leaf())) {
+      if (is_variable(entry) && query.distance(entry->name))
+        found.push_back(units_.die_at(entry->die));
+    }
+  }
+  return found;
+}
+
+std::vector<FoundType> TypeFinder::records() {
+  const std::vector<Catalog::Entry>& entries = everything().entries();
+  std::vector<FoundType> found;
+  for (size_t done = 0; const Catalog::Entry& entry : entries) {
+    if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
+    if (entry.name.empty()) continue;
+    if (is_record_tag(entry.tag)) {
+      if (const Type* type = type_for(entry); type->record) found.push_back({entry.name, type});
+    } else if (entry.tag == DW_TAG_typedef) {
+      Dwarf_Die die = units_.die_at(entry.die);
+      std::optional<Dwarf_Die> target = die_of(die, DW_AT_type);
+      if (target &&
+          (tag_of(*target) == DW_TAG_const_type || tag_of(*target) == DW_TAG_volatile_type)) {
+        target = die_of(*target, DW_AT_type);
+      }
+      if (!target) continue;
+      Dwarf_Die record = past_signature(*target);
+      if (!is_record_tag(tag_of(record)) || !text_of(record, DW_AT_name).empty()) continue;
+      if (const Type* type = types_.read(die); type->as_record() != nullptr)
+        found.push_back({entry.name, type});
+    }
+  }
+  keep_distinct(found);
+  return found;
+}
+
+std::vector<std::string> TypeFinder::names(bool of_variables) {
+  std::vector<std::string> names;
+  for (const Catalog::Entry& entry : everything().entries()) {
+    if (!entry.name.empty() && is_variable(&entry) == of_variables) names.push_back(entry.name);
+  }
+  return names;
+}
+
+}  // namespace padlens

@@ -1,0 +1,200 @@
+#include "dwarf/variables.h"
+
+#include "dwarf/attributes.h"
+#include "dwarf/location.h"
+#include "support/limits.h"
+
+namespace padlens {
+namespace {
+
+bool is_variable(int tag) { return tag == DW_TAG_variable || tag == DW_TAG_formal_parameter; }
+bool is_block(int tag) { return tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine; }
+
+// Calls visit(die) on everything below `parent`, and goes into those for which it returns true.
+template <typename Visit>
+void descend(Dwarf_Die& parent, const Visit& visit, unsigned depth = 0) {
+  if (depth > limits::kTypeNesting) return;
+  for_each_child(parent, [&](Dwarf_Die& child) {
+    if (visit(child)) descend(child, visit, depth + 1);
+  });
+}
+
+bool may_hold_functions(int tag) {
+  return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
+         is_record_tag(tag);
+}
+
+// An address inside each part of the code where `variable` has a location.
+std::vector<uint64_t> live_addresses(Dwarf_Die& variable, uint64_t in_body) {
+  std::vector<uint64_t> addresses = {in_body};
+  Dwarf_Attribute location;
+  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr) return {};
+  Dwarf_Addr base = 0;
+  Dwarf_Addr begin = 0;
+  Dwarf_Addr end = 0;
+  Dwarf_Op* operations = nullptr;
+  size_t count = 0;
+  for (ptrdiff_t at = 0;
+       (at = dwarf_getlocations(&location, at, &base, &begin, &end, &operations, &count)) > 0;) {
+    if (begin != 0) addresses.push_back(begin);
+  }
+  return addresses;
+}
+
+}  // namespace
+
+void VariableReader::add_ranges(Dwarf_Die& die, CodeRanges& ranges) {
+  Dwarf_Addr base = 0;
+  AddressRange range;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.begin, &range.end)) > 0;) {
+    if (range.begin > 1) ranges.push_back({range, die});
+  }
+}
+
+std::optional<Dwarf_Die> VariableReader::find(const CodeRanges& ranges, uint64_t pc) {
+  const auto after = std::ranges::upper_bound(
+      ranges, pc, {}, [](const CodeRange& code) { return code.range.begin; });
+  if (after == ranges.begin() || !after[-1].range.contains(pc)) return std::nullopt;
+  return after[-1].die;
+}
+
+// clang writes no .debug_aranges, so the units' own ranges are read.
+std::optional<Dwarf_Die> VariableReader::unit_at(uint64_t pc) {
+  if (!unit_ranges_) {
+    unit_ranges_.emplace();
+    for (const Unit& unit : units_.all()) {
+      if (unit.sections->is_split || unit.in_types_section) continue;
+      Dwarf_Die die = units_.die_at(unit.first_die);
+      add_ranges(die, *unit_ranges_);
+    }
+    std::ranges::stable_sort(*unit_ranges_, {},
+                             [](const CodeRange& code) { return code.range.begin; });
+  }
+  std::optional<Dwarf_Die> unit = find(*unit_ranges_, pc);
+  uint8_t type = 0;
+  Dwarf_Die split{};
+  if (unit) dwarf_cu_info(unit->cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+  return type == DW_UT_skeleton && split.cu != nullptr ? split : unit;
+}
+
+SourceLine VariableReader::line_at(uint64_t pc) {
+  std::optional<Dwarf_Die> unit = unit_at(pc);
+  Dwarf_Line* row = unit ? dwarf_getsrc_die(&*unit, pc) : nullptr;
+  int line = 0;
+  const char* file = dwarf_linesrc(row, nullptr, nullptr);
+  if (file == nullptr || dwarf_lineno(row, &line) != 0) return {};
+  return {file, static_cast<uint32_t>(line)};
+}
+
+std::optional<Dwarf_Die> VariableReader::function_at(uint64_t pc) {
+  std::optional<Dwarf_Die> unit = unit_at(pc);
+  if (!unit) return std::nullopt;
+  const auto [entry, is_new] = function_ranges_.try_emplace(address_of(*unit));
+  CodeRanges& ranges = entry->second;
+  if (is_new) {
+    descend(*unit, [&](Dwarf_Die& die) {
+      if (tag_of(die) == DW_TAG_subprogram) add_ranges(die, ranges);
+      return may_hold_functions(tag_of(die));
+    });
+    std::ranges::stable_sort(ranges, {}, [](const CodeRange& code) { return code.range.begin; });
+  }
+  return find(ranges, pc);
+}
+
+std::optional<std::pair<unsigned, uint64_t>> VariableReader::cfa_rule(uint64_t pc) {
+  for (const auto table : {dwfl_module_eh_cfi, dwfl_module_dwarf_cfi}) {
+    Dwarf_Addr bias = 0;
+    Dwarf_Frame* state = nullptr;
+    if (dwarf_cfi_addrframe(table(file_.modules().front(), &bias), pc, &state) != 0) continue;
+    const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(state, &std::free);
+    Dwarf_Op* rule = nullptr;
+    size_t count = 0;
+    if (dwarf_frame_cfa(state, &rule, &count) == 0 && count == 1 && rule->atom == DW_OP_bregx) {
+      return std::pair(static_cast<unsigned>(rule->number), rule->number2);
+    }
+  }
+  return std::nullopt;
+}
+
+Variable VariableReader::global(Dwarf_Die die) {
+  Variable variable{.name = types_.names().qualified(die), .type = types_.type_of(die)};
+  locate(die, DW_AT_location, {Frame()}, variable);
+  return variable;
+}
+
+std::vector<Variable> VariableReader::globals() {
+  std::vector<Variable> found;
+  for (const Unit& unit : units_.all()) {
+    Dwarf_Die top = units_.die_at(unit.first_die);
+    descend(top, [&](Dwarf_Die& die) {
+      const int tag = tag_of(die);
+      Variable place;
+      if (tag == DW_TAG_variable && has(die, DW_AT_location))
+        locate(die, DW_AT_location, {Frame()}, place);
+      if (place.address) found.push_back(global(die));
+      return may_hold_functions(tag) && !has(die, DW_AT_declaration);
+    });
+  }
+  return found;
+}
+
+std::vector<Variable> VariableReader::locals(const Frame& given, uint64_t bias,
+                                             std::string_view only) {
+  std::optional<Dwarf_Die> function = function_at(given.pc);
+  if (!function) return {};
+  Frame frame = given;
+  if (const auto rule = frame.cfa || frame.registers.empty() ? std::nullopt : cfa_rule(frame.pc)) {
+    if (frame.registers.contains(rule->first))
+      frame.cfa = frame.registers[rule->first] + rule->second;
+  }
+  const LocationContext context{frame, bias, frame_base_of(*function, frame)};
+  std::vector<Variable> found;
+  std::string owner;
+  for (std::optional<Dwarf_Die> scope = function; scope;) {
+    if (tag_of(*scope) != DW_TAG_lexical_block) owner = text_of(*scope, DW_AT_name);
+    std::optional<Dwarf_Die> inner;
+    std::vector<Variable> in_scope;
+    for_each_child(*scope, [&](Dwarf_Die& die) {
+      if (is_block(tag_of(die)) && dwarf_haspc(&die, frame.pc) == 1) inner = die;
+      if (!is_variable(tag_of(die)) || has(die, DW_AT_declaration)) return;
+      const std::string_view name = text_of(die, DW_AT_name);
+      if (!only.empty() && name != only) return;
+      in_scope.push_back({std::string(name), owner, types_.type_of(die)});
+      locate(die, DW_AT_location, context, in_scope.back());
+    });
+    found.insert(found.begin(), in_scope.begin(), in_scope.end());
+    scope = inner;
+  }
+  return found;
+}
+
+std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
+  std::optional<Dwarf_Die> function = function_at(pc);
+  if (!function) return {};
+  // Any frame address will do: only distances from it are kept.
+  constexpr uint64_t kCfa = uint64_t{1} << 62;
+  constexpr uint64_t kLargestFrame = uint64_t{1} << 32;
+  const auto frame_at = [&](uint64_t address) {
+    Frame frame{.pc = address, .cfa = kCfa};
+    if (const auto rule = cfa_rule(address)) frame.registers[rule->first] = kCfa - rule->second;
+    return frame;
+  };
+  const std::string owner(text_of(*function, DW_AT_name));
+  std::vector<FrameSlot> slots;
+  descend(*function, [&](Dwarf_Die& die) {
+    if (!is_variable(tag_of(die))) return is_block(tag_of(die));
+    for (const uint64_t address : live_addresses(die, pc)) {
+      const Frame frame = frame_at(address);
+      Variable place;
+      locate(die, DW_AT_location, {frame, 0, frame_base_of(*function, frame)}, place);
+      if (!place.address || kCfa - *place.address > kLargestFrame) continue;
+      slots.push_back({std::string(text_of(die, DW_AT_name)), owner, types_.type_of(die),
+                       kCfa - *place.address});
+      break;
+    }
+    return false;
+  });
+  return slots;
+}
+
+}  // namespace padlens

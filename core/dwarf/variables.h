@@ -1,0 +1,44 @@
+// Variables and where they are: scopes, location expressions and call frame information.
+#pragma once
+
+#include "dwarf/type_reader.h"
+#include "program/debug_info.h"
+
+namespace padlens {
+
+class VariableReader {
+ public:
+  VariableReader(ElfFile& file, const Units& units, TypeReader& types)
+      : file_(file), units_(units), types_(types) {}
+
+  // The unit that describes `pc`; for split DWARF, the split one.
+  std::optional<Dwarf_Die> unit_at(uint64_t pc);
+  SourceLine line_at(uint64_t pc);
+
+  Variable global(Dwarf_Die die);
+  std::vector<Variable> globals();
+  // With `only` given, no other variable's type is built.
+  std::vector<Variable> locals(const Frame& frame, uint64_t bias, std::string_view only = {});
+  std::vector<FrameSlot> frame_slots(uint64_t pc);
+
+ private:
+  struct CodeRange {
+    AddressRange range;
+    Dwarf_Die die;
+  };
+  using CodeRanges = std::vector<CodeRange>;
+
+  static void add_ranges(Dwarf_Die& die, CodeRanges& ranges);
+  static std::optional<Dwarf_Die> find(const CodeRanges& ranges, uint64_t pc);
+  std::optional<Dwarf_Die> function_at(uint64_t pc);
+  // The register that the canonical frame address is measured from at `pc`, and the distance.
+  std::optional<std::pair<unsigned, uint64_t>> cfa_rule(uint64_t pc);
+
+  ElfFile& file_;
+  const Units& units_;
+  TypeReader& types_;
+  std::optional<CodeRanges> unit_ranges_;
+  absl::flat_hash_map<DieAddress, CodeRanges> function_ranges_;
+};
+
+}  // namespace padlens

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "program/debug_info.h"
+#include "support/files.h"
+
+namespace padlens {
+
+struct CoreSegment {
+  AddressRange range;
+  uint64_t file_offset = 0;
+  uint64_t file_size = 0;  // Less than the range where the dump left memory out.
+  bool is_writable = false;
+  bool is_executable = false;
+};
+
+// Empty unless `core` is an ELF core dump.
+std::vector<CoreSegment> read_core_segments(const FileDescriptor& core);
+
+}  // namespace padlens

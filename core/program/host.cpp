@@ -1,0 +1,46 @@
+#include "program/file_host.h"
+#include "support/error.h"
+
+namespace padlens {
+
+std::vector<std::pair<std::string, unsigned>> dwarf_registers(std::string_view architecture) {
+  const auto is = [&](std::string_view name) {
+    return architecture.find(name) != std::string_view::npos;
+  };
+  std::vector<std::pair<std::string, unsigned>> registers;
+  const auto add = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) registers.emplace_back(name, registers.size());
+  };
+  const auto add_numbered = [&](char letter, unsigned count) {
+    while (registers.size() < count)
+      registers.emplace_back(letter + std::to_string(registers.size()), registers.size());
+  };
+  if (is("x86_64") || is("x86-64")) {
+    add({"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"});
+    add_numbered('r', 16);
+  } else if (is("86")) {
+    add({"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi"});
+  } else if (is("aarch64") || is("arm64")) {
+    add_numbered('x', 31);
+    add({"sp"});
+  } else if (is("riscv")) {
+    add_numbered('x', 32);
+  } else {
+    add_numbered('r', 16);
+  }
+  return registers;
+}
+
+Value Host::evaluate(const std::string& expression, bool /*may_call*/) {
+  fail("'{}' is an expression, which needs a process: add --core CORE, or use a debugger.",
+       expression);
+}
+
+std::vector<ModuleImage> FileHost::modules() {
+  std::vector<ModuleImage> images;
+  images.reserve(paths_.size());
+  for (const std::string& path : paths_) images.push_back({path});
+  return images;
+}
+
+}  // namespace padlens
