@@ -1,0 +1,31 @@
+// The smallest safe order of a record's fields.
+#pragma once
+
+#include "abi/engine.h"
+
+namespace padlens {
+
+struct ReorderOptions {
+  // These keep their position in the order.
+  std::vector<std::string> pinned;
+  // In C a first member of record type may be a header that other code casts to.
+  bool free_first = false;
+};
+
+struct Reordering {
+  const Type& type;
+  // All members, at their new offsets.
+  std::vector<Member> members;
+  uint64_t size = 0;
+  uint64_t lower_bound = 0;
+  bool is_proven_smallest = false;
+  std::vector<bool> moved;
+  // What stayed and why, and what an order can mean that the debug info does not show.
+  std::vector<std::string> cautions;
+};
+
+Reordering reorder(const Type& record, const ReorderOptions& options);
+// The size that `reorder` gives by default; nothing unless the record's layout can be reproduced.
+std::optional<uint64_t> best_size(const Type& record);
+
+}  // namespace padlens

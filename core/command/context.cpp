@@ -1,0 +1,67 @@
+#include "command/context.h"
+
+#include "support/error.h"
+
+namespace padlens {
+
+Context::Context(Session& session, Host& host, Console& console, const Request& request)
+    : held_program_(session.program(host)),
+      session(session),
+      host(host),
+      console(console),
+      request(request),
+      options(request.options),
+      program(*held_program_),
+      earlier_warnings_(program.warnings()) {
+  program.report_to(&console);
+}
+
+AddressSpace& Context::space() {
+  if (!space_) space_ = std::make_unique<AddressSpace>(host, program);
+  return *space_;
+}
+
+void Context::need_process(std::string_view what) {
+  switch (space().process().state) {
+    case ProcessInfo::State::kRunning:
+      fail("{} cannot be read while the process is running: interrupt it first.", what);
+    case ProcessInfo::State::kExited:
+      fail("{} cannot be read: the process has exited. Run it again, or name a type.", what);
+    case ProcessInfo::State::kNone:
+      fail("{} needs a process, and there is none: {}.", what,
+           host.is_debugger() ? "run the program or load a core" : "add --core CORE");
+    default:
+      break;
+  }
+}
+
+void Context::need_debug_info() {
+  if (program.module_count() == 0) fail("there is no program: load one first.");
+  const Module& main = program.module(0);
+  if (!main.info) fail("{}", main.problem);
+  if (!main.has_types()) fail("{}", main.info->why_no_types());
+}
+
+Page Context::page() {
+  Style style = console.style();
+  if (options.width) style.width = terminal_style(*options.width, false).width;
+  style.colour &= options.output.empty();
+  style.unicode &= !options.ascii;
+  return Page(style);
+}
+
+ShowOptions Context::show_options() const {
+  const auto depth = std::clamp<uint64_t>(options.depth.value_or(1), 1, UINT32_MAX);
+  return {options.depth ? std::optional<unsigned>(depth) : std::nullopt, options.all,
+          static_cast<uint32_t>(options.cache_line.value_or(0))};
+}
+
+std::vector<std::string> Context::warnings() const {
+  std::vector<std::string> all = warnings_;
+  for (std::string& warning : program.warnings()) {
+    if (std::ranges::count(earlier_warnings_, warning) == 0) all.push_back(std::move(warning));
+  }
+  return all;
+}
+
+}  // namespace padlens

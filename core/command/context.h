@@ -1,0 +1,50 @@
+// What a verb has to work with during one command.
+#pragma once
+
+#include "analysis/table.h"
+#include "command/request.h"
+#include "command/session.h"
+
+namespace padlens {
+
+struct Answer {
+  std::string text;
+  Status status = Status::kDone;
+  // Standard output belongs to a program that we ran.
+  bool is_beside_output = false;
+};
+
+class Context {
+  std::shared_ptr<Program> held_program_;
+
+ public:
+  Context(Session& session, Host& host, Console& console, const Request& request);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { program.report_to(nullptr); }
+
+  Session& session;
+  Host& host;
+  Console& console;
+  const Request& request;
+  const Options& options;
+  Program& program;
+
+  const std::shared_ptr<Program>& shared_program() const { return held_program_; }
+  AddressSpace& space();
+  // Fails, with what to do, unless there is a stopped process or a core.
+  void need_process(std::string_view what);
+  // Fails with the reason unless the reader can use the main program.
+  void need_debug_info();
+  Page page();
+  ShowOptions show_options() const;
+  void warn(std::string warning) { warnings_.push_back(std::move(warning)); }
+  std::vector<std::string> warnings() const;
+
+ private:
+  std::unique_ptr<AddressSpace> space_;
+  std::vector<std::string> earlier_warnings_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace padlens

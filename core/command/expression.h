@@ -1,0 +1,28 @@
+// What can be told of an expression from its text alone.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace padlens {
+
+// The operator by which it would write: an assignment, ++ or --.
+std::optional<std::string> writing_operator(std::string_view expression);
+
+// A variable and steps from it: `*a.b->c[3]`.
+struct VariablePath {
+  struct Step {
+    enum class Kind : uint8_t { kMember, kArrow, kIndex };
+    Kind kind;
+    std::string text;  // A name, or the expression in the brackets.
+  };
+
+  unsigned stars = 0;
+  std::string variable;
+  std::vector<Step> steps;
+};
+
+std::optional<VariablePath> parse_variable_path(std::string_view expression);
+
+}  // namespace padlens

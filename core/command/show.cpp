@@ -1,0 +1,98 @@
+#include "analysis/member_path.h"
+#include "command/overlay.h"
+#include "command/resolve.h"
+#include "command/verbs.h"
+#include "render/json.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+Answer show_frame(Context& context) {
+  context.need_process("The frame");
+  std::vector<FrameRecord> records;
+  for (const std::string& name : context.host.local_names()) {
+    try {
+      Value value = context.host.evaluate(name, false);
+      const TypeSketch* core = &value.type;
+      if (core->kind == Kind::kPointer && core->inner) core = core->inner.get();
+      while (core->kind == Kind::kArray && core->inner) core = core->inner.get();
+      if (core->kind != Kind::kRecord) continue;
+      const std::string label = value.type.kind == Kind::kPointer ? "*" + name : name;
+      const Object object = object_of_value(context, std::move(value), name);
+      Coverage coverage;
+      records.push_back(
+          {label, object.type, tally_padding(object, {{}, object.type->bits()}, coverage)});
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a pointer that is not set yet has no
+                              // record.
+    }
+  }
+  if (records.empty() && context.host.local_names().empty() && context.program.module(0).info)
+    context.need_debug_info();
+  if (context.options.json) return {json_text(frame_json(records))};
+  Page page = context.page();
+  print_frame(records, page);
+  return {page.finish()};
+}
+
+void mark_offset(Object& object, uint64_t offset) {
+  if (offset >= object.type->size) {
+    fail("offset {0} ({0:#x}) is outside {1}, which has {2}.", offset, object.type->name,
+         counted(object.type->size, "byte"));
+  }
+  object.marked_byte = offset;
+}
+
+Json object_json(Context& context, const Object& object) {
+  Json json = show_json(object, member_tree(object, context.show_options(), context.console));
+  if (object.marked_byte) json["at_offset"] = paths_at_byte(*object.type, *object.marked_byte);
+  return json;
+}
+
+Answer present(Context& context, const std::vector<Object>& objects) {
+  const Options& options = context.options;
+  if (options.json) {
+    const bool is_list = objects.size() > 1 || (!context.host.is_debugger() &&
+                                                NameQuery(context.request.text()).is_glob());
+    if (!is_list) return {json_text(object_json(context, objects.front()))};
+    Json list = Json::array();
+    for (const Object& object : objects) list.push_back(object_json(context, object));
+    return {json_text({{"types", std::move(list)}})};
+  }
+  Page page = context.page();
+  for (const Object& object : objects) {
+    if (&object != &objects.front()) page.blank_line();
+    const Table table = make_table(object, context.show_options(), context.console);
+    options.grid ? print_grid(table, page) : print_table(table, page);
+  }
+  return {page.finish()};
+}
+
+// As with `frame var`, "var" is only a word unless a variable has that name.
+std::vector<std::string> without_var_word(Context& context) {
+  std::vector<std::string> words = context.request.operands;
+  if (!context.host.is_debugger() || words.empty() || words[0] != "var" ||
+      context.request.before_dashes == 0)
+    return words;
+  const bool names_another = words.size() > 1 && (is_identifier_char(words[1][0]) ||
+                                                  (words[1][0] == '*' && words[1].size() > 1));
+  if (names_another || !is_variable(context, "var")) words.erase(words.begin());
+  return words;
+}
+
+}  // namespace
+
+Answer run_show(Context& context) {
+  const std::vector<std::string> words = without_var_word(context);
+  if (words.empty() && context.host.is_debugger()) return show_frame(context);
+  std::vector<Object> objects = resolve_operands(context, words);
+  for (Object& object : objects) {
+    apply_overlay(context, object);
+    if (context.options.offset) mark_offset(object, *context.options.offset);
+    if (object.marked_byte)
+      object.notes.insert(object.notes.begin(), describe_byte(*object.type, *object.marked_byte));
+  }
+  return present(context, objects);
+}
+
+}  // namespace padlens

@@ -1,0 +1,57 @@
+// Text for a terminal. Everything passes through here, so nothing from the debuggee reaches the
+// screen unescaped, and every line fits the width.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace padlens {
+
+struct Style {
+  size_t width = 80;
+  bool colour = false;
+  bool unicode = true;
+};
+
+// Honours NO_COLOR and the locale.
+Style terminal_style(size_t width, bool wants_colour);
+
+enum class Ink : uint8_t { kPlain, kFaint, kStrong, kPadding, kUnused, kAlarm, kGood, kFirstHue };
+Ink hue(size_t number);
+
+struct Span {
+  std::string text;
+  Ink ink = Ink::kPlain;
+  // Shown only where there is room to spare.
+  bool is_optional = false;
+};
+
+class Page {
+ public:
+  explicit Page(const Style& style) : style_(style) {}
+
+  const Style& style() const { return style_; }
+  // Wrapped at spaces.
+  void paragraph(std::string_view text, Ink ink = Ink::kPlain, size_t indent = 0);
+  // As it is, however long: for source code, and lines to be copied.
+  void verbatim(std::string_view lines);
+  void blank_line() { end_line(); }
+
+  // For those who lay a line out themselves; `text` must be printable.
+  void put(std::string_view text, Ink ink = Ink::kPlain);
+  void pad(size_t columns) { text_.append(columns, ' '); }
+  void end_line();
+
+  std::string finish();
+
+ private:
+  Style style_;
+  std::string text_;
+};
+
+// The start of printable `text` that fits, ending at a space if there is one; removes it from
+// `text`.
+std::string_view take_line(std::string_view& text, size_t columns);
+
+}  // namespace padlens

@@ -1,0 +1,22 @@
+# The oldest headers serve best: one binary then loads in every later LLDB.
+file(GLOB llvm_folders /usr/lib/llvm-*/include /opt/homebrew/opt/llvm/include)
+list(SORT llvm_folders COMPARE NATURAL)
+find_path(LLDB_INCLUDE_DIR lldb/API/SBDebugger.h HINTS ${llvm_folders})
+if(NOT LLDB_INCLUDE_DIR)
+  message(WARNING "No LLDB headers (liblldb-19-dev), so there will be no LLDB plugin")
+  return()
+endif()
+
+add_library(padlens_plugin MODULE entry.cpp lldb_host.cpp lldb_values.cpp sb_types.cpp)
+set_target_properties(padlens_plugin PROPERTIES OUTPUT_NAME padlens)
+target_include_directories(padlens_plugin SYSTEM PRIVATE ${LLDB_INCLUDE_DIR})
+# Not linked to liblldb: the plugin must bind to whichever LLDB loads it.
+target_link_libraries(padlens_plugin PRIVATE padlens_core ${CMAKE_DL_LIBS})
+if(APPLE)
+  target_link_options(padlens_plugin PRIVATE LINKER:-undefined,dynamic_lookup)
+else()
+  # With -z now, a method that an LLDB lacks is a load error and not a later crash.
+  target_link_options(padlens_plugin PRIVATE
+    LINKER:-z,now LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
+install(TARGETS padlens_plugin LIBRARY DESTINATION ${PADLENS_HOME} COMPONENT main)

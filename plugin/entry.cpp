@@ -1,0 +1,132 @@
+// Adds `layout` to LLDB.
+//
+// A native command gets its line split and unquoted, and cannot complete. So `layout` is a raw
+// front command: an override callback keeps its line, and it then runs the hidden native command.
+// Where LLDB can, the front is a script command, for the sake of tab completion. Its few lines of
+// Python are defined on first use, as starting the interpreter takes longer than loading us.
+#include "command/session.h"
+#include "command/verbs.h"
+#include "lldb_host.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace padlens {
+namespace {
+
+constexpr const char* kNativeCommand = "_padlens";
+constexpr const char* kSummary =
+    "Show an object or a type bit by bit: members, values, padding and what is in it.";
+
+class LldbConsole final : public Console {
+ public:
+  LldbConsole(const lldb::SBDebugger& debugger, lldb::SBCommandReturnObject& result)
+      : debugger_(debugger), result_(result) {}
+
+  Style style() override {
+    return terminal_style(debugger_.GetTerminalWidth(), debugger_.GetUseColor());
+  }
+  void print(std::string_view text) override {
+    result_.Printf("%.*s", static_cast<int>(text.size()), text.data());
+  }
+  void remark(std::string_view text) override {
+    if (text.starts_with("warning: ")) {
+      result_.AppendWarning(std::string(trimmed(text.substr(text.find(' ')))).c_str());
+    } else {
+      print(text);
+    }
+  }
+  bool is_interrupted() override { return debugger_.GetCommandInterpreter().WasInterrupted(); }
+
+ private:
+  lldb::SBDebugger debugger_;
+  lldb::SBCommandReturnObject& result_;
+};
+
+class LayoutCommand final : public lldb::SBCommandPluginInterface {
+ public:
+  explicit LayoutCommand(lldb::user_id_t debugger) : debugger_(debugger) {}
+
+  bool DoExecute(lldb::SBDebugger debugger, char** /*words*/,
+                 lldb::SBCommandReturnObject& result) override {
+    try {
+      LldbHost host(debugger);
+      LldbConsole console(debugger, result);
+      session_.run_line(std::exchange(line_, ""), host, console);
+      result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
+    } catch (...) {
+      result.SetError(describe_current_exception().c_str());
+    }
+    return result.Succeeded();
+  }
+
+  void add_front(lldb::SBDebugger& debugger) {
+    needs_script_ =
+        run_command(
+            debugger,
+            fmt::format("command script add -C variable-path -h '{}' -f padlens_layout layout",
+                        kSummary))
+            .has_value();
+    if (!needs_script_) {
+      run_command(debugger,
+                  fmt::format("command regex layout -h '{}\nFor verbs, options and examples, run: "
+                              "layout --help' -s 'layout [VERB] [OPTIONS] EXPR | TYPE' 's/.*/{}/'",
+                              kSummary, kNativeCommand));
+    }
+    lldb::SBCommandInterpreter interpreter = debugger.GetCommandInterpreter();
+    interpreter.SetCommandOverrideCallback("layout", before_layout, this);
+    interpreter.SetCommandOverrideCallback("help", before_help, this);
+  }
+
+ private:
+  static bool before_layout(void* baton, const char** words) {
+    auto& self = *static_cast<LayoutCommand*>(baton);
+    const std::string whole = text_of(words[0]);
+    const std::string_view line = trimmed(whole);
+    self.line_ = line.substr(std::min(line.size(), line.find_first_of(" \t")));
+    self.define_script();
+    return false;
+  }
+
+  static bool before_help(void* baton, const char** words) {
+    for (; *words != nullptr; ++words) {
+      if (std::string_view(*words).starts_with("la"))
+        static_cast<LayoutCommand*>(baton)->define_script();
+    }
+    return false;
+  }
+
+  void define_script() {
+    if (!std::exchange(needs_script_, false)) return;
+    const std::string help = general_help(true);
+    run_command(
+        lldb::SBDebugger::FindDebuggerWithID(static_cast<int>(debugger_)),
+        fmt::format(
+            "script padlens_layout = lambda debugger, line, context, result, _: "
+            "debugger.GetCommandInterpreter().HandleCommand('{}', context, result) and None; "
+            "padlens_layout.__doc__ = bytes.fromhex('{}').decode()",
+            kNativeCommand, hex({reinterpret_cast<const uint8_t*>(help.data()), help.size()})));
+  }
+
+  lldb::user_id_t debugger_;
+  Session session_{true};
+  std::string line_;
+  bool needs_script_ = false;
+};
+
+}  // namespace
+}  // namespace padlens
+
+namespace lldb {
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): LLDB looks it up by name.
+__attribute__((visibility("default"))) bool PluginInitialize(SBDebugger debugger) {
+  SBCommandInterpreter interpreter = debugger.GetCommandInterpreter();
+  // Both ~/.lldbinit and `padlens lldb` may load us.
+  if (padlens::run_command(debugger, std::string("help ") + padlens::kNativeCommand)) return true;
+  auto* command = new padlens::LayoutCommand(debugger.GetID());
+  interpreter.AddCommand(padlens::kNativeCommand, command, "Does the work of `layout`.");
+  command->add_front(debugger);
+  return true;
+}
+
+}  // namespace lldb

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <lldb/API/LLDB.h>
+
+#include "program/host.h"
+#include "sb_types.h"
+
+namespace padlens {
+
+// Runs an LLDB command quietly; nothing if it fails.
+std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command);
+
+// Lives for one command.
+class LldbHost final : public Host {
+ public:
+  explicit LldbHost(const lldb::SBDebugger& debugger);
+
+  std::string_view name() const override { return "LLDB"; }
+  std::vector<ModuleImage> modules() override;
+  ProcessInfo process() override;
+  std::optional<uint64_t> pc() override;
+  std::vector<std::string> local_names() override;
+  bool has_local(const std::string& name) override;
+  Value evaluate(const std::string& expression, bool may_call) override;
+  std::vector<const Type*> native_types(const std::string& name) override;
+  std::optional<NamedAddress> native_symbol(uint64_t address) override;
+  size_t read(uint64_t address, std::span<uint8_t> out) override;
+  std::vector<Region> regions() override;
+  std::vector<ThreadStack> stacks(size_t most_frames) override;
+  void watch(const WatchSetup& setup) override;
+  void launch(const std::string& arguments) override;
+
+ private:
+  lldb::SBFrame frame();
+  lldb::SBValue find_local(const std::string& name);
+  lldb::SBValue follow_path(const std::string& expression);
+  Value value_of(lldb::SBValue value);
+  SbTypes& types();
+
+  lldb::SBDebugger debugger_;
+  lldb::SBTarget target_;
+  lldb::SBProcess process_;
+  std::optional<lldb::SBFrame> frame_;
+  std::unique_ptr<SbTypes> types_;
+};
+
+}  // namespace padlens

@@ -1,0 +1,246 @@
+// The value side of LldbHost: variables, expressions and types.
+#include <cstring>
+
+#include "command/expression.h"
+#include "command/request.h"
+#include "lldb_host.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace padlens {
+namespace {
+
+using lldb::SBValue;
+
+// Types made for display cannot be laid out, and the core finds dynamic types by itself.
+SBValue plain(SBValue value) {
+  value = value.GetNonSyntheticValue().GetStaticValue();
+  return value.GetType().IsReferenceType() ? value.Dereference().GetNonSyntheticValue() : value;
+}
+
+// For these, and only these, LLDB's numbered children are what operator[] would give.
+bool is_indexed_by_position(SBValue& value) {
+  const std::string name =
+      std_template(text_of(value.GetType().GetCanonicalType().GetUnqualifiedType().GetName()));
+  return name == "std::vector" || name == "std::deque" || name == "std::span" ||
+         name == "std::valarray" || name == "std::initializer_list";
+}
+
+SBValue element_of(SBValue value, int64_t index, const std::string& expression) {
+  lldb::SBType type = value.GetType().GetCanonicalType();
+  if (type.IsArrayType() || type.IsPointerType())
+    return value.GetValueForExpressionPath(fmt::format("[{}]", index).c_str());
+  if (std_template(text_of(type.GetUnqualifiedType().GetName())) == "std::array")
+    return element_of(value.GetChildAtIndex(0), index, expression);
+  if (!is_indexed_by_position(value)) return {};
+  value.SetPreferSyntheticValue(true);
+  if (!value.IsSynthetic()) return {};
+  if (index < 0 || index >= UINT32_MAX || index >= value.GetNumChildren(index + 1)) {
+    fail("in '{}', the index {} is out of range: there are {}.", expression, index,
+         counted(value.GetNumChildren(), "element"));
+  }
+  return value.GetChildAtIndex(index);
+}
+
+// A smart pointer is followed by its formatter, without running operator->.
+SBValue target_of(SBValue value) {
+  if (value.GetType().GetCanonicalType().IsArrayType()) return value.GetChildAtIndex(0);
+  value.SetPreferSyntheticValue(true);
+  return value.Dereference();
+}
+
+bool has_own_address(SBValue& value) {
+  // For a variable in a register, GetLoadAddress gives the register's content.
+  const uint64_t address = value.GetLoadAddress();
+  return address != LLDB_INVALID_ADDRESS && parse_number(text_of(value.GetLocation())) == address;
+}
+
+std::optional<std::string> summarise(SBValue part, std::span<const PathStep> path,
+                                     uint64_t address) {
+  part = part.GetDynamicValue(lldb::eDynamicDontRunTarget).IsValid()
+             ? part.GetDynamicValue(lldb::eDynamicDontRunTarget)
+             : part;
+  if (part.GetType().GetCanonicalType().IsPointerType()) part = part.Dereference();
+  for (const PathStep& step : path) {
+    part = part.GetNonSyntheticValue();
+    const auto* name = std::get_if<std::string>(&step);
+    part = name != nullptr ? part.GetChildMemberWithName(name->c_str())
+                           : part.GetChildAtIndex(std::get<uint64_t>(step));
+  }
+  part.SetPreferSyntheticValue(true);
+  if (part.GetLoadAddress() != address) return std::nullopt;
+  const std::string summary(trimmed(text_of(part.GetSummary())));
+  return summary.empty() || summary == "Summary Unavailable" ? std::nullopt
+                                                             : std::optional(summary);
+}
+
+std::string first_complaint(std::string_view message) {
+  const size_t start =
+      message.rfind("error: ", message.find('\n', message.find("<user expression")));
+  std::string_view line =
+      message.substr(start == std::string_view::npos ? 0 : start + std::strlen("error: "));
+  line = line.substr(0, line.find('\n'));
+  if (line.starts_with("<user expression"))
+    line.remove_prefix(std::min(line.size(), line.find(": ") + 2));
+  return std::string(trimmed(line));
+}
+
+}  // namespace
+
+SbTypes& LldbHost::types() {
+  if (!types_) types_ = std::make_unique<SbTypes>(target_);
+  return *types_;
+}
+
+std::vector<std::string> LldbHost::local_names() {
+  std::vector<std::string> names;
+  const lldb::SBValueList variables =
+      frame().GetVariables(true, true, true, true, lldb::eNoDynamicValues);
+  for (uint32_t i = 0; i < variables.GetSize(); ++i) {
+    SBValue variable = variables.GetValueAtIndex(i);
+    std::string name = text_of(variable.GetName());
+    const bool is_file_scope = variable.GetValueType() == lldb::eValueTypeVariableGlobal ||
+                               !frame().FindVariable(name.c_str()).IsValid();
+    if (!is_file_scope && std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+SBValue LldbHost::find_local(const std::string& name) {
+  const SBValue variable = frame().FindVariable(name.c_str(), lldb::eNoDynamicValues);
+  if (SBValue(variable).IsValid()) return variable;
+  return frame()
+      .FindVariable("this", lldb::eNoDynamicValues)
+      .GetNonSyntheticValue()
+      .GetChildMemberWithName(name.c_str());
+}
+
+bool LldbHost::has_local(const std::string& name) { return find_local(name).IsValid(); }
+
+// Not `frame variable`'s own walk, which takes a map's key for a position.
+SBValue LldbHost::follow_path(const std::string& expression) {
+  using Kind = VariablePath::Step::Kind;
+  const std::optional<VariablePath> path = parse_variable_path(expression);
+  if (!path) return {};
+  SBValue value = find_local(path->variable);
+  if (!value.IsValid())
+    value = frame().GetValueForVariablePath(path->variable.c_str(), lldb::eNoDynamicValues);
+  if (!value.IsValid() || (value.GetError().Fail() && !value.GetType().IsValid())) {
+    const lldb::SBValueList globals = target_.FindGlobalVariables(path->variable.c_str(), 2);
+    value = globals.GetSize() == 1 ? globals.GetValueAtIndex(0) : SBValue();
+  }
+  for (const VariablePath::Step& step : path->steps) {
+    if (!value.IsValid()) return {};
+    value = plain(value);
+    if (step.kind == Kind::kIndex) {
+      const std::optional<uint64_t> literal = parse_number(step.text);
+      SBValue index = literal ? SBValue() : follow_path(step.text);
+      if (!literal &&
+          (index.GetType().GetCanonicalType().GetTypeFlags() & lldb::eTypeIsInteger) == 0)
+        return {};
+      value = element_of(value, literal ? static_cast<int64_t>(*literal) : index.GetValueAsSigned(),
+                         expression);
+    } else {
+      value = (step.kind == Kind::kArrow ? plain(target_of(value)) : value)
+                  .GetChildMemberWithName(step.text.c_str());
+    }
+  }
+  for (unsigned star = 0; star < path->stars && value.IsValid(); ++star)
+    value = target_of(plain(value));
+  return value.GetType().IsValid() ? value : SBValue();
+}
+
+Value LldbHost::evaluate(const std::string& expression, bool may_call) {
+  if (SBValue found = follow_path(expression); found.IsValid()) return value_of(found);
+  lldb::SBExpressionOptions options;
+  options.SetAllowJIT(may_call);
+  options.SetAutoApplyFixIts(false);
+  options.SetFetchDynamicValue(lldb::eNoDynamicValues);
+  options.SetSuppressPersistentResult(true);
+  const auto run = [&](const std::string& text) {
+    return frame().IsValid() ? frame().EvaluateExpression(text.c_str(), options)
+                             : target_.EvaluateExpression(text.c_str(), options);
+  };
+  // By its address if it has one: LLDB would copy the object, however large, and fail on a wild
+  // one.
+  if (SBValue address = may_call ? SBValue() : run("&(" + expression + ")");
+      address.IsValid() && address.GetError().Success()) {
+    Value value = value_of(address.Dereference());
+    value.address = address.GetValueAsUnsigned();
+    if (value.type.kind == Kind::kRecord || value.type.kind == Kind::kArray ||
+        value.type.kind == Kind::kPointer)
+      return value;
+  }
+  SBValue result = run(expression);
+  if (result.GetError().Success()) return value_of(result);
+  const std::string message = text_of(result.GetError().GetCString());
+  const bool needs_code = message.find("without a running target") != std::string::npos ||
+                          message.find("Interpreter ") != std::string::npos;
+  if (!may_call && needs_code && message.find("read from memory") == std::string::npos) {
+    fail(
+        "'{}' would run code in the program, such as a function or a map's operator[], which can "
+        "change it. Add --call to allow that.",
+        expression);
+  }
+  const bool is_lookup = message.find("operator[]") != std::string::npos;
+  fail("cannot evaluate '{}': {}{}", expression, first_complaint(message),
+       is_lookup ? ". Looking up a key runs the program's code, which needs --call and an "
+                   "operator[] that LLDB can call."
+                 : "");
+}
+
+Value LldbHost::value_of(SBValue value) {
+  value = plain(value);
+  lldb::SBType type = value.GetType();
+  Value out{.type = sketch_of(type, std::nullopt)};
+  out.detailed_type = [this, value, type]() mutable {
+    TypeSketch sketch =
+        sketch_of(type, type.GetModule().IsValid() ? type.GetModule() : frame().GetModule());
+    if (sketch.kind == Kind::kArray && sketch.name.find("[]") != std::string::npos)
+      sketch.count = value.GetNumChildren();
+    return sketch;
+  };
+  out.native_type = [this, type] { return types().convert(type); };
+  out.summarise = [value](std::span<const PathStep> path, uint64_t address) {
+    return summarise(value, path, address);
+  };
+  const bool is_aggregate = out.type.kind == Kind::kRecord || out.type.kind == Kind::kArray;
+  // Only clang keeps an array's length in a variable. For gcc's, LLDB gives a wrong one.
+  out.knows_variable_lengths = out.type.kind != Kind::kArray || has_local("__vla_expr0");
+  if (has_own_address(value)) out.address = value.GetLoadAddress();
+  if (out.address && (is_aggregate || out.type.kind == Kind::kPointer)) return out;
+  lldb::SBData data = value.GetData();
+  lldb::SBError error;
+  out.bytes.resize(value.GetError().Success() ? data.GetByteSize() : 0);
+  out.bytes.resize(data.ReadRawData(error, 0, out.bytes.data(), out.bytes.size()));
+  out.may_hide_missing = is_aggregate && value.GetValueType() != lldb::eValueTypeConstResult;
+  // A bit-field has the address and the bytes of its whole unit.
+  const ByteOrder order =
+      target_.GetByteOrder() == lldb::eByteOrderBig ? ByteOrder::kBig : ByteOrder::kLittle;
+  const bool is_number = out.type.kind <= Kind::kCharacter || out.type.kind == Kind::kEnum;
+  if (is_number && out.bytes.size() <= sizeof(uint64_t)) {
+    const uint64_t number =
+        out.type.is_signed ? value.GetValueAsSigned() : value.GetValueAsUnsigned();
+    for (size_t i = 0; i < out.bytes.size(); ++i) {
+      const auto byte = static_cast<uint8_t>(
+          number >> (8 * (order == ByteOrder::kBig ? out.bytes.size() - 1 - i : i)));
+      if (std::exchange(out.bytes[i], byte) != byte) out.address.reset();
+    }
+  }
+  return out;
+}
+
+std::vector<const Type*> LldbHost::native_types(const std::string& name) {
+  std::vector<const Type*> found;
+  lldb::SBTypeList candidates = target_.FindTypes(name.c_str());
+  for (uint32_t i = 0; i < candidates.GetSize(); ++i) {
+    const Type* type = types().convert(candidates.GetTypeAtIndex(i));
+    const auto is_same = [&](const Type* known) { return known->signature == type->signature; };
+    if (std::ranges::none_of(found, is_same)) found.push_back(type);
+  }
+  const auto is_incomplete = [](const Type* type) { return type->is(Kind::kOpaque); };
+  if (!std::ranges::all_of(found, is_incomplete)) std::erase_if(found, is_incomplete);
+  return found;
+}
+
+}  // namespace padlens

@@ -1,0 +1,312 @@
+#include "sb_types.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "abi/settle.h"
+#include "abi/targets.h"
+#include "support/error.h"
+#include "support/limits.h"
+
+namespace padlens {
+namespace {
+
+using lldb::SBType;
+
+Kind kind_of(SBType& canonical) {
+  switch (canonical.GetTypeClass()) {
+    case lldb::eTypeClassArray:
+    case lldb::eTypeClassVector:
+      return Kind::kArray;
+    case lldb::eTypeClassStruct:
+    case lldb::eTypeClassClass:
+    case lldb::eTypeClassUnion:
+      return Kind::kRecord;
+    case lldb::eTypeClassEnumeration:
+      return Kind::kEnum;
+    case lldb::eTypeClassPointer:
+    case lldb::eTypeClassBlockPointer:
+    case lldb::eTypeClassObjCObjectPointer:
+      return Kind::kPointer;
+    case lldb::eTypeClassReference:
+      return Kind::kReference;
+    case lldb::eTypeClassMemberPointer:
+      return Kind::kMemberPointer;
+    case lldb::eTypeClassComplexFloat:
+    case lldb::eTypeClassComplexInteger:
+      return Kind::kComplex;
+    case lldb::eTypeClassBuiltin:
+      break;
+    default:
+      return Kind::kOpaque;
+  }
+  switch (canonical.GetBasicType()) {
+    case lldb::eBasicTypeVoid:
+      return Kind::kOpaque;
+    case lldb::eBasicTypeBool:
+      return Kind::kBool;
+    case lldb::eBasicTypeNullPtr:
+      return Kind::kPointer;
+    default:
+      break;
+  }
+  const std::string name = text_of(canonical.GetUnqualifiedType().GetName());
+  if (name.starts_with("char") || name == "wchar_t") return Kind::kCharacter;
+  return (canonical.GetTypeFlags() & lldb::eTypeIsFloat) != 0 ? Kind::kFloat : Kind::kInteger;
+}
+
+bool is_signed(SBType type) {
+  if (type.GetTypeClass() == lldb::eTypeClassEnumeration) type = type.GetEnumerationIntegerType();
+  return (type.GetTypeFlags() & lldb::eTypeIsSigned) != 0;
+}
+
+bool is_nameless(const std::string& name) {
+  return name.empty() || (name.ends_with(')') && (name.find("(unnamed") != std::string::npos ||
+                                                  name.find("(anonymous") != std::string::npos));
+}
+
+SBType element_of(SBType& array) {
+  return array.IsVectorType() ? array.GetVectorElementType() : array.GetArrayElementType();
+}
+
+SBType part_of_complex(SBType& complex) {
+  const uint64_t half = complex.GetByteSize() / 2;
+  if (complex.GetTypeClass() == lldb::eTypeClassComplexInteger) {
+    return complex.GetBasicType(half == 8   ? lldb::eBasicTypeLongLong
+                                : half == 4 ? lldb::eBasicTypeInt
+                                            : lldb::eBasicTypeShort);
+  }
+  return complex.GetBasicType(half == 4   ? lldb::eBasicTypeFloat
+                              : half == 8 ? lldb::eBasicTypeDouble
+                                          : lldb::eBasicTypeLongDouble);
+}
+
+TypeSketch sketch_to_depth(SBType type, const std::optional<lldb::SBModule>& module,
+                           unsigned pointers_left) {
+  SBType canonical = type.GetCanonicalType().GetUnqualifiedType();
+  TypeSketch sketch{.kind = kind_of(canonical), .name = text_of(canonical.GetName())};
+  if (module || (sketch.kind != Kind::kRecord && sketch.kind != Kind::kArray)) {
+    sketch.size = canonical.GetByteSize();
+    sketch.is_signed = is_signed(canonical);
+  }
+  if (SBType named = type.GetUnqualifiedType(); named.IsTypedefType())
+    sketch.alias = text_of(named.GetName());
+  if (sketch.kind == Kind::kReference) sketch.kind = Kind::kPointer;
+  const auto set_inner = [&](const SBType& inner, unsigned left) {
+    sketch.inner = std::make_shared<TypeSketch>(sketch_to_depth(inner, module, left));
+  };
+  if (sketch.kind == Kind::kPointer && pointers_left > 0)
+    set_inner(type.GetPointeeType(), pointers_left - 1);
+  if (sketch.kind == Kind::kComplex) set_inner(part_of_complex(canonical), 0);
+  if (sketch.kind == Kind::kArray) {
+    set_inner(type.IsArrayType() ? element_of(type) : element_of(canonical), 0);
+    sketch.count = sketch.size / std::max<uint64_t>(sketch.inner->size, 1);
+  }
+  if (sketch.kind != Kind::kRecord && sketch.kind != Kind::kEnum) return sketch;
+  if (is_nameless(sketch.name) || (sketch.name == sketch.alias && canonical.IsAnonymousType()))
+    sketch.name.clear();
+  if (!module) return sketch;
+  if (!canonical.IsTypeComplete()) sketch.size = 0;
+  // Each look-up costs LLDB as much as all fields before it, and a few tell types apart.
+  constexpr uint32_t kEnoughFields = 32;
+  for (uint32_t i = 0; i < std::min(canonical.GetNumberOfFields(), kEnoughFields); ++i) {
+    lldb::SBTypeMember field = canonical.GetFieldAtIndex(i);
+    if (std::string name = text_of(field.GetName()); !name.empty())
+      sketch.fields.push_back({std::move(name), Bits(field.GetOffsetInBits())});
+  }
+  sketch.is_die = [owner = *module, canonical](uint64_t offset) mutable {
+    return owner.GetTypeByID(offset).GetCanonicalType() == canonical;
+  };
+  return sketch;
+}
+
+const Target& target_of(lldb::SBTarget& target) {
+  return target_of_file(
+      text_of(target.GetTriple()), target.GetAddressByteSize(),
+      target.GetByteOrder() == lldb::eByteOrderBig ? ByteOrder::kBig : ByteOrder::kLittle);
+}
+
+}  // namespace
+
+TypeSketch sketch_of(SBType type, const std::optional<lldb::SBModule>& module) {
+  return sketch_to_depth(type, module, 1);
+}
+
+SbTypes::SbTypes(lldb::SBTarget target) : target_(target_of(target)) {}
+
+const Type* SbTypes::convert(SBType type) {
+  const std::string name = text_of(type.GetName());
+  for (auto [known, end] = known_.equal_range(name); known != end; ++known) {
+    if (known->second.first == type) return known->second.second;
+  }
+  const absl::Cleanup leave = [&] { --depth_; };
+  if (++depth_ > limits::kTypeNesting)
+    fail("{} is nested more than {} levels deep, which is the limit.", name, limits::kTypeNesting);
+  const Type* converted = build(type, without_keywords(name));
+  known_.emplace(name, std::pair(type, converted));
+  return converted;
+}
+
+const Type* SbTypes::build(SBType type, const std::string& name) {
+  SBType plain = type.GetUnqualifiedType();
+  if (type.IsTypedefType() || text_of(plain.GetName()) != text_of(type.GetName())) {
+    const bool is_typedef = text_of(plain.GetName()) == text_of(type.GetName());
+    Type alias = draft_alias(name, *convert(is_typedef ? type.GetTypedefedType() : plain));
+    alias.is_typedef = is_typedef;
+    return arena_.add(std::move(alias));
+  }
+  SBType canonical = type.GetCanonicalType();
+  Type draft{.kind = kind_of(canonical), .name = name, .target = &target_};
+  const size_t declarator =
+      name.find_first_of(")[", name.ends_with('>') ? name.size() : name.rfind('>') + 1);
+  if (draft.kind == Kind::kPointer && declarator != std::string::npos) {
+    draft.spelled_before = name.substr(0, declarator);
+    draft.spelled_after = name.substr(declarator);
+  }
+  switch (draft.kind) {
+    case Kind::kRecord:
+      return build_record(canonical, std::move(draft));
+    case Kind::kArray:
+      return build_array(type.IsArrayType() ? type : canonical, name);
+    case Kind::kOpaque:
+      draft.is_function = canonical.IsFunctionType();
+      draft.why_opaque = name + " has no layout that LLDB's API gives";
+      return arena_.add(std::move(draft));
+    case Kind::kMemberPointer:
+      // Asking for its size crashes LLDB 14 and 19.
+      if (target_.record_abi == RecordAbi::kMicrosoft)
+        return arena_.opaque(name, "LLDB cannot size a member pointer under MSVC's ABI", target_);
+      [[fallthrough]];
+    default:
+      return build_scalar(canonical, std::move(draft));
+  }
+}
+
+const Type* SbTypes::build_scalar(SBType type, Type draft) {
+  draft.size = type.GetByteSize();
+  draft.is_signed = is_signed(type);
+  draft.is_function = draft.kind == Kind::kMemberPointer && draft.size > target_.pointer_size;
+  if (draft.kind == Kind::kFloat)
+    draft.float_format = float_format_of(draft.name, draft.size, target_);
+  if (draft.is_pointer()) {
+    draft.pointee = [this, type]() mutable {
+      return convert(type.IsReferenceType() ? type.GetDereferencedType() : type.GetPointeeType());
+    };
+  }
+  if (draft.kind == Kind::kComplex) {
+    draft.element = convert(part_of_complex(type));
+    draft.count = 2;
+    if (draft.element->size * 2 != draft.size)
+      return arena_.opaque(draft.name, "LLDB's API does not give its parts", target_, draft.size);
+  }
+  lldb::SBTypeEnumMemberList enumerators = type.GetEnumMembers();
+  for (uint32_t i = 0; i < enumerators.GetSize(); ++i) {
+    lldb::SBTypeEnumMember item = enumerators.GetTypeEnumMemberAtIndex(i);
+    draft.enumerators.push_back({text_of(item.GetName()), item.GetValueAsUnsigned()});
+  }
+  set_natural_alignment(draft);
+  return arena_.add(std::move(draft));
+}
+
+const Type* SbTypes::build_array(SBType type, const std::string& name) {
+  const Type& element = *convert(element_of(type));
+  // The API's sizes for arrays with no bound are wrong, but their names are right.
+  const bool has_bound = name.find("[]") == std::string::npos && element.size != 0;
+  Type array = draft_array(
+      element, has_bound ? std::optional(type.GetByteSize() / element.size) : std::nullopt);
+  array.is_vector = type.IsVectorType();
+  set_natural_alignment(array);
+  return arena_.add(std::move(array));
+}
+
+void SbTypes::add_bases(SBType& type, Record& record) {
+  for (uint32_t i = 0; i < type.GetNumberOfDirectBaseClasses(); ++i) {
+    lldb::SBTypeMember base = type.GetDirectBaseClassAtIndex(i);
+    bool is_virtual = false;
+    for (uint32_t j = 0; j < type.GetNumberOfVirtualBaseClasses(); ++j) {
+      SBType other = type.GetVirtualBaseClassAtIndex(j).GetType();
+      is_virtual |= base.GetType() == other;
+    }
+    const Type& converted = convert(base.GetType())->bare();
+    record.bases.push_back({&converted, is_virtual});
+    if (!is_virtual)
+      record.members.push_back(base_member(converted, Role::kBase, Bits(base.GetOffsetInBits())));
+  }
+}
+
+const Type* SbTypes::build_record(SBType type, Type draft) {
+  if (!type.IsTypeComplete()) {
+    return arena_.opaque(
+        draft.name, draft.name + " is incomplete in the debug info; build with -fstandalone-debug",
+        target_);
+  }
+  const lldb::TypeClass key = type.GetTypeClass();
+  draft.size = type.GetByteSize();
+  draft.is_anonymous = is_nameless(draft.name);
+  if (draft.is_anonymous)
+    draft.name = key == lldb::eTypeClassUnion ? "(anonymous union)" : "(anonymous struct)";
+  draft.record = std::make_shared<Record>();
+  Record& record = *draft.record;
+  record.key = key == lldb::eTypeClassUnion   ? RecordKey::kUnion
+               : key == lldb::eTypeClassClass ? RecordKey::kClass
+                                              : RecordKey::kStruct;
+  record.is_dynamic = type.IsPolymorphicClass();
+  add_bases(type, record);
+  for (uint32_t i = 0; i < type.GetNumberOfMemberFunctions(); ++i) {
+    const lldb::MemberFunctionKind kind = type.GetMemberFunctionAtIndex(i).GetKind();
+    record.has_special_members |=
+        kind == lldb::eMemberFunctionKindConstructor || kind == lldb::eMemberFunctionKindDestructor;
+  }
+  for (uint32_t i = 0; i < type.GetNumberOfFields(); ++i) {
+    lldb::SBTypeMember field = type.GetFieldAtIndex(i);
+    Member member{.name = text_of(field.GetName()), .offset = Bits(field.GetOffsetInBits())};
+    // LLDB invents unnamed bit-fields to fill gaps.
+    if (field.IsBitfield() && member.name.empty()) continue;
+    member.type = convert(field.GetType());
+    // LLDB 19 loses the bound of an array in a union, and of one that something follows.
+    if (const Type& array = member.type->bare();
+        array.kind == Kind::kArray && array.count <= 1 && record.is_union()) {
+      member.type = arena_.opaque(member.type->name,
+                                  "LLDB's API loses the length of an array in a union", target_);
+    }
+    member.role = field.IsBitfield() ? Role::kBitField : Role::kField;
+    member.size = field.IsBitfield()
+                      ? std::min(Bits(field.GetBitfieldSizeInBits()), member.type->bits())
+                      : member.type->bits();
+    record.members.push_back(std::move(member));
+  }
+  // The API does not tell the language, but in C nothing else is empty and yet has a size.
+  record.is_cxx =
+      record.is_dynamic || record.key == RecordKey::kClass || !record.bases.empty() ||
+      type.GetNumberOfMemberFunctions() > 0 ||
+      draft.name.find_first_of(":<") != std::string::npos ||
+      (record.members.empty() && draft.size == 1) ||
+      std::ranges::any_of(record.members, [](const Member& member) {
+        return member.type->innermost().record && member.type->innermost().record->is_cxx;
+      });
+  return settle(std::move(draft));
+}
+
+// LLDB passes an incomplete class off as an empty one. A gap behind it gives it away.
+const Type* SbTypes::settle(Type draft) {
+  std::vector<Member>& members = draft.record->members;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const Record* inner = members[i].type->innermost().record.get();
+    if (inner == nullptr || !inner->members.empty()) continue;
+    const bool is_last = i + 1 == members.size() || draft.record->is_union();
+    const Bits next = is_last ? draft.bits() : members[i + 1].offset;
+    uint32_t align = is_last ? 1 : members[i + 1].type->align;
+    for (const Member& other : members)
+      align = is_last ? std::max(align, other.type->align) : align;
+    if (draft.record->bases.empty() || !is_last || !draft.record->is_dynamic) {
+      if (members[i].range().end().aligned_to(align) >= next) continue;
+      members[i].type = arena_.opaque(
+          members[i].type->name,
+          members[i].type->name + " is incomplete in the debug info; build with -fstandalone-debug",
+          target_);
+      members[i].size = Bits();
+    }
+  }
+  return settle_recorded(std::move(draft), arena_, {.records_alignment = false});
+}
+
+}  // namespace padlens
