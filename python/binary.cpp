@@ -1,0 +1,97 @@
+#include "binary.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "abi/retarget.h"
+#include "abi/targets.h"
+#include "python_host.h"
+#include "render/explain.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+Object object_for(const Type& type, const std::optional<std::string>& data) {
+  if (type.innermost().kind == Kind::kOpaque)
+    fail("{} cannot be laid out: {}.", type.name, type.innermost().why_opaque);
+  if (!data) return {.type = &type};
+  if (data->size() != type.size)
+    fail("{} takes {}, but the data has {}.", type.name, counted(type.size, "byte"), data->size());
+  return object_of_bytes("", type, {{data->begin(), data->end()}});
+}
+
+}  // namespace
+
+std::string TypeHandle::json(const std::optional<std::string>& data, bool all) const {
+  const std::scoped_lock lock(file->mutex);
+  CapturingConsole console;
+  const Object object = object_for(*type, data);
+  return json_text(show_json(object, member_tree(object, {.all = all}, console)));
+}
+
+std::string TypeHandle::text(const std::optional<std::string>& data, bool all) const {
+  const std::scoped_lock lock(file->mutex);
+  CapturingConsole console;
+  Page page(console.style());
+  const Object object = object_for(*type, data);
+  print_table(make_table(object, {.all = all}, console), page);
+  return page.finish();
+}
+
+std::pair<std::string, uint32_t> TypeHandle::declared_at() const {
+  const std::scoped_lock lock(file->mutex);
+  const SourceLine place = place_of(*type);
+  return {printable(place.file), place.line};
+}
+
+std::optional<uint64_t> TypeHandle::best_size() const { return padlens::best_size(*type); }
+
+TypeHandle TypeHandle::moved_to(const std::string& abi, std::optional<uint32_t> pack) const {
+  const std::scoped_lock lock(file->mutex);
+  return {file,
+          &retarget(*type, abi.empty() ? *type->target : target_named(abi), pack,
+                    file->program->arena()),
+          name};
+}
+
+std::string TypeHandle::reorder_json(const std::vector<std::string>& pinned,
+                                     bool free_first) const {
+  const std::scoped_lock lock(file->mutex);
+  const Reordering result = reorder(*type, {pinned, free_first});
+  return json_text(padlens::reorder_json(result, reordered_source(result, *file->program),
+                                         type->target->cache_line));
+}
+
+std::string TypeHandle::why_json() const { return json_text(padlens::why_json(explain(*type))); }
+
+Binary::Binary(const std::string& path) : file_(std::make_shared<OpenFile>()) {
+  file_->program = std::make_shared<Program>(false);
+  file_->program->update(FileHost({path}).modules());
+  file_->program->module(0).need_types();
+}
+
+std::vector<TypeHandle> Binary::collect(
+    const std::function<std::vector<FoundType>(DebugInfo&)>& search) const {
+  const std::scoped_lock lock(file_->mutex);
+  CapturingConsole console;
+  file_->program->report_to(&console);
+  const absl::Cleanup done = [&] { file_->program->report_to(nullptr); };
+  std::vector<TypeHandle> handles;
+  for (const FoundType& found : search(*file_->program->module(0).info))
+    handles.push_back({file_, found.type, printable(found.name)});
+  return handles;
+}
+
+std::vector<TypeHandle> Binary::find(const std::string& name) const {
+  return collect([&](DebugInfo& info) { return info.find_types(NameQuery(name), std::nullopt); });
+}
+
+std::vector<TypeHandle> Binary::records() const { return collect(&DebugInfo::records); }
+
+std::string Binary::suggestions(const std::string& name) const {
+  const std::scoped_lock lock(file_->mutex);
+  return printable(
+      did_you_mean(NameQuery(name).text(), file_->program->module(0).info->type_names()));
+}
+
+}  // namespace padlens

@@ -1,0 +1,96 @@
+// padlens._core: the one core, for Python and for GDB. padlens/_core.pyi describes it.
+#include <pybind11/stl.h>
+
+#include "binary.h"
+#include "command/request.h"
+#include "command/session.h"
+#include "command/verbs.h"
+#include "python_host.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+using Outcome = std::tuple<int, std::string, std::string>;
+
+Outcome run_on_files(const std::vector<std::string>& words) {
+  Request request = parse_request(words, false);
+  if (!request.names_verb) fail("the first word must be a verb.");
+  if (!request.options.core.empty())
+    fail("a core dump needs a debugger: run padlens.inspect inside one, or the padlens program.");
+  FileHost host(take_program(request));
+  CapturingConsole console;
+  const Status status = Session(false).run(request, host, console);
+  return {static_cast<int>(status), console.output, console.warnings};
+}
+
+std::vector<std::string> completions(const std::string& line, const std::string& word) {
+  const std::vector<std::string> words = split_line(line);
+  const Verb* verb = words.empty() ? nullptr : find_verb(words[0]);
+  std::vector<std::string> choices;
+  if (word.starts_with('-'))
+    choices = option_names(verb != nullptr ? *verb : verbs().front(), true);
+  for (const Verb& other : verbs()) {
+    if (words.size() <= (word.empty() ? 0U : 1U)) choices.emplace_back(other.name);
+  }
+  std::erase_if(choices, [&](const std::string& choice) { return !choice.starts_with(word); });
+  return choices;
+}
+
+void bind_types(py::module_& module) {
+  const auto without_gil = py::call_guard<py::gil_scoped_release>();
+  py::class_<TypeHandle>(module, "TypeHandle")
+      .def_readonly("name", &TypeHandle::name)
+      .def_property_readonly("size", [](const TypeHandle& self) { return self.type->size; })
+      .def_property_readonly("align", [](const TypeHandle& self) { return self.type->align; })
+      .def_property_readonly("padding_bits",
+                             [](const TypeHandle& self) { return self.type->padding_bits.count(); })
+      .def("json", &TypeHandle::json, without_gil)
+      .def("text", &TypeHandle::text, without_gil)
+      .def("declared_at", &TypeHandle::declared_at, without_gil)
+      .def("best_size", &TypeHandle::best_size, without_gil)
+      .def("moved_to", &TypeHandle::moved_to, without_gil)
+      .def("reorder_json", &TypeHandle::reorder_json, without_gil)
+      .def("why_json", &TypeHandle::why_json, without_gil);
+  py::class_<Binary>(module, "Binary")
+      .def(py::init<const std::string&>(), without_gil)
+      .def("find", &Binary::find, without_gil)
+      .def("records", &Binary::records, without_gil)
+      .def("suggestions", &Binary::suggestions, without_gil);
+  module.def("run", run_on_files, without_gil);
+}
+
+void bind_commands(py::module_& module) {
+  py::class_<Session>(module, "Session")
+      .def(py::init([] { return Session(true); }))
+      .def("run_line",
+           [](Session& self, const std::string& line, py::object host, py::object console) {
+             PythonHost native_host(std::move(host));
+             PythonConsole native_console(std::move(console));
+             self.run_line(line, native_host, native_console);
+           });
+  module.def("help_text", [] { return general_help(true); });
+  module.def("completions", completions);
+  module.def("dwarf_registers", dwarf_registers);
+}
+
+}  // namespace
+}  // namespace padlens
+
+PYBIND11_MODULE(_core, module) {
+  namespace py = pybind11;
+  static const py::handle error = py::exception<padlens::Error>(module, "Error").release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const padlens::Interrupted&) {
+      PyErr_SetNone(PyExc_KeyboardInterrupt);
+    } catch (const padlens::Error&) {
+      PyErr_SetString(error.ptr(), padlens::describe_current_exception().c_str());
+    }
+  });
+  module.attr("version") = PADLENS_VERSION;
+  padlens::bind_types(module);
+  padlens::bind_commands(module);
+}

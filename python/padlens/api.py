@@ -1,0 +1,152 @@
+"""Binaries, their types, debuggers' values, and the verbs."""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from . import _core
+from .host import Console, Host
+from .layout import Hole as Hole
+from .layout import Layout as Layout
+from .layout import Member as Member
+
+Path = str | os.PathLike[str]
+_debugger_session = _core.Session()
+
+
+def _parse(text: str) -> dict[str, Any]:
+    return dict(json.loads(text))
+
+
+class Type(Layout):
+    """A type of a binary. Its name and sizes cost nothing; its members are read on first use."""
+
+    def __init__(self, handle: _core.TypeHandle) -> None:
+        super().__init__(lambda: _parse(handle.json(None, False)), lambda: handle.text(None, False))
+        self._handle = handle
+
+    @property
+    def name(self) -> str:
+        return self._handle.name
+
+    @property
+    def size(self) -> int:
+        return self._handle.size
+
+    @property
+    def align(self) -> int:
+        return self._handle.align
+
+    @property
+    def padding_bits(self) -> int:
+        return self._handle.padding_bits
+
+    @property
+    def best_size(self) -> int | None:
+        """Its size in the smallest safe order; None if its layout cannot be reproduced."""
+        return self._handle.best_size()
+
+    @property
+    def declared_at(self) -> tuple[str, int]:
+        """Its file and line."""
+        return self._handle.declared_at()
+
+    def annotate(self, data: bytes | bytearray | memoryview, *, all: bool = False) -> Layout:
+        """Lays the type over exactly `size` bytes. With `all`, arrays list every element."""
+        copy = bytes(memoryview(data))
+        report = _parse(self._handle.json(copy, all))
+        return Layout(lambda: report, lambda: self._handle.text(copy, all))
+
+    def on(self, abi: str = "", *, pack: int | None = None) -> Type:
+        """The type on another target triple, or under `#pragma pack`."""
+        return Type(self._handle.moved_to(abi, pack))
+
+    def reorder(self, *, pin: Iterable[str] = (), free_first: bool = False) -> dict[str, Any]:
+        """What `reorder --json` prints."""
+        return _parse(self._handle.reorder_json(list(pin), free_first))
+
+    def why(self) -> dict[str, Any]:
+        """What `why --json` prints."""
+        return _parse(self._handle.why_json())
+
+
+class Binary:
+    """An ELF program, library, object file or archive. Iterating gives each distinct record."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = os.fspath(path)
+        self._native = _core.Binary(os.fsencode(path))
+
+    def find(self, name: str) -> list[Type]:
+        """Every different type that a name or a glob fits."""
+        return [Type(handle) for handle in self._native.find(name)]
+
+    def type(self, name: str) -> Type:
+        """The one type with this name. Raises Error if there is none, or several."""
+        found = self.find(name)
+        if not found:
+            raise _core.Error(
+                f"no type is named '{name}' in {self.path}.{self._native.suggestions(name)}"
+            )
+        if len(found) > 1:
+            places = ", ".join(
+                "{} ({}:{})".format(item.name, *item.declared_at) for item in found[:20]
+            )
+            raise _core.Error(f"'{name}' names {len(found)} different types; use find(): {places}")
+        return found[0]
+
+    def __iter__(self) -> Iterator[Type]:
+        return map(Type, self._native.records())
+
+
+def open(path: Path) -> Binary:
+    """Opens a file with debug info. Raises Error, with the cause, if it has none."""
+    return Binary(path)
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome of a verb."""
+
+    found: bool
+    """Whether the shell program would exit with 1: a leak, a change or a broken budget."""
+    json: dict[str, Any]
+
+
+def run(verb: str, *arguments: Path) -> Result:
+    """Runs any verb that needs no debugger, with the shell's words: run("scan", "./server")."""
+    status, output, remarks = _core.run(
+        [os.fsencode(word) for word in (verb, "--json", *arguments)]
+    )
+    for remark in remarks.splitlines():
+        warnings.warn(remark.removeprefix("warning: "), stacklevel=2)
+    return Result(status == 1, _parse(output) if output else {})
+
+
+def inspect(value: object, *, all: bool = False) -> Layout:
+    """The layout of an `lldb.SBValue` or a `gdb.Value`; of a pointer, its object's."""
+    host: Host
+    if type(value).__name__ == "SBValue":
+        from .lldb_host import LldbHost
+
+        host = LldbHost(value)
+    elif type(value).__module__ in ("gdb", "_gdb"):
+        from .gdb_host import GdbHost
+
+        host = GdbHost(value)
+    else:
+        raise TypeError(f"expected an lldb.SBValue or a gdb.Value, not {type(value).__name__}")
+
+    def show(options: str) -> str:
+        console = Console()
+        _debugger_session.run_line(f"{options} {'--all' * all} -- $value", host, console)
+        return console.output
+
+    # Both now, as the process may have moved on by the time they are wanted.
+    report, text = _parse(show("--json")), show("")
+    return Layout(lambda: report, lambda: text)

@@ -1,0 +1,208 @@
+"""GDB as a host: modules, frames, memory and expressions. All layout work is the core's."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import gdb
+
+from ._core import Error, dwarf_registers
+from .gdb_values import GdbValue
+from .host import Host, Module, Stack, Value
+
+_PAGE = 4096
+
+
+def _call_site(frame: Any) -> int:
+    """A return address may belong to the next scope or function."""
+    callee = frame.newer()
+    while callee is not None and callee.type() == gdb.INLINE_FRAME:
+        callee = callee.newer()
+    return int(frame.pc()) - (callee is not None and callee.type() != gdb.SIGTRAMP_FRAME)
+
+
+def _local_symbols() -> Iterator[Any]:
+    try:
+        block = gdb.selected_frame().block()
+    except RuntimeError:
+        return
+    while block is not None and not block.is_static:
+        yield from (symbol for symbol in block if symbol.is_variable or symbol.is_argument)
+        block = None if block.function else block.superblock
+
+
+def _has_field(record: Any, name: str) -> bool:
+    return any(
+        field.name == name
+        or (
+            (field.is_base_class or not field.name)
+            and field.type.strip_typedefs().code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
+            and _has_field(field.type, name)
+        )
+        for field in record.strip_typedefs().fields()
+    )
+
+
+def _frames(most: int) -> Iterator[tuple[int, dict[int, int]]]:
+    frame = gdb.newest_frame()
+    for _ in range(most):
+        if frame is None:
+            return
+        if frame.type() == gdb.NORMAL_FRAME:
+            registers = {}
+            for name, number in dwarf_registers(frame.architecture().name()):
+                try:
+                    value = frame.read_register(name)
+                    registers[number] = int(value) % (1 << 8 * value.type.sizeof)
+                except (gdb.error, ValueError):
+                    continue
+            yield _call_site(frame), registers
+        frame = frame.older()
+
+
+class _Stop(gdb.Breakpoint):  # type: ignore[misc]
+    current: _Stop | None = None
+
+    def __init__(self, function: str, on_stop: Callable[[], str]) -> None:
+        with gdb.with_parameter("breakpoint pending", True):
+            super().__init__(function=function, internal=True)
+        self._on_stop = on_stop
+
+    def stop(self) -> bool:
+        gdb.write(self._on_stop())
+        return True
+
+
+class GdbHost(Host):
+    """Lives for one command. Given a value, it answers every expression with that."""
+
+    name = "GDB"
+
+    def __init__(self, value: Any = None) -> None:
+        self._value = value
+
+    @cached_property
+    def _files(self) -> str:
+        return str(gdb.execute("info files", to_string=True))
+
+    def modules(self) -> list[Module]:
+        space = gdb.current_progspace()
+        if space.filename is None:
+            return []
+        sections = re.findall(
+            r"(0x[0-9a-f]+) - \S+ is \.text(?: in (.+))?$", self._files, re.MULTILINE
+        )
+        loaded = gdb.selected_inferior().pid != 0
+        text = {path or space.filename: int(start, 16) for start, path in sections if loaded}
+        files = sorted(
+            (file for file in space.objfiles() if file.owner is None),
+            key=lambda file: file.filename != space.filename,
+        )
+        return [
+            (
+                file.filename.removeprefix("target:"),
+                file.build_id or "",
+                text.get(file.filename, text.get(file.username)),
+            )
+            for file in files
+        ]
+
+    def process(self) -> tuple[str, int, str]:
+        if gdb.selected_inferior().pid == 0 and gdb.selected_thread() is None:
+            ended = any(
+                gdb.convenience_variable(name) is not None for name in ("_exitcode", "_exitsignal")
+            )
+            return "exited" if ended else "none", 0, ""
+        if core := re.search(r"core dump file:\s+`(.*)',\s+file type", self._files):
+            return "core", 0, core[1]
+        return (
+            "running" if gdb.selected_thread().is_running() else "stopped",
+            gdb.selected_inferior().pid,
+            "",
+        )
+
+    def pc(self) -> int | None:
+        return _call_site(gdb.selected_frame())
+
+    def local_names(self) -> list[str]:
+        return list(dict.fromkeys(symbol.name for symbol in _local_symbols()))
+
+    def has_local(self, name: str) -> bool:
+        return any(
+            symbol.name == name
+            or (
+                symbol.name == "this"
+                and symbol.type.code == gdb.TYPE_CODE_PTR
+                and _has_field(symbol.type.target(), name)
+            )
+            for symbol in _local_symbols()
+        )
+
+    def evaluate(self, expression: str, may_call: bool) -> Value:
+        if self._value is not None:
+            return GdbValue(self._value, is_snapshot=False)
+        try:
+            with gdb.with_parameter(
+                "may-call-functions", may_call and gdb.parameter("may-call-functions")
+            ):
+                value = gdb.parse_and_eval(expression)
+            return GdbValue(value, is_snapshot=re.fullmatch(r"\$\$?\d*", expression) is not None)
+        except gdb.error as error:
+            if not may_call and re.search(
+                "may-call-functions|requires the (target )?program|Cannot evaluate function",
+                str(error),
+            ):
+                raise Error(
+                    f"'{expression}' would run code in the program, such as a function or a map's operator[], "
+                    "which can change it. Add --call to allow that."
+                ) from None
+            raise Error(f"cannot evaluate '{expression}': {error}") from None
+
+    def read(self, address: int, size: int) -> bytes:
+        # GDB reads all or nothing.
+        for count in (size, min(size, _PAGE - address % _PAGE)):
+            try:
+                return bytes(gdb.selected_inferior().read_memory(address, count))
+            except (gdb.error, OverflowError):
+                continue
+        return b""
+
+    def stacks(self, most_frames: int) -> list[Stack]:
+        selected_thread, selected_frame = gdb.selected_thread(), gdb.selected_frame()
+        stacks: list[Stack] = []
+        try:
+            for thread in sorted(
+                gdb.selected_inferior().threads(), key=lambda thread: int(thread.num)
+            ):
+                if not thread.is_running():
+                    thread.switch()
+                    stack_pointer = int(gdb.newest_frame().read_register("sp")) % (1 << 64)
+                    stacks.append((thread.num, stack_pointer, list(_frames(most_frames))))
+        finally:
+            selected_thread.switch()
+            selected_frame.select()
+        return stacks
+
+    def watch(
+        self,
+        environment: list[tuple[str, str]],
+        stop_function: str,
+        on_stop: Callable[[], str] | None,
+    ) -> None:
+        if _Stop.current is not None and _Stop.current.is_valid():
+            _Stop.current.delete()
+        if on_stop is None:
+            gdb.execute("unset exec-wrapper")
+            return
+        # Through a wrapper, so that the shell that starts the program is not watched.
+        gdb.execute(
+            "set exec-wrapper env " + shlex.join(f"{name}={value}" for name, value in environment)
+        )
+        _Stop.current = _Stop(stop_function, on_stop)
+
+    def launch(self, arguments: str) -> None:
+        gdb.execute(f"run {arguments}")

@@ -1,0 +1,108 @@
+"""GDB's values and types, described to the core."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gdb
+
+from .host import Sketch, Value
+
+_KINDS = {
+    gdb.TYPE_CODE_STRUCT: "record",
+    gdb.TYPE_CODE_UNION: "record",
+    gdb.TYPE_CODE_ARRAY: "array",
+    gdb.TYPE_CODE_PTR: "pointer",
+    gdb.TYPE_CODE_REF: "pointer",
+    gdb.TYPE_CODE_RVALUE_REF: "pointer",
+    gdb.TYPE_CODE_ENUM: "enum",
+    gdb.TYPE_CODE_FLAGS: "integer",
+    gdb.TYPE_CODE_INT: "integer",
+    gdb.TYPE_CODE_CHAR: "character",
+    gdb.TYPE_CODE_BOOL: "bool",
+    gdb.TYPE_CODE_FLT: "float",
+    gdb.TYPE_CODE_COMPLEX: "complex",
+    gdb.TYPE_CODE_MEMBERPTR: "member pointer",
+    gdb.TYPE_CODE_METHODPTR: "member pointer",
+}
+
+
+def _sketch(declared: Any, pointers_left: int = 1) -> Sketch:
+    bare = declared.strip_typedefs().unqualified()
+    kind = "character" if bare.name == "char" else _KINDS.get(bare.code, "opaque")
+    name = (bare.tag or "") if kind in ("record", "enum") else str(bare)
+    alias = declared.name if declared.code == gdb.TYPE_CODE_TYPEDEF else ""
+    sketch = Sketch(kind, name, alias, 0 if kind == "opaque" else bare.sizeof)
+    if kind in ("integer", "character", "enum"):
+        sketch.is_signed = bare.is_signed
+    if kind in ("array", "complex") or (kind == "pointer" and pointers_left):
+        sketch.inner = _sketch(bare.target(), 0)
+    if kind == "record":
+        sketch.fields = [
+            (field.name, field.bitpos)
+            for field in bare.fields()[:32]
+            if field.name
+            and not field.is_base_class
+            and not field.artificial
+            and hasattr(field, "bitpos")
+        ]
+    return sketch
+
+
+class GdbValue(Value):
+    def __init__(self, value: Any, is_snapshot: bool) -> None:
+        """A snapshot, such as `$1`, keeps the bytes it had when it was taken."""
+        if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
+            value = value.referenced_value()
+        super().__init__(_sketch(value.type))
+        self._value = value
+        self.address = None if value.address is None else int(value.address)
+        # A bit-field has the address of its whole unit.
+        if (
+            self.address is None
+            or is_snapshot
+            or self.type.kind in ("integer", "enum", "bool", "character")
+        ):
+            self._copy_bytes()
+
+    def _copy_bytes(self) -> None:
+        size = self.type.size
+        if size == 0:
+            return
+        try:
+            byte = gdb.selected_inferior().architecture().integer_type(8, False)
+            cells = self._value.cast(byte.array(size - 1)) if self._value.address is None else None
+            if cells is None:
+                self._value.fetch_lazy()
+                cells = self._value.cast(byte.array(size - 1))
+            gone = [cells[index].is_optimized_out for index in range(size)]
+            self.data = bytes(0 if gone[index] else int(cells[index]) for index in range(size))
+            self.missing = bytes(0xFF * flag for flag in gone)
+            if (
+                self.address is not None
+                and bytes(gdb.selected_inferior().read_memory(self.address, size)) != self.data
+            ):
+                self.address = None
+        except gdb.error:
+            self.data = self.missing = b""
+
+    def summarise(self, path: list[str | int], address: int) -> str | None:
+        try:
+            part = self._value
+            if self.type.kind == "pointer":
+                part = part.dereference()
+            if part.dynamic_type != part.type:
+                part = part.address.dynamic_cast(part.dynamic_type.pointer()).dereference()
+            for step in path:
+                part = part[step]
+            printer = gdb.default_visualizer(part)
+            if printer is None or part.address is None or int(part.address) != address:
+                return None
+            is_text = hasattr(printer, "display_hint") and printer.display_hint() == "string"
+            return " ".join(
+                part.format_string(
+                    max_elements=200 if is_text else 4, max_depth=1, pretty_structs=False
+                ).split("\n")
+            )
+        except (gdb.error, UnicodeError):
+            return None

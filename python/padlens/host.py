@@ -1,0 +1,99 @@
+"""What the core asks of a debugger: the Python side of core/program/host.h."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+Module = tuple[str, str, int | None]
+"""Its path, its build id, and where its .text is loaded."""
+Stack = tuple[int, int, list[tuple[int, dict[int, int]]]]
+"""A thread's number, its stack pointer, and each frame's pc and registers."""
+
+
+class Sketch:
+    """A type as the debugger sees it: enough to find the same one in the debug info."""
+
+    def __init__(self, kind: str, name: str, alias: str, size: int) -> None:
+        self.kind = kind
+        self.name = name
+        self.alias = alias
+        self.size = size
+        self.is_signed = False
+        self.fields: list[tuple[str, int]] = []
+        self.inner: Sketch | None = None
+
+
+class Value:
+    """Has an address, or else its bytes and a mask of those that are optimised out."""
+
+    def __init__(self, type: Sketch) -> None:
+        self.type = type
+        self.address: int | None = None
+        self.data = b""
+        self.missing = b""
+        self.may_hide_missing = False
+
+    def summarise(self, path: list[str | int], address: int) -> str | None:
+        return None
+
+
+class Host:
+    """The defaults suit a host that only hands over one value."""
+
+    name = "Python"
+
+    def modules(self) -> list[Module]:
+        raise NotImplementedError
+
+    def process(self) -> tuple[str, int, str]:
+        """The state (none, running, exited, stopped or core), the pid and the core's path."""
+        raise NotImplementedError
+
+    def pc(self) -> int | None:
+        raise NotImplementedError
+
+    def evaluate(self, expression: str, may_call: bool) -> Value:
+        raise NotImplementedError
+
+    def read(self, address: int, size: int) -> bytes:
+        """As many leading bytes as can be read."""
+        raise NotImplementedError
+
+    def stacks(self, most_frames: int) -> list[Stack]:
+        raise NotImplementedError
+
+    def local_names(self) -> list[str]:
+        return []
+
+    def has_local(self, name: str) -> bool:
+        return False
+
+    def watch(
+        self,
+        environment: list[tuple[str, str]],
+        stop_function: str,
+        on_stop: Callable[[], str] | None,
+    ) -> None:
+        raise NotImplementedError
+
+    def launch(self, arguments: str) -> None:
+        raise NotImplementedError
+
+
+class Console:
+    """Keeps what is printed."""
+
+    def __init__(self) -> None:
+        self.output = ""
+
+    def style(self) -> tuple[int, bool]:
+        """The width, and whether to use colour."""
+        return 100, False
+
+    def print(self, text: str) -> None:
+        self.output += text
+
+    def remark(self, text: str) -> None:
+        import warnings
+
+        warnings.warn(text.strip(), stacklevel=2)
