@@ -1,0 +1,13 @@
+// Stands in for the watcher where the runtime is not built.
+#include "leaks/watch.h"
+#include "support/error.h"
+
+namespace padlens {
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the real watcher keeps the options.
+std::shared_ptr<LeakWatch> start_leak_watch(const std::string& /*runtime*/,
+                                            LeakOptions /*options*/) {
+  fail("nothing can be watched: leaks needs x86-64 Linux, and a build with libdw and Zydis.");
+}
+
+}  // namespace padlens

@@ -1,0 +1,77 @@
+// What `leaks` is asked for, and what it reports.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/coverage.h"
+
+namespace padlens {
+
+struct NamedSink {
+  std::string function;
+  unsigned buffer_argument = 1;
+  unsigned length_argument = 2;
+};
+
+struct CallSite {
+  std::string function;
+  SourceLine place;
+  bool is_system = false;
+};
+
+struct UnsetPart {
+  // "padding", "string tail", "union tail", "reserved member", "member" or "bytes".
+  std::string kind;
+  std::string name;
+  BitRange range;
+  std::vector<uint8_t> bytes;  // The first few.
+};
+
+struct Finding {
+  bool is_leak = false;        // Else a suspect.
+  const Type* type = nullptr;  // Null if no type could be found for the bytes.
+  std::string variable;
+  std::string function;
+  std::string storage;  // "stack", "heap" or "global".
+  std::string copied_into;
+  std::vector<UnsetPart> parts;
+  // One object as it reached the sink, and which of its bits were never written.
+  std::vector<uint8_t> bytes;
+  Mask unset;
+
+  std::string sink;
+  std::vector<CallSite> backtrace;
+  uint64_t count = 0;
+  bool is_suppressed = false;
+
+  // The first call in the user's own code.
+  CallSite site() const {
+    const auto own = std::ranges::find_if(backtrace, [](const CallSite& call) {
+      return !call.is_system && !call.place.file.empty();
+    });
+    return own != backtrace.end() ? *own : backtrace.empty() ? CallSite() : backtrace.front();
+  }
+  std::string type_name() const { return type != nullptr ? type->name : "(untyped bytes)"; }
+};
+
+struct LeakOptions {
+  std::vector<NamedSink> sinks;
+  std::vector<std::string> suppressions;
+  bool stops_at_findings = false;
+};
+
+struct LeakReport {
+  std::vector<Finding> findings;
+  bool was_watched = false;
+  uint64_t watched_functions = 0;
+  uint64_t sink_calls = 0;
+  uint64_t allocations = 0;
+  std::vector<std::string> unwatched;
+  // As a shell gives it: 128 and the number for a signal.
+  std::optional<int> program_status;
+  std::string failure;
+};
+
+}  // namespace padlens

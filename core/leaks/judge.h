@@ -1,0 +1,33 @@
+// Decides what the poison in a buffer proves, and whose it is.
+//
+// A guess says that objects of some type lie at some place in the buffer, and which poison their
+// unwritten bytes would hold. Its evidence is the bits that match, less those spent on choosing it.
+#pragma once
+
+#include "leaks/scene.h"
+#include "leaks/unset_parts.h"
+
+namespace padlens {
+
+struct Conviction {
+  Finding finding;
+  std::vector<protocol::Probe> probes;
+};
+
+struct Judgement {
+  std::vector<Conviction> convictions;
+  std::vector<protocol::Probe> tripwires;
+  // The padding held varied bytes that are no poison, so a short match here may be chance.
+  bool saw_random_padding = false;
+};
+
+struct Buffer {
+  uint64_t address = 0;
+  ByteView bytes;
+  bool had_random_padding = false;
+};
+
+Judgement judge(const Buffer& buffer, const Scene& scene, Program& program,
+                const Instrumenter& instrumenter, Poison& poison);
+
+}  // namespace padlens

@@ -1,0 +1,324 @@
+#include "leaks/watch.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <csignal>
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include "leaks/judge.h"
+#include "support/error.h"
+#include "support/hash.h"
+
+namespace padlens {
+namespace {
+
+using protocol::Question;
+
+template <typename Message>
+bool receive(const FileDescriptor& connection, Message& message) {
+  constexpr int kPatienceMs = 5000;
+  pollfd waiting{connection.get(), POLLIN, 0};
+  return poll(&waiting, 1, kPatienceMs) == 1 &&
+         recv(connection.get(), &message, sizeof message, 0) == sizeof message;
+}
+
+template <typename Message>
+void reply(const FileDescriptor& connection, const Message& message) {
+  send(connection.get(), &message, sizeof message, MSG_NOSIGNAL);
+}
+
+bool is_suppressed_by(const Finding& finding, const std::string& rule) {
+  const std::string pattern(trimmed(rule.substr(rule.find(':') + 1)));
+  const auto matches = [&](const std::string& text) {
+    return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+  };
+  if (rule.starts_with("type"))
+    return NameQuery(pattern).distance(finding.type_name()) || matches(finding.type_name());
+  const CallSite site = finding.site();
+  if (rule.starts_with("function")) {
+    return std::ranges::any_of(finding.backtrace, [&](const CallSite& call) {
+      return matches(call.function.substr(0, call.function.find('(')));
+    });
+  }
+  const std::string file = "/" + site.place.file;
+  const std::string tail = "*/" + pattern;
+  return fnmatch(tail.c_str(), file.c_str(), 0) == 0 ||
+         fnmatch(tail.c_str(), fmt::format("{}:{}", file, site.place.line).c_str(), 0) == 0;
+}
+
+class Watcher final : public LeakWatch {
+ public:
+  Watcher(const std::string& runtime, LeakOptions options)
+      : options_(std::move(options)),
+        poison_(folder_.path() / "poison"),
+        instrumenter_(poison_, options_.sinks),
+        listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)),
+        wake_(eventfd(0, EFD_CLOEXEC)) {
+    // LD_PRELOAD cannot hold a path with a space or a colon, and the installed one may have them.
+    std::filesystem::create_symlink(runtime, folder_.path() / "runtime.so");
+    const std::string path = folder_.path() / "socket";
+    sockaddr_un address{AF_UNIX, {}};
+    if (path.size() >= sizeof address.sun_path || path.find_first_of(" :") != std::string::npos)
+      fail("the temporary folder {} is too long or has a space or a colon. Set TMPDIR.",
+           folder_.path().string());
+    path.copy(address.sun_path, path.size());
+    path.copy(poison_.shared().socket_path.data(), path.size());
+    if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+        listen(listener_.get(), SOMAXCONN) != 0) {
+      fail("cannot listen on {}: {}.", path, std::strerror(errno));
+    }
+    // The thread must take no signal that a debugger waits for.
+    sigset_t all;
+    sigset_t old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    thread_ = std::thread([this] { serve(); });
+    pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  }
+
+  ~Watcher() override {
+    eventfd_write(wake_.get(), 1);
+    thread_.join();
+  }
+
+  std::vector<std::pair<std::string, std::string>> environment() const override {
+    const char* others = std::getenv("LD_PRELOAD");
+    return {{"LD_PRELOAD", (folder_.path() / "runtime.so").string() +
+                               (others != nullptr ? std::string(":") + others : "")},
+            {protocol::kSharedFileVariable, folder_.path() / "poison"}};
+  }
+
+  std::string stop_function() const override { return protocol::kStopFunction; }
+
+  void with_report(const std::function<void(LeakReport)>& use) override {
+    const std::scoped_lock lock(mutex_);
+    const protocol::Shared& shared = poison_.shared();
+    LeakReport report{.findings = findings_,
+                      .was_watched = !programs_.empty(),
+                      .sink_calls = shared.sink_calls,
+                      .allocations = shared.allocations};
+    for (size_t i = 0; i < findings_.size(); ++i)
+      report.findings[i].count = std::max(findings_[i].count, shared.counts.at(i).load());
+    if (report.was_watched) {
+      instrumenter_.report(report);
+      report.unwatched.insert(report.unwatched.end(), notes_.begin(), notes_.end());
+      const auto note = [&](uint64_t count, const std::string& text) {
+        if (count != 0) report.unwatched.push_back(text);
+      };
+      note(shared.programs_started,
+           "programs started by exec, system or posix_spawn: run padlens leaks on each of them");
+      note(shared.capped_allocations,
+           fmt::format("heap blocks past their first {} KiB, which is the cap",
+                       protocol::kHeapPoisonCap >> 10));
+      note(shared.unasked,
+           "some buffers that hold poison: their call path had used up its questions, or could not "
+           "reach us");
+      report.unwatched.emplace_back(
+          "a memcmp that the compiler inlined (-fno-builtin-memcmp keeps the call), and memory "
+          "that a pool or custom allocator hands out again");
+    }
+    use(std::move(report));
+  }
+
+  void with_new_findings(const std::function<void(const Finding&)>& use) override {
+    const std::scoped_lock lock(mutex_);
+    for (const size_t index : std::exchange(unshown_, {})) use(findings_[index]);
+  }
+
+  Mask never_written(const Object& object, const std::vector<ThreadStack>& stacks) override {
+    const std::scoped_lock lock(mutex_);
+    const Type& type = *object.type;
+    Mask mask(type.size);
+    if (programs_.empty() || !object.address) return mask;
+    const uint64_t address = *object.address;
+    const FileDescriptor no_memory;
+    std::optional<uint32_t> phase = address % protocol::kHeapPeriod;
+    for (const ThreadStack& stack : stacks) {
+      if (const Scene scene(*programs_.back(), instrumenter_, no_memory, stack.frames);
+          scene.is_on_stack(address))
+        phase = scene.phase_at(address);
+    }
+    const ByteView bytes = object.content->slice(0, type.size).bytes;
+    std::vector<bool> matches(type.size);
+    for (size_t at = 0, run_end = 0; at < bytes.size(); ++at) {
+      // A longer run is poison wherever it was laid.
+      if (const size_t run =
+              at >= run_end ? poison_.shared().run_at(&bytes[at], bytes.size() - at) : 0;
+          run >= 6)
+        run_end = at + run;
+      const size_t index = phase.value_or(0) + at;
+      matches[at] =
+          at < run_end || (phase && bytes[at] == poison_.at(*phase < protocol::kHeapPeriod
+                                                                ? index % protocol::kHeapPeriod
+                                                                : index));
+    }
+    for (const Unset& part : unset_parts(type, 0, bytes, matches))
+      set_bits(mask, 0, part.range, ByteOrder::kLittle);
+    return mask;
+  }
+
+ private:
+  void serve() {
+    std::array<pollfd, 2> waiting = {{{listener_.get(), POLLIN, 0}, {wake_.get(), POLLIN, 0}}};
+    while (poll(waiting.data(), waiting.size(), -1) < 0 || waiting[1].revents == 0) {
+      const FileDescriptor connection(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      ucred peer{};
+      socklen_t size = sizeof peer;
+      Question question{};
+      if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+          !receive(connection, question))
+        continue;
+      const std::scoped_lock lock(mutex_);
+      try {
+        const FileDescriptor memory(
+            open(fmt::format("/proc/{}/mem", peer.pid).c_str(), O_RDWR | O_CLOEXEC));
+        if (!memory) fail("its memory cannot be opened: {}", std::strerror(errno));
+        if (question.kind == Question::Kind::kModulesLoaded)
+          instrument(connection, question, memory, regions_of_process(peer.pid));
+        if (question.kind == Question::Kind::kBufferAtSink && !programs_.empty())
+          reply(connection, examine(question, memory));
+      } catch (const std::exception& error) {
+        notes_.insert(fmt::format("part of a process: {}", error.what()));
+      }
+    }
+  }
+
+  void update_modules(const std::vector<Region>& regions) {
+    std::vector<ModuleImage> images;
+    for (const Region& region : regions) {
+      if (!region.name.starts_with('/') ||
+          std::ranges::count(images, region.name, &ModuleImage::path) > 0)
+        continue;
+      const auto is_code = [&](const Region& other) {
+        return other.name == region.name && other.is_executable;
+      };
+      if (std::ranges::any_of(regions, is_code))
+        images.push_back({.path = region.name, .load_address = region.range.begin});
+    }
+    // Findings point into the types of earlier ones.
+    if (programs_.empty() || !programs_.back()->update(images))
+      programs_.emplace_back(std::make_unique<Program>(true))->update(images);
+  }
+
+  void instrument(const FileDescriptor& connection, const Question& question,
+                  const FileDescriptor& memory, std::vector<Region> regions) {
+    if (question.malloc_is_replaced)
+      notes_.insert("the heap: the program has a custom allocator in place of malloc");
+    update_modules(regions);
+    protocol::StubAreas areas =
+        instrumenter_.prepare(*programs_.back(), memory, std::move(regions));
+    reply(connection, areas);
+    if (!receive(connection, areas)) return;
+    instrumenter_.install(areas, question, memory);
+    reply(connection, char{1});
+  }
+
+  protocol::Verdict examine(const Question& question, const FileDescriptor& memory) {
+    std::vector<Frame> frames;
+    uint64_t path = 0;
+    for (const protocol::Caller& caller :
+         std::span(question.callers)
+             .first(std::min<size_t>(question.caller_count, protocol::kMostFrames))) {
+      Frame& frame = frames.emplace_back(
+          Frame{caller.return_address - 1, {{protocol::kStackPointer, caller.stack_pointer}}});
+      for (size_t i = 0; i < caller.registers.size(); ++i)
+        frame.registers[protocol::kSavedRegisters.at(i)] = caller.registers.at(i);
+      if (frames.size() <= 4) path = mix(path, caller.return_address);
+    }
+    const Scene scene(*programs_.back(), instrumenter_, memory, std::move(frames));
+    const std::vector<uint8_t> bytes =
+        scene.read(question.buffer, std::min<uint64_t>(question.length, protocol::kExaminedBytes));
+    Judgement judgement = judge({question.buffer, bytes, noisy_paths_.contains(path)}, scene,
+                                *programs_.back(), instrumenter_, poison_);
+    if (judgement.saw_random_padding) noisy_paths_.insert(path);
+    protocol::Verdict verdict{};
+    const auto add = [&](const protocol::Probe& probe) {
+      if (verdict.probe_count < verdict.probes.size())
+        verdict.probes.at(verdict.probe_count++) = probe;
+    };
+    for (Conviction& conviction : judgement.convictions) {
+      Finding& finding = conviction.finding;
+      finding.sink = question.sink[0] != '\0'
+                         ? std::string(question.sink.data(),
+                                       strnlen(question.sink.data(), question.sink.size()))
+                         : options_.sinks.at(question.named_sink).function;
+      finding.backtrace = scene.backtrace();
+      // A comparison may end before it gets to bytes that are no hole of any type.
+      if (finding.sink.find("cmp") != std::string::npos && finding.parts.front().kind == "bytes")
+        finding.is_leak = false;
+      const bool is_leak = finding.is_leak;
+      const uint16_t number = record(std::move(finding), verdict);
+      for (protocol::Probe& probe : conviction.probes) {
+        probe.finding = number;
+        if (is_leak) add(probe);
+      }
+    }
+    for (const protocol::Probe& tripwire : judgement.tripwires) add(tripwire);
+    return verdict;
+  }
+
+  // Once for each site and type.
+  uint16_t record(Finding finding, protocol::Verdict& verdict) {
+    const CallSite site = finding.site();
+    const auto key = std::tuple(finding.sink, site.function, site.place.file, site.place.line,
+                                finding.type_name());
+    if (findings_.size() == protocol::kMostFindings && !numbers_.contains(key))
+      fail("there are more than {} findings", protocol::kMostFindings);
+    const auto [entry, is_new] = numbers_.try_emplace(key, findings_.size());
+    if (is_new) findings_.emplace_back();
+    Finding& known = findings_[entry->second];
+    if (is_new || (finding.is_leak && !known.is_leak)) {
+      finding.is_suppressed = std::ranges::any_of(
+          options_.suppressions,
+          [&](const std::string& rule) { return is_suppressed_by(finding, rule); });
+      finding.count = 1;
+      known = std::move(finding);
+      if (known.is_leak && !known.is_suppressed && options_.stops_at_findings)
+        unshown_.push_back(entry->second);
+      verdict.should_stop = !unshown_.empty();
+    } else if (finding.is_leak) {
+      for (UnsetPart& part : finding.parts) {
+        const auto overlaps = [&](const UnsetPart& other) {
+          return other.range.overlaps(part.range);
+        };
+        if (known.parts.size() < 64 && std::ranges::none_of(known.parts, overlaps))
+          known.parts.push_back(std::move(part));
+      }
+    } else if (!known.is_leak) {
+      ++known.count;
+    }
+    return entry->second;
+  }
+
+  LeakOptions options_;
+  ScratchFolder folder_;
+  Poison poison_;
+  Instrumenter instrumenter_;
+  std::vector<std::unique_ptr<Program>> programs_;
+  std::vector<Finding> findings_;
+  std::map<std::tuple<std::string, std::string, std::string, uint32_t, std::string>, size_t>
+      numbers_;
+  std::vector<size_t> unshown_;
+  std::set<uint64_t> noisy_paths_;
+  std::set<std::string> notes_;
+  FileDescriptor listener_;
+  FileDescriptor wake_;
+  std::mutex mutex_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::shared_ptr<LeakWatch> start_leak_watch(const std::string& runtime, LeakOptions options) {
+  if (!std::filesystem::exists(runtime)) fail("{} is missing: install padlens again.", runtime);
+  return std::make_shared<Watcher>(runtime, std::move(options));
+}
+
+}  // namespace padlens
