@@ -1,0 +1,90 @@
+// A process's memory for bulk reading: a core's own pages, or copies made as they are needed.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstring>
+
+#include "program/address_space.h"
+
+namespace padlens {
+
+class Image {
+ public:
+  Image(AddressSpace& space, const Target& target) : space_(space), target_(target) {}
+
+  unsigned word_size() const { return target_.pointer_size; }
+
+  // Empty unless all of it can be read. Valid until the next call.
+  ByteView bytes(uint64_t address, uint64_t size) {
+    const uint64_t into = address - window_start_;
+    if (into < window_.size() && size <= window_.size() - into) [[likely]]
+      return window_.subspan(into, size);
+    return move_window(address, size);
+  }
+
+  // Zero if it cannot be read, which ends any chain of pointers.
+  uint64_t word(uint64_t address) {
+    const ByteView found = bytes(address, word_size());
+    uint64_t value = 0;
+    if (found.size() != sizeof value || target_.order == ByteOrder::kBig ||
+        std::endian::native == std::endian::big) {
+      return static_cast<uint64_t>(read_unsigned(found, target_.order));
+    }
+    std::memcpy(&value, found.data(), sizeof value);
+    return value;
+  }
+
+  void prefetch(uint64_t address) const {
+    if (address - window_start_ < window_.size())
+      __builtin_prefetch(&window_[address - window_start_]);
+  }
+
+ private:
+  ByteView move_window(uint64_t address, uint64_t size);
+
+  AddressSpace& space_;
+  const Target& target_;
+  uint64_t window_start_ = 0;
+  ByteView window_;
+  absl::flat_hash_map<uint64_t, std::vector<uint8_t>> copies_;
+  std::vector<uint8_t> spanning_;
+};
+
+// A bit for each granule of a range of addresses.
+class AddressBits {
+ public:
+  AddressBits(AddressRange range, unsigned shift)
+      : begin_(range.begin), shift_(shift), words_((range.size() >> shift >> 6) + 1) {}
+
+  bool test(uint64_t address) const {
+    return (words_[index(address) / 64] >> (index(address) % 64) & 1) != 0;
+  }
+  void set(uint64_t address) {
+    words_[index(address) / 64] |= uint64_t{1} << (index(address) % 64);
+  }
+  void clear(uint64_t address) {
+    words_[index(address) / 64] &= ~(uint64_t{1} << (index(address) % 64));
+  }
+  // Sets every granule that the range touches, and tells whether any was set before.
+  bool fill(AddressRange range);
+  // The nearest set granule at or below `address`, no further than `reach` bytes.
+  std::optional<uint64_t> previous(uint64_t address, uint64_t reach) const;
+
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (size_t i = 0; i < words_.size(); ++i) {
+      for (uint64_t word = words_[i]; word != 0; word &= word - 1)
+        visit(begin_ + (((i * 64) + std::countr_zero(word)) << shift_));
+    }
+  }
+
+ private:
+  uint64_t index(uint64_t address) const { return (address - begin_) >> shift_; }
+
+  uint64_t begin_;
+  unsigned shift_;
+  std::vector<uint64_t> words_;
+};
+
+}  // namespace padlens
