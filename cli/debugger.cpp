@@ -28,24 +28,25 @@ void become_debugger(const std::string& name, const std::vector<std::string>& ar
   become(command);
 }
 
-Status run_on_core(const Request& request, const std::vector<std::string>& words) {
+Status run_on_core(const std::string& path, const Options& options,
+                   const std::vector<std::string>& words) {
   namespace fs = std::filesystem;
-  const std::string& core = request.options.core;
-  open_input(request.operands.front());
+  const std::string& core = options.core;
+  open_input(path);
   const FileDescriptor core_file = open_input(core);
-  std::string name = request.options.debugger;
+  std::string name = options.debugger;
   if (name.empty())
     name = fs::exists(plugin_path()) && !find_debuggers("lldb").empty() ? "lldb" : "gdb";
 
   // LLDB pastes its arguments into commands, so it gets links with plain names.
   const ScratchFolder folder;
-  const auto plain = [&](const std::string& path, const char* link) {
-    const std::string full = fs::absolute(path);
+  const auto plain = [&](const std::string& file, const char* link) {
+    const std::string full = fs::absolute(file);
     if (full.find_first_of("\"'`\\$\n") == std::string::npos) return full;
     fs::create_symlink(full, folder.path() / link);
     return (folder.path() / link).string();
   };
-  const std::string program = plain(request.operands.front(), "program");
+  const std::string program = plain(path, "program");
   const std::string line = fmt::format("layout {}", relay::kLine);
   std::vector<std::string> command = debugger_command(name);
   if (name == "lldb") {
@@ -77,7 +78,7 @@ Status run_on_core(const Request& request, const std::vector<std::string>& words
     fail("{} is not an ELF core dump, or its headers are damaged.", core);
   const std::string said = read_file(folder.path() / "log");
   constexpr size_t kShown = 600;
-  fail("{} could not open {} with {}. Its last words:\n{}", name, core, request.operands.front(),
+  fail("{} could not open {} with {}. Its last words:\n{}", name, core, path,
        trimmed(said.substr(said.size() - std::min(said.size(), kShown))));
 }
 

@@ -9,7 +9,8 @@ namespace padlens {
 // `padlens lldb ARGS` and `padlens gdb ARGS`.
 [[noreturn]] void become_debugger(const std::string& name,
                                   const std::vector<std::string>& arguments);
-// Has a debugger load the core and run `words`, which parse to `request`.
-Status run_on_core(const Request& request, const std::vector<std::string>& words);
+// Has a debugger load the core and run `words`.
+Status run_on_core(const std::string& path, const Options& options,
+                   const std::vector<std::string>& words);
 
 }  // namespace padlens

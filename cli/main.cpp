@@ -27,17 +27,10 @@ Status run(const std::vector<std::string>& words, Console& console) {
     for (const Verb& verb : verbs()) names.emplace_back(verb.name);
     fail("'{}' is not a verb.{} See padlens --help.", words[0], did_you_mean(words[0], names));
   }
-  const bool needs_program =
-      (request.verb->takes_program || !request.options.core.empty()) && !request.options.help;
-  if (needs_program && request.operands.empty())
-    fail("name a program: padlens {} {}", request.verb->name, request.verb->shell_operands);
-  if (needs_program && !request.options.core.empty()) return run_on_core(request, words);
+  const std::vector<std::string> programs = take_program(request);
+  if (!programs.empty() && !request.options.core.empty())
+    return run_on_core(programs.front(), request.options, words);
 
-  std::vector<std::string> programs;
-  if (needs_program) {
-    programs.push_back(request.operands.front());
-    request.operands.erase(request.operands.begin());
-  }
   FileHost host(programs);
   // Never destroyed: freeing every type one by one would only delay the exit.
   static Session& session = *new Session(false);

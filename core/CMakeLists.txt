@@ -9,13 +9,31 @@ if(PADLENS_DWARF AND PkgConfig_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS
-     support/*.cpp model/*.cpp abi/*.cpp program/*.cpp analysis/*.cpp render/*.cpp command/*.cpp)
+     support/*.cpp model/*.cpp abi/*.cpp program/*.cpp analysis/*.cpp census/*.cpp
+     render/*.cpp command/*.cpp)
 add_library(padlens_core STATIC ${sources})
 target_include_directories(padlens_core PUBLIC .)
+file(READ render/page.html PAGE)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS render/page.html)
+configure_file(render/page_template.h.in generated/page_template.h @ONLY)
+target_include_directories(padlens_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(padlens_core PUBLIC PADLENS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(padlens_core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json absl::flat_hash_map absl::flat_hash_set
   PRIVATE CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
+
+find_library(ZYDIS Zydis)
+if(PADLENS_DWARF AND LIBDW_FOUND AND ZYDIS AND LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  file(GLOB watcher CONFIGURE_DEPENDS leaks/*.cpp)
+  list(FILTER watcher EXCLUDE REGEX "absent.cpp$")
+  target_sources(padlens_core PRIVATE ${watcher})
+  target_include_directories(padlens_core PUBLIC ../runtime)
+  target_link_libraries(padlens_core PRIVATE ${ZYDIS})
+  set(PADLENS_LEAKS ON PARENT_SCOPE)
+else()
+  message(STATUS "No leaks verb: it needs x86-64 Linux, libdw and Zydis")
+  target_sources(padlens_core PRIVATE leaks/absent.cpp)
+endif()
 
 if(PADLENS_DWARF AND LIBDW_FOUND)
   file(GLOB reader CONFIGURE_DEPENDS dwarf/*.cpp)

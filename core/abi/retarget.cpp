@@ -1,5 +1,6 @@
 #include "abi/retarget.h"
 
+#include <bit>
 #include <map>
 
 #include "abi/engine.h"
@@ -121,12 +122,12 @@ class Retargeter {
     if (pack) rules.pack = *pack;
     Type copy = type;
     copy.target = &target_;
-    copy.record = std::make_shared<Record>(Record{.key = source.key,
-                                                  .is_cxx = source.is_cxx,
-                                                  .is_local = source.is_local,
-                                                  .is_dynamic = source.is_dynamic,
-                                                  .has_special_members = source.has_special_members,
-                                                  .declared_at = source.declared_at});
+    copy.record =
+        std::make_shared<Record>(Record{.key = source.key,
+                                        .is_cxx = source.is_cxx,
+                                        .is_local = source.is_local,
+                                        .is_dynamic = source.is_dynamic,
+                                        .has_special_members = source.has_special_members});
     for (const DirectBase& base : source.bases) {
       if (base.is_virtual && target_.record_abi == RecordAbi::kMicrosoft) {
         fail("{} has a virtual base, and Microsoft's rules for those are not modelled.", type.name);
@@ -174,8 +175,10 @@ class Retargeter {
 
 }  // namespace
 
-const Type& retarget(const Type& type, const Target& target, std::optional<uint32_t> pack,
+const Type& retarget(const Type& type, const Target& target, std::optional<uint64_t> pack,
                      TypeArena& arena) {
+  if (pack && (!std::has_single_bit(*pack) || *pack > 16))
+    fail("a pack of {} is not valid. The choices are 1, 2, 4, 8 and 16.", *pack);
   return Retargeter(target, arena).move(type, pack);
 }
 

@@ -7,7 +7,7 @@ namespace padlens {
 
 // `pack` applies to the outermost record and to those defined inside it. Fails, with the reason,
 // where the layout in the file cannot be reproduced or the target has no such type.
-const Type& retarget(const Type& type, const Target& target, std::optional<uint32_t> pack,
+const Type& retarget(const Type& type, const Target& target, std::optional<uint64_t> pack,
                      TypeArena& arena);
 
 }  // namespace padlens

@@ -59,7 +59,7 @@ std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
 }
 
 void add_cautions(Reordering& result) {
-  const Record& record = *result.type.record;
+  const Record& record = *result.type.as_record();
   const Rules rules = record.rules.value_or(Rules());
   if (rules.pack != 0 || rules.packed || std::ranges::any_of(record.members, &Member::packed)) {
     result.cautions.emplace_back(
@@ -88,10 +88,10 @@ void add_cautions(Reordering& result) {
 Reordering reorder(const Type& record, const ReorderOptions& options) {
   derive(record);
   const Type& type = record.bare();
-  Reordering result{type};
+  Reordering result{record};
   OrderSearch search(type, fixed_members(type, options, &result.cautions));
   search.shrink();
-  search.calm();
+  if (options.fewest_moves) search.calm();
   result.members = search.arranged(search.order());
   const Placement placement = lay_out({type, result.members, type.record->rules.value_or(Rules())});
   for (size_t i = 0; Member & member : result.members) member.offset = placement.steps[i++].offset;
@@ -101,6 +101,12 @@ Reordering reorder(const Type& record, const ReorderOptions& options) {
   result.moved = moved_members(search.order());
   add_cautions(result);
   return result;
+}
+
+Reordering unmoved(const Type& record) {
+  derive(record);
+  const std::vector<Member>& members = record.as_record()->members;
+  return {record, members, record.size, record.size, false, std::vector<bool>(members.size())};
 }
 
 std::optional<uint64_t> best_size(const Type& record) {

@@ -10,6 +10,8 @@ struct ReorderOptions {
   std::vector<std::string> pinned;
   // In C a first member of record type may be a header that other code casts to.
   bool free_first = false;
+  // Worth some milliseconds for one record, but not for thousands.
+  bool fewest_moves = true;
 };
 
 struct Reordering {
@@ -25,6 +27,8 @@ struct Reordering {
 };
 
 Reordering reorder(const Type& record, const ReorderOptions& options);
+// The order that the record has.
+Reordering unmoved(const Type& record);
 // The size that `reorder` gives by default; nothing unless the record's layout can be reproduced.
 std::optional<uint64_t> best_size(const Type& record);
 

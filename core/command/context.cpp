@@ -33,13 +33,17 @@ void Context::need_process(std::string_view what) {
     default:
       break;
   }
+  if (space().is_core_of_another_build()) {
+    fail(
+        "the core dump is not of this build of {}: their build ids differ, so its types would "
+        "misread the memory.",
+        program.paths().front());
+  }
 }
 
 void Context::need_debug_info() {
   if (program.module_count() == 0) fail("there is no program: load one first.");
-  const Module& main = program.module(0);
-  if (!main.info) fail("{}", main.problem);
-  if (!main.has_types()) fail("{}", main.info->why_no_types());
+  program.module(0).need_types();
 }
 
 Page Context::page() {

@@ -132,9 +132,6 @@ void parse_options(std::vector<std::string> words, Request& request, bool in_deb
 }
 
 void check_values(const Options& options) {
-  if (options.pack && (!std::has_single_bit(*options.pack) || *options.pack > 16)) {
-    fail("--pack {} is not valid. The choices are 1, 2, 4, 8 and 16.", *options.pack);
-  }
   if (options.cache_line &&
       (!std::has_single_bit(*options.cache_line) || *options.cache_line > 65536)) {
     fail("--cache-line takes a power of two up to 65536, such as 64 or 128, not {}.",
@@ -218,6 +215,16 @@ Request parse_request(const std::vector<std::string>& words, bool in_debugger) {
   if (!option_words.empty()) parse_options(std::move(option_words), request, in_debugger);
   check_values(request.options);
   return request;
+}
+
+std::vector<std::string> take_program(Request& request) {
+  if (request.options.help || (!request.verb->takes_program && request.options.core.empty()))
+    return {};
+  if (request.operands.empty())
+    fail("name a program: padlens {} {}", request.verb->name, request.verb->shell_operands);
+  std::vector<std::string> program = {request.operands.front()};
+  request.operands.erase(request.operands.begin());
+  return program;
 }
 
 std::vector<std::string> option_names(const Verb& verb, bool in_debugger) {

@@ -78,6 +78,8 @@ struct Request {
 // Splits at spaces outside quotes and brackets, and keeps the quotes. All after `--` is one word.
 std::vector<std::string> split_line(std::string_view line);
 Request parse_request(const std::vector<std::string>& words, bool in_debugger);
+// In the shell: removes the operand that names the program, if the verb has one, and returns it.
+std::vector<std::string> take_program(Request& request);
 // One line for each option of the verb.
 std::string options_help(const Verb& verb, bool in_debugger);
 std::vector<std::string> option_names(const Verb& verb, bool in_debugger);

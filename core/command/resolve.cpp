@@ -42,9 +42,7 @@ const Type& choose(Context& context, const std::string& text, const std::vector<
   constexpr size_t kListed = 20;
   std::string list;
   for (size_t i = 0; i < std::min(found.size(), kListed); ++i) {
-    const Record* record = found[i].type->as_record();
-    const SourceLine place =
-        record != nullptr && record->declared_at ? record->declared_at() : SourceLine();
+    const SourceLine place = place_of(*found[i].type);
     list += fmt::format("\n  {:>2}  {}, {}", i + 1, printable(found[i].name),
                         counted(found[i].type->size, "byte"));
     if (!place.file.empty()) list += fmt::format(", {}:{}", printable(place.file), place.line);
@@ -257,8 +255,10 @@ Object resolve(Context& context, const std::string& typed) {
   return object_of_value(context, std::move(*value), text);
 }
 
-const Type& resolve_type(Context& context, const std::string& text) {
-  return *resolve(context, text).type;
+std::string json_for_operands(Context& context, std::vector<Json> reports) {
+  const bool is_list = reports.size() > 1 ||
+                       (!context.host.is_debugger() && NameQuery(context.request.text()).is_glob());
+  return json_text(is_list ? Json{{"types", std::move(reports)}} : std::move(reports.front()));
 }
 
 std::vector<Object> resolve_operands(Context& context, const std::vector<std::string>& words) {

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "command/context.h"
+#include "render/json.h"
 
 namespace padlens {
 
 // A variable, a type or an expression. A pointer to a record gives the object it points to.
 Object resolve(Context& context, const std::string& text);
-// The same for a verb that needs only the type.
-const Type& resolve_type(Context& context, const std::string& text);
+
 // In the shell, each operand is a name or a glob; in a debugger they are one expression.
 std::vector<Object> resolve_operands(Context& context, const std::vector<std::string>& words);
+// One report as it is; those of several operands or of a glob under "types".
+std::string json_for_operands(Context& context, std::vector<Json> reports);
 // Only of the types with this name; fails if it is ambiguous. Null if there is none.
 const Type* find_type(Context& context, const std::string& name);
 

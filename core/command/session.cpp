@@ -17,7 +17,7 @@ void check_output_is_no_input(const Request& request, Host& host, const Program&
   std::vector<std::string> inputs = program.paths();
   inputs.insert(inputs.end(),
                 {options.data, options.core, options.suppressions, host.process().core_path});
-  if (!host.is_debugger() && !request.verb->takes_program)
+  if (!host.is_debugger())
     inputs.insert(inputs.end(), request.operands.begin(), request.operands.end());
   for (const std::string& input : inputs) {
     std::error_code ignored;
@@ -77,7 +77,7 @@ Status Session::run_relayed(Host& host) {
   Status status = Status::kError;
   try {
     Request request = parse_request(words, false);
-    request.operands.erase(request.operands.begin());
+    take_program(request);
     if (!host.process().is_readable())
       fail("{} could not load the core dump {}.", host.name(), request.options.core);
     status = run(request, host, console);

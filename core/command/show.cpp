@@ -1,8 +1,10 @@
 #include "analysis/member_path.h"
+#include "command/census.h"
 #include "command/overlay.h"
 #include "command/resolve.h"
 #include "command/verbs.h"
-#include "render/json.h"
+#include "leaks/watch.h"
+#include "render/html.h"
 #include "support/error.h"
 
 namespace padlens {
@@ -52,17 +54,19 @@ Json object_json(Context& context, const Object& object) {
 Answer present(Context& context, const std::vector<Object>& objects) {
   const Options& options = context.options;
   if (options.json) {
-    const bool is_list = objects.size() > 1 || (!context.host.is_debugger() &&
-                                                NameQuery(context.request.text()).is_glob());
-    if (!is_list) return {json_text(object_json(context, objects.front()))};
-    Json list = Json::array();
-    for (const Object& object : objects) list.push_back(object_json(context, object));
-    return {json_text({{"types", std::move(list)}})};
+    std::vector<Json> reports;
+    reports.reserve(objects.size());
+    for (const Object& object : objects) reports.push_back(object_json(context, object));
+    return {json_for_operands(context, std::move(reports))};
   }
+  std::vector<Table> tables;
+  tables.reserve(objects.size());
+  for (const Object& object : objects)
+    tables.push_back(make_table(object, context.show_options(), context.console));
+  if (options.html) return {tables_html(tables, context.request.text())};
   Page page = context.page();
-  for (const Object& object : objects) {
-    if (&object != &objects.front()) page.blank_line();
-    const Table table = make_table(object, context.show_options(), context.console);
+  for (const Table& table : tables) {
+    if (&table != tables.data()) page.blank_line();
     options.grid ? print_grid(table, page) : print_table(table, page);
   }
   return {page.finish()};
@@ -85,9 +89,19 @@ std::vector<std::string> without_var_word(Context& context) {
 Answer run_show(Context& context) {
   const std::vector<std::string> words = without_var_word(context);
   if (words.empty() && context.host.is_debugger()) return show_frame(context);
-  std::vector<Object> objects = resolve_operands(context, words);
+  const std::optional<uint64_t> address = words.size() == 1 ? parse_number(words[0]) : std::nullopt;
+  std::vector<Object> objects =
+      address ? std::vector{object_holding(context, *address)} : resolve_operands(context, words);
   for (Object& object : objects) {
     apply_overlay(context, object);
+    if (const auto& watch = context.session.leak_watch();
+        watch && object.address &&
+        context.space().process().state == ProcessInfo::State::kStopped) {
+      constexpr size_t kFrames = 64;
+      object.never_written = [watch, stacks = context.host.stacks(kFrames)](const Object& shown) {
+        return watch->never_written(shown, stacks);
+      };
+    }
     if (context.options.offset) mark_offset(object, *context.options.offset);
     if (object.marked_byte)
       object.notes.insert(object.notes.begin(), describe_byte(*object.type, *object.marked_byte));

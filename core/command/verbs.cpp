@@ -11,6 +11,22 @@ namespace {
 constexpr Verb kVerbs[] = {
     {"show", "[EXPR | TYPE | ADDRESS]", "PROGRAM TYPE... | PROGRAM --core CORE EXPR",
      "Every member, value and hole of an object or a type", run_show},
+    {"why", "EXPR | TYPE", "PROGRAM TYPE...",
+     "How each offset and each hole follows from the alignment rules", run_why},
+    {"reorder", "EXPR | TYPE", "PROGRAM TYPE...",
+     "The smallest safe member order, as source", run_reorder},
+    {"abi", "EXPR | TYPE", "PROGRAM TYPE...",
+     "One type on many ABIs, side by side", run_abi},
+    {"scan", "", "PROGRAM...",
+     "Every record of the program, ranked by waste", run_scan},
+    {"diff", "A B", "OLD NEW | PROGRAM --core CORE A B",
+     "What differs between two values, or two builds in the shell", run_diff, false},
+    {"leaks", "[on | off | report] [-- ARGS]", "-- PROGRAM ARGS",
+     "Uninitialised padding that leaves the program", run_leaks, false},
+    {"census", "[TYPE]", "PROGRAM --core CORE [TYPE]",
+     "The objects in memory by type, and what their padding costs and holds", run_census},
+    {"doctor", "", "",
+     "What is installed and loads, and how to mend what does not", run_doctor, false},
 };
 // clang-format on
 

@@ -16,7 +16,7 @@ struct Verb {
   std::string_view shell_operands;
   std::string_view summary;
   Answer (*run)(Context&);
-  // In the shell, whether its first operand is the program and the rest are no files.
+  // In the shell, whether its first operand is the program.
   bool takes_program = true;
 };
 
@@ -27,5 +27,13 @@ std::string general_help(bool in_debugger);
 std::string verb_help(const Verb& verb, bool in_debugger);
 
 Answer run_show(Context& context);
+Answer run_why(Context& context);
+Answer run_reorder(Context& context);
+Answer run_abi(Context& context);
+Answer run_scan(Context& context);
+Answer run_diff(Context& context);
+Answer run_leaks(Context& context);
+Answer run_census(Context& context);
+Answer run_doctor(Context& context);
 
 }  // namespace padlens

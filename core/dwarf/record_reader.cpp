@@ -121,12 +121,20 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
   if (type.size > limits::kTypeBytes)
     fail("it claims {} bytes; the limit is {}", type.size, limits::kTypeBytes);
   type.is_anonymous = text_of(die, DW_AT_name).empty();
-  type.record = std::make_shared<Record>(
-      Record{.key = key_of(tag_of(die)),
-             .is_cxx = names_.is_cxx(die),
-             .is_local = names_.is_local(die),
-             .declared_at = [this, die]() mutable { return names_.declared_at(die); }});
+  type.record = std::make_shared<Record>(Record{
+      .key = key_of(tag_of(die)), .is_cxx = names_.is_cxx(die), .is_local = names_.is_local(die)});
+  type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
   Record& record = *type.record;
+  if (type.name.ends_with('>')) {
+    record.template_argument = [this, die](unsigned index) mutable {
+      const Type* argument = nullptr;
+      for_each_child(die, [&](Dwarf_Die& child) {
+        if (tag_of(child) == DW_TAG_template_type_parameter && index-- == 0)
+          argument = type_of(child);
+      });
+      return argument;
+    };
+  }
   const std::string_view class_name = leaf_name(type.name);
   bool has_variants = false;
   for_each_child(die, [&](Dwarf_Die& child) {

@@ -174,6 +174,7 @@ std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::option
 std::vector<FoundType> TypeFinder::records() {
   const std::vector<Catalog::Entry>& entries = everything().entries();
   std::vector<FoundType> found;
+  std::set<DieAddress> named_by_typedef;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
     if (entry.name.empty()) continue;
@@ -189,6 +190,7 @@ std::vector<FoundType> TypeFinder::records() {
       if (!target) continue;
       Dwarf_Die record = past_signature(*target);
       if (!is_record_tag(tag_of(record)) || !text_of(record, DW_AT_name).empty()) continue;
+      if (!named_by_typedef.insert(address_of(record)).second) continue;
       if (const Type* type = types_.read(die); type->as_record() != nullptr)
         found.push_back({entry.name, type});
     }

@@ -171,6 +171,7 @@ const Type* TypeReader::read_alias(Dwarf_Die& die) {
   type.align = type.explicit_align != 0 ? type.explicit_align : plain.align;
   type.is_atomic = plain.is_atomic;
   type.is_typedef = tag_of(die) == DW_TAG_typedef;
+  if (type.is_typedef) type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
   return arena_.add(std::move(type));
 }
 

@@ -224,13 +224,4 @@ std::vector<BitRange> runs_of(ByteView mask, uint64_t first_byte, ByteOrder orde
   return runs;
 }
 
-std::vector<BitRange> holes_of(const Type& type) {
-  if (type.padding_bits.is_zero()) return {};
-  constexpr uint64_t kLargest = 64 * kWindowBytes;
-  if (type.size > kLargest) {
-    fail("{} has {} bytes; holes are listed for up to {}.", type.name, type.size, kLargest);
-  }
-  return runs_of(Coverage().masks(type).padding, 0, type.target->order);
-}
-
 }  // namespace padlens

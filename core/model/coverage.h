@@ -49,7 +49,5 @@ uint64_t value_bytes(const Type& scalar);
 Bits count_bits(ByteView mask);
 // The runs of set bits in a mask whose first byte is byte number `first_byte`.
 std::vector<BitRange> runs_of(ByteView mask, uint64_t first_byte, ByteOrder order);
-// Every run of padding, for types small enough to have a whole mask.
-std::vector<BitRange> holes_of(const Type& type);
 
 }  // namespace padlens

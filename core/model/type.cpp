@@ -30,6 +30,11 @@ void inherit_from_part(Type& type, const Type& part) {
 
 }  // namespace
 
+SourceLine place_of(const Type& type) {
+  const Type& named = type.bare().is_anonymous && type.is_typedef ? type : type.bare();
+  return named.declared_at ? named.declared_at() : SourceLine();
+}
+
 std::optional<Member> find_field(const Type& type, std::string_view name) {
   const Record* record = type.as_record();
   if (record == nullptr) return std::nullopt;

@@ -115,7 +115,8 @@ struct Record {
   // The same class without its virtual bases, where it has some.
   const Type* base_part = nullptr;
   const Type* complete_class = nullptr;
-  std::function<SourceLine()> declared_at;
+  // The Nth type among a template's arguments; null if the source does not give it.
+  std::function<const Type*(unsigned)> template_argument;
 
   bool is_union() const { return key == RecordKey::kUnion; }
 };
@@ -154,6 +155,8 @@ struct Type {
   std::vector<Enumerator> enumerators;
   std::shared_ptr<Record> record;
   std::string why_opaque;
+  // Of a record or a typedef.
+  std::function<SourceLine()> declared_at;
 
   // Derived by TypeArena::add.
   Bits padding_bits;
@@ -181,6 +184,9 @@ struct Type {
     return facts != nullptr && facts->base_part != nullptr ? *facts->base_part : bare();
   }
 };
+
+// Where a record is declared, or its typedef if it has no name.
+SourceLine place_of(const Type& type);
 
 // A field by name, also inside bases and anonymous members, with its offset from `type`'s start.
 std::optional<Member> find_field(const Type& type, std::string_view name);

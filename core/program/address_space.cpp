@@ -89,6 +89,29 @@ ByteView AddressSpace::mapped(uint64_t address) const {
   return whole.subspan(std::min<uint64_t>(whole.size(), address - segment->range.begin));
 }
 
+uint64_t AddressSpace::truncated_bytes() const {
+  uint64_t lost = 0;
+  for (const CoreSegment& segment : segments_)
+    lost += segment.file_size - mapped(segment.range.begin).size();
+  return lost;
+}
+
+bool AddressSpace::is_core_of_another_build() const {
+  const std::shared_ptr<DebugInfo> main =
+      segments_.empty() || program_.module_count() == 0 ? nullptr : program_.module(0).info;
+  const std::string id = main ? main->build_id() : "";
+  unsigned modules = 0;
+  for (const CoreSegment& segment : id.empty() ? std::span<const CoreSegment>() : segments_) {
+    const ByteView start = mapped(segment.range.begin);
+    if (!as_chars(start).starts_with("\177ELF")) continue;
+    if (hex(start.first(std::min<size_t>(start.size(), kPage))).find(id) != std::string::npos)
+      return false;
+    ++modules;
+  }
+  // With only the vDSO, first pages were not dumped.
+  return modules > 1;
+}
+
 size_t AddressSpace::read_constant(uint64_t address, std::span<uint8_t> out) {
   Module* module = program_.module_at(address);
   if (module == nullptr) return 0;

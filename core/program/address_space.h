@@ -34,6 +34,11 @@ class AddressSpace {
   // The part of the core file from `address` to the end of its segment, with no copy.
   ByteView mapped(uint64_t address) const;
 
+  // How much memory a core promises and does not hold.
+  uint64_t truncated_bytes() const;
+  // A core keeps the first page of each module, and the build id is in that.
+  bool is_core_of_another_build() const;
+
   const std::vector<Region>& regions();
   const Region* region_at(uint64_t address);
   Place place_of(uint64_t address);

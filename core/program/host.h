@@ -16,6 +16,10 @@ struct ModuleImage {
   std::string path;
   std::string build_id;                  // In hex; empty if the host does not know it.
   std::optional<uint64_t> text_address;  // Where .text is loaded.
+  // Where the file's first byte is loaded, for a host that knows no sections.
+  std::optional<uint64_t> load_address;
+
+  std::optional<uint64_t> anchor() const { return text_address ? text_address : load_address; }
 };
 
 struct ProcessInfo {

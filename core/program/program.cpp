@@ -17,6 +17,8 @@ void set_bias(Module& module) {
   module.bias = text && module.image.text_address
                     ? std::optional(*module.image.text_address - *text)
                     : std::nullopt;
+  if (module.info && module.image.load_address)
+    module.bias = *module.image.load_address - module.info->extent().begin;
 }
 
 }  // namespace
@@ -24,6 +26,14 @@ void set_bias(Module& module) {
 std::optional<uint64_t> Module::file_address(std::optional<uint64_t> address) const {
   if (!address || !bias || !info->extent().contains(*address - *bias)) return std::nullopt;
   return *address - *bias;
+}
+
+void Module::need_types() const {
+  if (!has_types()) fail("{}", info ? info->why_no_types() : problem);
+}
+
+bool is_system_library(const std::string& path) {
+  return path.starts_with("/usr/lib") || path.starts_with("/lib");
 }
 
 bool Program::update(const std::vector<ModuleImage>& images) {
@@ -75,11 +85,10 @@ Module* Program::module_at(uint64_t address) {
   // Only the modules whose code lies next below and next above can hold it.
   std::array<Module*, 2> neighbours{};
   for (Module* module : modules_) {
-    if (!module->image.text_address) continue;
-    const bool above = *module->image.text_address > address;
+    if (!module->image.anchor()) continue;
+    const bool above = module->image.anchor() > address;
     Module*& best = neighbours[above ? 1 : 0];
-    if (best == nullptr || (module->image.text_address < best->image.text_address) == above)
-      best = module;
+    if (best == nullptr || (module->image.anchor() < best->image.anchor()) == above) best = module;
   }
   for (Module* module : neighbours) {
     if (module != nullptr && opened(*module).file_address(address)) return module;
@@ -107,7 +116,7 @@ std::vector<FoundType> Program::find_types(const NameQuery& query, std::optional
 std::vector<Module*> Program::dependencies() {
   std::vector<Module*> needed;
   for (Module* module : modules_) {
-    if (!module->info || module->image.text_address) continue;
+    if (!module->info || module->image.anchor()) continue;
     for (const std::string& path : module->info->needed_libraries()) {
       const auto [entry, is_new] =
           by_path_.try_emplace(path, Module{.image = {path}, .is_dependency = true});

@@ -23,8 +23,12 @@ struct Module {
   bool is_dependency = false;
 
   bool has_types() const { return info && info->why_no_types().empty(); }
+  // Fails with the reason if it has none.
+  void need_types() const;
   std::optional<uint64_t> file_address(std::optional<uint64_t> address) const;
 };
+
+bool is_system_library(const std::string& path);
 
 class Program : private Progress {
  public:

@@ -43,6 +43,15 @@ std::string json_text(const Json& body) {
   return fmt::format("{{\n \"format\": {},{}\n", kJsonFormat, std::string_view(text).substr(1));
 }
 
+std::string json_string(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+  };
+  return std::ranges::all_of(text, is_plain)
+             ? '"' + text + '"'
+             : Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
 Json show_json(const Object& object, const MemberNode& tree) {
   const Type& type = *object.type;
   Json json = {{"type", type.name},
@@ -60,6 +69,13 @@ Json show_json(const Object& object, const MemberNode& tree) {
       json["bytes"] = hex(masks.bytes);
       json["unused_mask"] = hex(masks.unused);
       json["unavailable_mask"] = hex(masks.unavailable);
+    }
+    Json& holes = json["holes"] = Json::array();
+    for (const BitRange hole : runs_of(masks.padding, 0, type.target->order)) {
+      holes.push_back({{"bit_offset", hole.offset.count()}, {"bit_size", hole.size.count()}});
+      if (!object.content) continue;
+      const std::string content = residue_in(hole, object).text;
+      holes.back()["content"] = content.empty() ? "zero" : content;
     }
     if (object.never_written) json["never_written_mask"] = hex(object.never_written(object));
   }

@@ -16,6 +16,8 @@ constexpr int kJsonFormat = 1;
 // escaped.
 std::string json_text(const Json& body);
 
+std::string json_string(const std::string& text);
+
 Json show_json(const Object& object, const MemberNode& tree);
 Json frame_json(const std::vector<FrameRecord>& records);
 std::string_view role_name(Role role);

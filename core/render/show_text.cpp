@@ -78,8 +78,9 @@ std::vector<Span> cells_of(const Row& row, const Table& table) {
   cells.push_back({number(row.range.offset)});
   cells.push_back({number(row.range.size)});
   cells.push_back({member_text(row), row.is_marked ? Ink::kAlarm : ink_of(row)});
-  cells.push_back({row.type != nullptr && !row.type->is_anonymous ? short_type_name(*row.type) : "",
-                   Ink::kFaint});
+  cells.push_back(
+      {row.type != nullptr && !row.type->is_anonymous ? short_type_name(row.type->name) : "",
+       Ink::kFaint});
   if (has_value) {
     cells.push_back({bytes_text(row, table.object.type->target->order, kWidestBytes), ink_of(row)});
     cells.push_back({row.value.value_or("unavailable"), row.value ? ink_of(row) : Ink::kAlarm});
@@ -116,9 +117,14 @@ std::string padding_sentence(const Table& table) {
 
 }  // namespace
 
-std::string short_type_name(const Type& type) {
-  if (type.name.find("std::") == std::string::npos) return type.name;
-  std::string name = type.name;
+std::string short_place(const SourceLine& place) {
+  return place.file.empty()
+             ? ""
+             : fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
+}
+
+std::string short_type_name(std::string name) {
+  if (name.find("std::") == std::string::npos) return name;
   for (const std::string_view noise : {"__cxx11::", "__1::"}) {
     for (size_t at = 0; (at = name.find(noise, at)) != std::string::npos;)
       name.erase(at, noise.size());
@@ -142,7 +148,7 @@ std::string short_type_name(const Type& type) {
 void print_heading(const Table& table, Page& page) {
   const Object& object = table.object;
   std::string heading = object.label.empty() ? "" : object.label + ": ";
-  heading += short_type_name(*object.type);
+  heading += short_type_name(object.type->name);
   if (object.address) heading += fmt::format(" at {:#x}", *object.address);
   if (!table.place.empty()) heading += fmt::format(" ({})", table.place);
   heading +=
@@ -165,8 +171,9 @@ void print_totals(const Table& table, Page& page) {
   }
   if (table.best_size) {
     const Type& record = type.innermost();
-    totals += fmt::format(" Reordered, {} takes {}.",
-                          record.is_anonymous ? "it" : short_type_name(record), *table.best_size);
+    totals +=
+        fmt::format(" Reordered, {} takes {}.",
+                    record.is_anonymous ? "it" : short_type_name(record.name), *table.best_size);
   }
   page.blank_line();
   page.paragraph(totals);
@@ -233,7 +240,7 @@ void print_frame(const std::vector<FrameRecord>& records, Page& page) {
       state = {fmt::format("! {} not zero", counted(record.padding.dirty_bytes, "byte")),
                Ink::kAlarm};
     columns.add({{record.name},
-                 {short_type_name(*record.type), Ink::kFaint},
+                 {short_type_name(record.type->name), Ink::kFaint},
                  {std::to_string(record.type->size)},
                  {offset_text(record.type->padding_bits)},
                  state});

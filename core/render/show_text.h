@@ -12,7 +12,9 @@ void print_grid(const Table& table, Page& page);
 void print_heading(const Table& table, Page& page);
 void print_totals(const Table& table, Page& page);
 // Without the library's inline namespaces and default arguments.
-std::string short_type_name(const Type& type);
+std::string short_type_name(std::string name);
+// "file.h:12", without the folders.
+std::string short_place(const SourceLine& place);
 
 // A line of the overview of a frame.
 struct FrameRecord {

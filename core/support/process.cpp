@@ -39,19 +39,12 @@ pid_t start_process(const Launch& launch) {
   posix_spawn_file_actions_init(&actions);
   for (const auto& [theirs, ours] : launch.descriptors)
     posix_spawn_file_actions_adddup2(&actions, ours, theirs);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t defaults;
-  sigemptyset(&defaults);
-  for (const int signal : launch.default_signals) sigaddset(&defaults, signal);
-  posix_spawnattr_setsigdefault(&attributes, &defaults);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
   pid_t child = 0;
   const int error =
-      posix_spawnp(&child, launch.command.front().c_str(), &actions, &attributes,
+      posix_spawnp(&child, launch.command.front().c_str(), &actions, nullptr,
                    pointers_to(launch.command).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
+
   if (error != 0) fail("cannot run {}: {}.", launch.command.front(), std::strerror(error));
   return child;
 }

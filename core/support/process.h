@@ -13,7 +13,6 @@ struct Launch {
   std::vector<std::pair<std::string, std::string>> environment;
   // The child's descriptor, and ours that it gets, in this order.
   std::vector<std::pair<int, int>> descriptors;
-  std::vector<int> default_signals;
 };
 
 pid_t start_process(const Launch& launch);

@@ -1,0 +1,123 @@
+#include "analysis/scan.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fnmatch.h>
+
+#include "analysis/reorder.h"
+
+namespace padlens {
+namespace {
+
+// The name under which a scan lists the record in a type; empty if it has none.
+std::string record_name(const Type& type) {
+  const Type* named_by = nullptr;
+  const Type* level = &type;
+  for (; level->kind == Kind::kAlias || level->kind == Kind::kArray; level = level->element) {
+    if (level->is_typedef || level->kind == Kind::kArray)
+      named_by = level->is_typedef ? level : nullptr;
+  }
+  if (!level->record) return "";
+  return !level->is_anonymous ? level->name : named_by != nullptr ? named_by->name : "";
+}
+
+std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& budget) {
+  std::vector<ScannedMember> members;
+  members.reserve(record.members.size());
+  for (const Member& member : record.members) {
+    ScannedMember& scanned =
+        members.emplace_back(ScannedMember{member.name,
+                                           member.type->name,
+                                           {start + member.offset, member.size},
+                                           record_name(*member.type)});
+    const Record* inner = member.type->innermost().record.get();
+    if (inner != nullptr && scanned.record.empty() && budget > inner->members.size()) {
+      budget -= inner->members.size() + 1;
+      scanned.inner = members_of(*inner, scanned.range.offset, budget);
+    }
+  }
+  return members;
+}
+
+ScannedType describe(const FoundType& found) {
+  const Type& type = *found.type;
+  const Record& record = *type.as_record();
+  size_t budget = 100'000;
+  return {.name = found.name,
+          .kind = record.is_union()                 ? "union"
+                  : record.key == RecordKey::kClass ? "class"
+                                                    : "struct",
+          .size = type.size,
+          .align = type.align,
+          .padding = type.padding_bits,
+          .unknown = type.unknown_bits,
+          .best_size = best_size(type),
+          .place = place_of(type),
+          .members = members_of(record, {}, budget),
+          .type = &type};
+}
+
+bool holds(const Type& type, const NameQuery& part, absl::flat_hash_set<const Type*>& seen) {
+  const auto is_or_holds = [&](const Type& inner) {
+    const bool is_it =
+        (part.is_glob() || leaf_name(inner.name) == part.leaf()) && part.distance(inner.name);
+    return is_it || (seen.insert(&inner).second && holds(inner, part, seen));
+  };
+  if (type.element != nullptr) return is_or_holds(*type.element);
+  return type.record && std::ranges::any_of(type.record->members, [&](const Member& member) {
+           return is_or_holds(*member.type);
+         });
+}
+
+}  // namespace
+
+bool ScannedType::is_system() const {
+  const std::string& file = place.file;
+  const bool is_installed =
+      file.starts_with("/usr/include/") || file.starts_with("/usr/lib") ||
+      file.starts_with("/usr/local/include/") ||
+      (file.starts_with("/usr/") && file.find("-linux-gnu") != std::string::npos);
+  return is_installed || file.ends_with("<built-in>") || name.starts_with("std::") ||
+         name.starts_with("__gnu_cxx::") || name.ends_with("__va_list_tag");
+}
+
+std::vector<ScannedType> scan_records(const std::vector<FoundType>& records) {
+  std::vector<ScannedType> types;
+  types.reserve(records.size());
+  absl::flat_hash_map<std::string, std::vector<size_t>> by_name;
+  for (const FoundType& found : records) {
+    std::vector<size_t>& namesakes = by_name[canonical_name(found.name)];
+    const auto is_same = [&](size_t other) {
+      return types[other].type->signature == found.type->signature;
+    };
+    if (std::ranges::any_of(namesakes, is_same)) continue;
+    namesakes.push_back(types.size());
+    types.push_back(describe(found));
+  }
+  for (auto& [name, namesakes] : by_name) {
+    // Types in a function or an anonymous namespace are free to share a name.
+    std::erase_if(namesakes, [&](size_t index) {
+      return types[index].type->as_record()->is_local ||
+             types[index].name.find("(anonymous") != std::string::npos ||
+             types[index].name.find("lambda") != std::string::npos;
+    });
+    for (const size_t index : namesakes) types[index].has_namesake = namesakes.size() > 1;
+  }
+  std::ranges::stable_sort(types, [](const ScannedType& a, const ScannedType& b) {
+    return std::forward_as_tuple(b.saving(), b.padding, a.name, a.place.file, a.size) <
+           std::forward_as_tuple(a.saving(), a.padding, b.name, b.place.file, b.size);
+  });
+  return types;
+}
+
+bool holds(const Type& type, const NameQuery& part) {
+  absl::flat_hash_set<const Type*> seen;
+  return holds(type.bare(), part, seen);
+}
+
+bool matches_source(const std::string& file, const std::string& pattern) {
+  const std::string tail = pattern.starts_with("./") ? pattern.substr(2) : pattern;
+  return fnmatch(("*" + tail + "*").c_str(), file.c_str(), 0) == 0;
+}
+
+}  // namespace padlens

@@ -1,0 +1,43 @@
+// Every record of a program as plain data, which a saved scan holds too.
+#pragma once
+
+#include <optional>
+
+#include "program/debug_info.h"
+
+namespace padlens {
+
+struct ScannedMember {
+  std::string name;
+  std::string type;
+  BitRange range;
+  // The named record that it holds by value, if any.
+  std::string record;
+  // Of a record that has no name, and so no entry of its own; offsets count from the outer one.
+  std::vector<ScannedMember> inner;
+};
+
+struct ScannedType {
+  std::string name;
+  std::string kind;
+  uint64_t size = 0;
+  uint32_t align = 1;
+  Bits padding;
+  Bits unknown;
+  std::optional<uint64_t> best_size;
+  SourceLine place;
+  std::vector<ScannedMember> members;
+  bool has_namesake = false;
+  const Type* type = nullptr;  // Null in a saved scan.
+
+  uint64_t saving() const { return size - best_size.value_or(size); }
+  bool is_system() const;
+};
+
+// Each distinct record once, largest saving first.
+std::vector<ScannedType> scan_records(const std::vector<FoundType>& records);
+// Whether `type` holds `part` by value, at any depth.
+bool holds(const Type& type, const NameQuery& part);
+bool matches_source(const std::string& file, const std::string& pattern);
+
+}  // namespace padlens

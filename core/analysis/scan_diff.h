@@ -1,0 +1,32 @@
+// What changed in the layouts between two scans.
+#pragma once
+
+#include "analysis/scan.h"
+
+namespace padlens {
+
+struct MemberChange {
+  std::string what;  // "added", "removed", "moved" or "resized".
+  std::string name;
+  std::optional<BitRange> before;
+  std::optional<BitRange> after;
+};
+
+struct TypeChange {
+  const ScannedType* before = nullptr;
+  const ScannedType* after = nullptr;
+  std::vector<MemberChange> members;
+  std::vector<BitRange> new_holes;
+  // The changed types that explain all of this change; empty for a root cause.
+  std::vector<std::string> caused_by;
+};
+
+struct ScanDiff {
+  std::vector<TypeChange> changes;  // Root causes first.
+  std::vector<std::string> added;
+  std::vector<std::string> removed;
+};
+
+ScanDiff diff_scans(const std::vector<ScannedType>& before, const std::vector<ScannedType>& after);
+
+}  // namespace padlens

@@ -1,0 +1,74 @@
+#include "command/resolve.h"
+#include "command/scan.h"
+#include "command/verbs.h"
+#include "render/saved_scan.h"
+#include "render/scan_text.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+std::vector<ScannedType> load_side(Context& context, Program& program, const std::string& path) {
+  const MappedFile file(path);
+  const std::string_view text = as_chars(file.bytes());
+  const bool is_binary = text.starts_with(
+                             "\x7f"
+                             "ELF") ||
+                         text.starts_with("!<");
+  std::vector<ScannedType> types =
+      is_binary ? scan_files(context, program, {path}) : read_scan(text, path);
+  for (const std::string& warning : program.warnings()) context.warn(warning);
+  apply_filters(context.options, types);
+  return types;
+}
+
+Answer diff_builds(Context& context) {
+  Program old_program(false);
+  Program new_program(false);
+  const std::vector<ScannedType> before =
+      load_side(context, old_program, context.request.operands[0]);
+  const std::vector<ScannedType> after =
+      load_side(context, new_program, context.request.operands[1]);
+  const ScanDiff diff = diff_scans(before, after);
+  const bool found = std::ranges::any_of(diff.changes, [&](const TypeChange& change) {
+    return !context.options.growth || change.after->size > change.before->size;
+  });
+  const Status status = found ? Status::kFound : Status::kDone;
+  if (context.options.json) return {json_text(scan_diff_json(diff)), status};
+  Page page = context.page();
+  print_scan_diff(diff, page);
+  return {page.finish(), status};
+}
+
+Answer diff_objects(Context& context) {
+  const auto side = [&](const std::string& text) {
+    Object object = resolve(context, text);
+    if (!object.content)
+      fail(
+          "'{}' is a type, and diff compares two values here. Two builds are compared by `padlens "
+          "diff`.",
+          text);
+    return object;
+  };
+  const Object left = side(context.request.operands[0]);
+  const Object right = side(context.request.operands[1]);
+  const ValueDiff diff = diff_values(left, right);
+  const Status status = diff.differences.empty() ? Status::kDone : Status::kFound;
+  if (context.options.json) return {json_text(value_diff_json(diff, *left.type)), status};
+  Page page = context.page();
+  print_value_diff(diff, left, right, page);
+  return {page.finish(), status};
+}
+
+}  // namespace
+
+Answer run_diff(Context& context) {
+  if (const size_t count = context.request.operands.size(); count != 2) {
+    fail("diff takes two operands, not {}: {}.", count,
+         context.host.is_debugger() ? "two values, each in parentheses if it has spaces"
+                                    : "two builds or saved scans, the old one first");
+  }
+  return context.host.is_debugger() ? diff_objects(context) : diff_builds(context);
+}
+
+}  // namespace padlens

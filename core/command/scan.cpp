@@ -1,0 +1,148 @@
+#include "command/scan.h"
+
+#include "analysis/cache_lines.h"
+#include "analysis/member_path.h"
+#include "command/verbs.h"
+#include "program/file_host.h"
+#include "render/html.h"
+#include "render/saved_scan.h"
+#include "render/scan_text.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+std::vector<ScannedType> scan_modules(Program& program,
+                                      const std::function<bool(Module&)>& is_wanted) {
+  std::vector<FoundType> records;
+  for (size_t i = 0; i < program.module_count(); ++i) {
+    if (!is_wanted(program.module(i))) continue;
+    std::ranges::move(program.module(i).info->records(), std::back_inserter(records));
+  }
+  return scan_records(records);
+}
+
+bool matches_name(const ScannedType& type, const NameQuery& query) {
+  return (query.is_glob() || leaf_name(type.name) == query.leaf()) && query.distance(type.name);
+}
+
+// A budget that matches nothing is an error: a renamed type must not pass for a kept promise.
+std::vector<std::string> broken_budgets(const Options& options,
+                                        const std::vector<ScannedType>& types) {
+  std::vector<std::string> broken;
+  const auto check = [&](const std::string& pattern, const auto& complaint) {
+    const NameQuery query(pattern);
+    bool matched = false;
+    for (const ScannedType& type : types) {
+      if (!matches_name(type, query)) continue;
+      matched = true;
+      if (const std::string text = complaint(type); !text.empty())
+        broken.push_back(fmt::format("{} ({}) {}.", type.name, short_place(type.place), text));
+    }
+    if (!matched) fail("the budget for '{}' matches no type.", pattern);
+  };
+  for (const std::string& pattern : options.no_padding) {
+    check(pattern, [](const ScannedType& type) {
+      if (!type.padding.is_zero())
+        return fmt::format("has {} of padding", amount_text(type.padding));
+      return type.unknown.is_zero() ? ""
+                                    : fmt::format("has {} that are unknown and may be padding",
+                                                  amount_text(type.unknown));
+    });
+  }
+  for (const std::string& budget : options.budget) {
+    const size_t equals = budget.rfind('=');
+    const std::optional<uint64_t> most = equals != std::string::npos
+                                             ? parse_number(trimmed(budget.substr(equals + 1)))
+                                             : std::nullopt;
+    if (!most) fail("--budget takes GLOB=BYTES, such as 'Packet*=64', not '{}'.", budget);
+    check(budget.substr(0, equals), [&](const ScannedType& type) {
+      return type.size > *most ? fmt::format("has {} bytes, over its {}", type.size, *most) : "";
+    });
+  }
+  return broken;
+}
+
+std::vector<ScannedType> scan_host(Context& context) {
+  const std::vector<std::string>& more = context.request.operands;
+  if (!context.host.is_debugger()) {
+    std::vector<std::string> paths = context.program.paths();
+    paths.insert(paths.end(), more.begin(), more.end());
+    return scan_files(context, context.program, paths);
+  }
+  if (!more.empty())
+    fail(
+        "in a debugger, scan takes the loaded program and no operand. To pick types, use --name "
+        "'{}'.",
+        more.front());
+  context.need_debug_info();
+  const Module& main = context.program.module(0);
+  return scan_modules(context.program, [&](Module& module) {
+    return (&module == &main || context.options.system || !is_system_library(module.image.path)) &&
+           module.has_types();
+  });
+}
+
+}  // namespace
+
+std::vector<ScannedType> scan_files(Context& context, Program& program,
+                                    const std::vector<std::string>& paths) {
+  program.update(FileHost(paths).modules());
+  program.report_to(&context.console);
+  std::vector<ScannedType> types = scan_modules(program, [](Module& module) {
+    module.need_types();
+    return true;
+  });
+  if (types.empty() && !program.warnings().empty()) fail("{}", program.warnings().front());
+  return types;
+}
+
+void apply_filters(const Options& options, std::vector<ScannedType>& types) {
+  const std::vector<NameQuery> names(options.name.begin(), options.name.end());
+  const NameQuery part(options.contains);
+  const auto is_wanted = [&](const ScannedType& type) {
+    const auto has_name = [&](const NameQuery& name) { return matches_name(type, name); };
+    const auto has_source = [&](const std::string& pattern) {
+      return matches_source(type.place.file, pattern);
+    };
+    return (names.empty() || std::ranges::any_of(names, has_name)) &&
+           (options.source.empty() || std::ranges::any_of(options.source, has_source)) &&
+           type.size >= options.min_size.value_or(0) &&
+           type.size <= options.max_size.value_or(UINT64_MAX) &&
+           type.padding.floor_bytes() >= options.min_waste.value_or(0) &&
+           (!options.reorderable || type.saving() != 0) &&
+           (options.contains.empty() || holds(*type.type, part)) &&
+           (!options.misaligned || has_misaligned_member(*type.type)) &&
+           (!options.false_sharing ||
+            has_synchronisers_sharing_line(
+                *type.type, options.cache_line.value_or(type.type->target->cache_line)));
+  };
+  std::erase_if(types, std::not_fn(is_wanted));
+}
+
+Answer run_scan(Context& context) {
+  const Options& options = context.options;
+  std::vector<ScannedType> types = scan_host(context);
+  apply_filters(options, types);
+  const std::vector<std::string> broken = broken_budgets(options, types);
+  const Status status = broken.empty() ? Status::kDone : Status::kFound;
+  if (options.json) return {write_scan(types, broken), status};
+  if (options.html)
+    return {scan_html(types, std::filesystem::path(context.program.paths().front()).filename(),
+                      context.show_options()),
+            status};
+  Page page = context.page();
+  if (options.no_padding.empty() && options.budget.empty()) {
+    constexpr size_t kTop = 20;
+    print_scan(types, options.all ? SIZE_MAX : options.top.value_or(kTop),
+               options.system || options.all || !options.name.empty() || !options.source.empty(),
+               page);
+  } else if (broken.empty()) {
+    page.paragraph("Every budget holds.", Ink::kGood);
+  }
+  for (const std::string& complaint : broken)
+    page.paragraph("Over budget: " + complaint, Ink::kAlarm);
+  return {page.finish(), status};
+}
+
+}  // namespace padlens

@@ -1,0 +1,18 @@
+// The reports of `scan` and `diff`.
+#pragma once
+
+#include "analysis/scan_diff.h"
+#include "analysis/value_diff.h"
+#include "render/json.h"
+
+namespace padlens {
+
+void print_scan(const std::vector<ScannedType>& types, size_t top, bool with_system, Page& page);
+
+void print_scan_diff(const ScanDiff& diff, Page& page);
+Json scan_diff_json(const ScanDiff& diff);
+
+void print_value_diff(const ValueDiff& diff, const Object& left, const Object& right, Page& page);
+Json value_diff_json(const ValueDiff& diff, const Type& type);
+
+}  // namespace padlens
