@@ -44,3 +44,12 @@ else()
   message(STATUS "No libdw: types come from LLDB alone")
   target_sources(padlens_core PRIVATE dwarf/absent.cpp)
 endif()
+
+# Most of the compile time goes into library headers, so each folder is compiled as one unit.
+set_target_properties(padlens_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+get_target_property(sources padlens_core SOURCES)
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()

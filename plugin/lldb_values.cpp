@@ -5,6 +5,7 @@
 #include "command/request.h"
 #include "lldb_host.h"
 #include "support/error.h"
+#include "support/process.h"
 #include "support/text.h"
 
 namespace padlens {
@@ -232,12 +233,22 @@ Value LldbHost::value_of(SBValue value) {
 
 std::vector<const Type*> LldbHost::native_types(const std::string& name) {
   std::vector<const Type*> found;
-  lldb::SBTypeList candidates = target_.FindTypes(name.c_str());
-  for (uint32_t i = 0; i < candidates.GetSize(); ++i) {
-    const Type* type = types().convert(candidates.GetTypeAtIndex(i));
-    const auto is_same = [&](const Type* known) { return known->signature == type->signature; };
-    if (std::ranges::none_of(found, is_same)) found.push_back(type);
-  }
+  const auto look_up = [&] {
+    lldb::SBTypeList candidates = target_.FindTypes(name.c_str());
+    for (uint32_t i = 0; i < candidates.GetSize(); ++i) {
+      const Type* type = types().convert(candidates.GetTypeAtIndex(i));
+      const auto is_same = [&](const Type* known) { return known->signature == type->signature; };
+      if (std::ranges::none_of(found, is_same)) found.push_back(type);
+    }
+  };
+  // The crash is inside LLDB's parser, and its API cannot tell beforehand which types lead there.
+  if (target_.IsValid() && types().target().record_abi == RecordAbi::kMicrosoft &&
+      would_crash(look_up))
+    fail(
+        "this LLDB would crash on {}, as 14 and 19 do on a member pointer under MSVC's ABI. Use "
+        "LLDB 22.",
+        name);
+  look_up();
   const auto is_incomplete = [](const Type* type) { return type->is(Kind::kOpaque); };
   if (!std::ranges::all_of(found, is_incomplete)) std::erase_if(found, is_incomplete);
   return found;

@@ -171,11 +171,6 @@ const Type* SbTypes::build(SBType type, const std::string& name) {
       draft.is_function = canonical.IsFunctionType();
       draft.why_opaque = name + " has no layout that LLDB's API gives";
       return arena_.add(std::move(draft));
-    case Kind::kMemberPointer:
-      // Asking for its size crashes LLDB 14 and 19.
-      if (target_.record_abi == RecordAbi::kMicrosoft)
-        return arena_.opaque(name, "LLDB cannot size a member pointer under MSVC's ABI", target_);
-      [[fallthrough]];
     default:
       return build_scalar(canonical, std::move(draft));
   }

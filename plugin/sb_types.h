@@ -14,6 +14,7 @@ class SbTypes {
  public:
   explicit SbTypes(lldb::SBTarget target);
 
+  const Target& target() const { return target_; }
   const Type* convert(lldb::SBType type);
 
  private:

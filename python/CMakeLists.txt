@@ -38,7 +38,7 @@ foreach(python ${pythons})
     continue()
   endif()
   add_library(${target} MODULE module.cpp python_host.cpp binary.cpp)
-  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX ${suffix}
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX ${suffix} UNITY_BUILD ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
   target_include_directories(${target} SYSTEM PRIVATE ${python_headers} ${pybind11_headers})
   target_link_libraries(${target} PRIVATE padlens_core)

@@ -165,7 +165,7 @@ static void print(const char *name, void *object, size_t size) {{
 }}
 int main(void) {{ {" ".join(checks)} }}
 """
-    program = build(folder, source, *flags, compiler=compiler)
+    program = build(folder, source, "-fno-builtin", *flags, compiler=compiler)
     expected = dict(line.split(" ") for line in run(program).stdout.splitlines())
     found = {item["type"]: item for item in report("show", program, "R*", "--depth", "1")["types"]}
     return len(records), [

@@ -48,13 +48,15 @@ def run(*command, env=None, check=True, **options):
         env={**os.environ, "LC_ALL": "C.UTF-8", **(env or {})},
         **options,
     )
-    assert not check or result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
+    assert not check or result.returncode == 0, (
+        f"{command}\n{result.stdout[-2000:]}\n{result.stderr[-2000:]}"
+    )
     return result
 
 
 def padlens(*words, status=0, **options):
     result = run(PADLENS, *words, check=False, **options)
-    assert result.returncode == status, f"{words}\n{result.stdout}\n{result.stderr}"
+    assert result.returncode == status, f"{words}\n{result.stdout[-2000:]}\n{result.stderr[-2000:]}"
     return result
 
 
@@ -100,7 +102,7 @@ def debug(
     if start and stop == "stop_here":
         lines.append("up")
     for command in commands:
-        lines += ["platform shell echo @@" if is_lldb else "echo \\n@@\\n", command]
+        lines += ["settings show auto-confirm" if is_lldb else "echo \\n@@\\n", command]
     if is_lldb:
         script = Path(os.environ["HOME"]) / f"commands-{os.getpid()}"
         script.write_text("\n".join(lines) + "\n")
@@ -133,8 +135,11 @@ def debug(
         timeout=TIMEOUT,
         env={**os.environ, "LC_ALL": "C.UTF-8", **DEBUGGERS[debugger], **(env or {})},
     )
+    # LLDB 19 says this, at any moment, of every union that gcc gave an array.
+    said = re.sub(r"error: \S+ 0x\w+: DW_TAG_member .*\n", "", result.stdout)
     outputs = [
-        part.strip("\n") for part in re.split(r"^@@$", result.stdout, flags=re.MULTILINE)[1:]
+        part.strip("\n")
+        for part in re.split(r"^(?:@@|auto-confirm .*)$", said, flags=re.MULTILINE)[1:]
     ]
     assert result.returncode in (0, 1) and len(outputs) == len(commands), result.stdout
     return outputs

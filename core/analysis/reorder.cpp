@@ -77,6 +77,12 @@ void add_cautions(Reordering& result) {
     result.cautions.emplace_back(
         "It has members of size zero, which may mark the bounds of a group.");
   }
+  if (std::ranges::any_of(record.members, [&](const Member& member) {
+        return member.explicit_align >= result.type.target->cache_line;
+      })) {
+    result.cautions.emplace_back(
+        "It aligns members to a cache line, so its holes may keep threads apart on purpose.");
+  }
   result.cautions.emplace_back(
       record.is_cxx ? "C++ initialises members in the order of their declaration: check the "
                       "constructors and any positional initialisers."

@@ -27,6 +27,30 @@ std::optional<Part> only_scalar(Part part) {
   return part;
 }
 
+// In C these are typedefs of integers.
+bool is_wide_character(const Type& type) {
+  if (type.size != 2 && type.size != 4) return false;
+  if (type.name == "wchar_t" || type.name == "char16_t" || type.name == "char32_t") return true;
+  return type.kind == Kind::kAlias && is_wide_character(*type.element);
+}
+
+// A literal for the characters up to the first zero, and "..." if there is none.
+std::string wide_text(ByteView bytes, const Type& character) {
+  std::string text = "L\"";
+  for (; bytes.size() >= character.size; bytes = bytes.subspan(character.size)) {
+    const auto code =
+        static_cast<uint32_t>(read_unsigned(bytes.first(character.size), character.target->order));
+    if (code == 0) return text + '"';
+    if (code >= 0x80) {
+      text += code <= 0xffff ? fmt::format("\\u{:04x}", code) : fmt::format("\\U{:08x}", code);
+    } else {
+      const std::string plain = quoted_text(std::string(1, static_cast<char>(code)));
+      text.append(plain, 1, plain.size() - 2);
+    }
+  }
+  return text + "\"...";
+}
+
 }  // namespace
 
 std::string address_text(uint64_t address, AddressSpace* space, uint64_t look_back) {
@@ -61,10 +85,11 @@ std::optional<std::string> ValueText::of(const Type& type, BitRange range,
                            : scalar_text(bare, *bits, range.size);
 }
 
-std::string ValueText::c_string_at(uint64_t address) {
+std::string ValueText::c_string_at(uint64_t address, const Type& character) {
   std::array<uint8_t, kLongestString> buffer{};
   const size_t count = object_.space != nullptr ? object_.space->read(address, buffer) : 0;
   if (count == 0) return "";
+  if (character.size > 1) return wide_text(ByteView(buffer).first(count), character);
   const std::string_view text = as_chars(ByteView(buffer).first(count));
   const size_t end = text.find('\0');
   return quoted_text(text.substr(0, end)) + (end == std::string_view::npos ? "..." : "");
@@ -77,8 +102,10 @@ std::string ValueText::of_pointer(const Type& pointer, uint64_t address) {
   // The name rules out most pointers without building what they point to.
   const bool may_be_text = address != 0 && pointer.kind == Kind::kPointer && pointer.pointee &&
                            pointer.name.find("char") != std::string::npos;
-  if (may_be_text && pointer.pointee()->is(Kind::kCharacter) && pointer.pointee()->size == 1) {
-    if (const std::string string = c_string_at(address); !string.empty()) text += " " + string;
+  const Type* character = may_be_text ? pointer.pointee() : nullptr;
+  if (character != nullptr && (character->is(Kind::kCharacter) || is_wide_character(*character))) {
+    if (const std::string string = c_string_at(address, *character); !string.empty())
+      text += " " + string;
   }
   return text;
 }
@@ -100,12 +127,17 @@ std::optional<std::string> ValueText::of_array(Part array) {
   Content& content = *object_.content;
   if (is_character_array(type)) {
     if (type.count == 0 && object_.address)
-      return c_string_at(*object_.address + array.offset.floor_bytes());
+      return c_string_at(*object_.address + array.offset.floor_bytes(), *type.element);
     if (const auto length = text_length(array, content)) {
       return quoted_text(as_chars(content.slice(array.offset.floor_bytes(), *length).bytes));
     }
   }
   if (type.size == 0 || type.innermost().record) return "";
+  if (is_wide_character(*type.element)) {
+    const Slice start =
+        content.slice(array.offset.floor_bytes(), std::min<uint64_t>(type.size, kLongestString));
+    if (start.is_whole()) return wide_text(start.bytes, *type.element);
+  }
   std::vector<std::string> items;
   bool any_available = false;
   constexpr uint64_t kLongestRun = 4096;

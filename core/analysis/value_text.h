@@ -19,7 +19,7 @@ class ValueText {
   std::optional<std::string> of_string(const StringState& string);
   std::optional<std::string> of_member_pointer(Part pointer);
   std::string of_pointer(const Type& pointer, uint64_t address);
-  std::string c_string_at(uint64_t address);
+  std::string c_string_at(uint64_t address, const Type& character);
 
   const Object& object_;
 };

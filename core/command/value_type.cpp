@@ -76,9 +76,8 @@ class TypeResolver {
     // Only the debugger has worked out the length of a variable-length array.
     if (at.type->bare().is_flexible) {
       if (path->steps.empty() && value.knows_variable_lengths) return {};
-      context_.warn(fmt::format(
-          "the length of {} is not known, so one element is shown. --count N shows more.",
-          expression));
+      context_.warn(
+          fmt::format("the length of {} is unknown: use --count N for more than one.", expression));
       return {at.type->bare().element};
     }
     ValueType found{at.type, std::vector<BitRange>()};

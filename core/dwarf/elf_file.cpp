@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <ranges>
+#include <set>
 
 #include "abi/targets.h"
 #include "support/error.h"
@@ -145,8 +146,12 @@ ByteView debug_section(Dwarf* dwarf, std::string_view name) {
   return {};
 }
 
-bool has_section(Elf* elf, std::string_view name) {
-  return std::ranges::count(sections_of(elf), name, &Section::name) > 0;
+bool has_unmerged_type_units(Dwarf* dwarf) {
+  std::set<std::string_view> seen;
+  return std::ranges::any_of(sections_of(dwarf_getelf(dwarf)), [&](const Section& section) {
+    return (section.name.starts_with(".debug_info") || section.name.starts_with(".debug_types")) &&
+           ((section.header.sh_flags & SHF_GROUP) != 0 || !seen.insert(section.name).second);
+  });
 }
 
 ElfFile::ElfFile(std::string path)
@@ -233,7 +238,7 @@ std::string ElfFile::why_no_dwarf() const {
   if (gelf_getehdr(elf_, &header) != nullptr && header.e_shoff != 0 && sections_of(elf_).empty()) {
     return fmt::format("{} is truncated: its section table is missing.", path_);
   }
-  if (has_section(elf_, ".debug_info")) {
+  if (std::ranges::count(sections_of(elf_), ".debug_info", &Section::name) > 0) {
     return fmt::format(
         "the debug info of {} is damaged, or compressed in a way that libdw {} "
         "cannot read (zstd needs 0.189): {}.",

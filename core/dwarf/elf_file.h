@@ -16,7 +16,8 @@ namespace padlens {
 
 // The content of a section, by its name without ".debug_", ".zdebug_" or ".dwo".
 ByteView debug_section(Dwarf* dwarf, std::string_view name);
-bool has_section(Elf* elf, std::string_view name);
+// Whether type units still stand in a section each, as before linking. libdw reads none of those.
+bool has_unmerged_type_units(Dwarf* dwarf);
 
 class ElfFile {
  public:

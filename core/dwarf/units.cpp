@@ -33,7 +33,18 @@ void read_header(Cursor& cursor, Unit& unit) {
   unit.first_die = cursor.position();
 }
 
+std::string unmerged_type_units(const ElfFile& file) {
+  return fmt::format(
+      "{} has type units that no linker has merged, which libdw cannot read: build object and .dwo "
+      "files without -fdebug-types-section.",
+      file.path());
+}
+
 }  // namespace
+
+void Units::add_problem(std::string problem) {
+  if (std::ranges::count(problems_, problem) == 0) problems_.push_back(std::move(problem));
+}
 
 Units::Units(ElfFile& file) : file_(file) {
   for (Dwfl_Module* module : file.modules()) {
@@ -67,6 +78,7 @@ void Units::add(Dwarf* dwarf, const Unit* skeleton) {
                     .shared_str = strings_in(dwarf_getalt(dwarf), "str"),
                     .is_split = skeleton != nullptr,
                     .strings_are_merged = skeleton == nullptr && file_.modules().size() == 1});
+  if (has_unmerged_type_units(dwarf)) add_problem(unmerged_type_units(file_));
   add_units(sections, debug_section(dwarf, "info"), false, skeleton);
   add_units(sections, debug_section(dwarf, "types"), true, skeleton);
 }
@@ -121,7 +133,8 @@ void Units::add_split_units(Dwarf* dwarf) {
                 "Keep the .dwo files instead.",
                 file_.path(), dwfl_version(nullptr))
           : fmt::format(
-                "{} keeps debug info in {}{}, which is missing or from another build.",
+                "{} keeps debug info in {}{}, which is missing, from another build, or made with "
+                "-fdebug-types-section.",
                 file_.path(), missing.front(),
                 missing.size() > 1 ? fmt::format(" (and {} more)", missing.size() - 1) : ""));
 }

@@ -67,6 +67,25 @@ std::string output_of(const std::vector<std::string>& command) {
   return read_file(path);
 }
 
+bool would_crash(const std::function<void()>& work) {
+  constexpr int kCrashed = 1;
+  constexpr unsigned kPatienceSeconds = 3;
+  const pid_t child = fork();
+  if (child == 0) {
+    for (const int fault : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGTRAP})
+      std::signal(fault, [](int) { _exit(kCrashed); });
+    // The copy has no other threads, so it may wait for ever on a lock that one of them held.
+    std::signal(SIGALRM, [](int) { _exit(0); });
+    alarm(kPatienceSeconds);
+    try {
+      work();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the real run will report it.
+    }
+    _exit(0);
+  }
+  return child > 0 && WEXITSTATUS(wait_for(child)) == kCrashed;
+}
+
 void become(const std::vector<std::string>& command) {
   execvp(command.front().c_str(), pointers_to(command).data());
   fail("cannot run {}: {}.", command.front(), std::strerror(errno));

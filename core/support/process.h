@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ pid_t start_process(const Launch& launch);
 int wait_for(pid_t child);
 // Runs a command with no input and returns all that it printed.
 std::string output_of(const std::vector<std::string>& command);
+// Whether `work` would kill this process, as tried in a copy of it.
+bool would_crash(const std::function<void()>& work);
 [[noreturn]] void become(const std::vector<std::string>& command);
 
 }  // namespace padlens

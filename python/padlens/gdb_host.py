@@ -11,7 +11,7 @@ from typing import Any
 import gdb
 
 from ._core import Error, dwarf_registers
-from .gdb_values import GdbValue
+from .gdb_values import GdbValue, field_type
 from .host import Host, Module, Stack, Value
 
 _PAGE = 4096
@@ -33,18 +33,6 @@ def _local_symbols() -> Iterator[Any]:
     while block is not None and not block.is_static:
         yield from (symbol for symbol in block if symbol.is_variable or symbol.is_argument)
         block = None if block.function else block.superblock
-
-
-def _has_field(record: Any, name: str) -> bool:
-    return any(
-        field.name == name
-        or (
-            (field.is_base_class or not field.name)
-            and field.type.strip_typedefs().code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
-            and _has_field(field.type, name)
-        )
-        for field in record.strip_typedefs().fields()
-    )
 
 
 def _frames(most: int) -> Iterator[tuple[int, dict[int, int]]]:
@@ -137,7 +125,7 @@ class GdbHost(Host):
             or (
                 symbol.name == "this"
                 and symbol.type.code == gdb.TYPE_CODE_PTR
-                and _has_field(symbol.type.target(), name)
+                and field_type(symbol.type.target(), name) is not None
             )
             for symbol in _local_symbols()
         )

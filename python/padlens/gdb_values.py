@@ -27,6 +27,19 @@ _KINDS = {
 }
 
 
+def field_type(record: Any, name: str) -> Any:
+    """The type of a field, also of one in a base or an anonymous member; None if there is none."""
+    for field in record.strip_typedefs().fields():
+        if field.name == name and not field.is_base_class:
+            return field.type
+        is_record = _KINDS.get(field.type.strip_typedefs().code) == "record"
+        if is_record and (field.is_base_class or not field.name):
+            found = field_type(field.type, name)
+            if found is not None:
+                return found
+    return None
+
+
 def _sketch(declared: Any, pointers_left: int = 1) -> Sketch:
     bare = declared.strip_typedefs().unqualified()
     kind = "character" if bare.name == "char" else _KINDS.get(bare.code, "opaque")
@@ -88,15 +101,20 @@ class GdbValue(Value):
 
     def summarise(self, path: list[str | int], address: int) -> str | None:
         try:
-            part = self._value
-            if self.type.kind == "pointer":
-                part = part.dereference()
-            if part.dynamic_type != part.type:
-                part = part.address.dynamic_cast(part.dynamic_type.pointer()).dereference()
+            whole = self._value.dereference() if self.type.kind == "pointer" else self._value
+            # By type and address, as GDB's own cast to a dynamic type may land elsewhere.
+            found = whole.dynamic_type
             for step in path:
-                part = part[step]
+                found = (
+                    field_type(found, step)
+                    if isinstance(step, str)
+                    else found.strip_typedefs().target()
+                )
+                if found is None:
+                    return None
+            part = gdb.Value(address).cast(found.pointer()).dereference()
             printer = gdb.default_visualizer(part)
-            if printer is None or part.address is None or int(part.address) != address:
+            if printer is None:
                 return None
             is_text = hasattr(printer, "display_hint") and printer.display_hint() == "string"
             return " ".join(
@@ -104,5 +122,5 @@ class GdbValue(Value):
                     max_elements=200 if is_text else 4, max_depth=1, pretty_structs=False
                 ).split("\n")
             )
-        except (gdb.error, UnicodeError):
+        except (RuntimeError, TypeError, UnicodeError):
             return None

@@ -1,0 +1,66 @@
+"""Layouts against the compilers' own answers."""
+
+import json
+
+import pytest
+from random_records import abi_mismatches, mask_mismatches
+from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, layouts, report, run, walk
+
+CASES = json.loads((FIXTURES / "layout/expected.json").read_text())
+
+
+def compile_case(case, folder):
+    run(*case["build"], "-w", "-c", FIXTURES / "layout" / case["file"], "-o", "case.o", cwd=folder)
+    return folder / "case.o"
+
+
+def offsets_in(layout, path):
+    nodes = [layout]
+    for name in path.split("."):
+        nodes = [found for node in nodes for found in walk(node) if found["name"] == name]
+    return [node["bit_offset"] for node in nodes]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case['file']} {case['build'][0]}")
+def test_cases_from_bug_reports(case, tmp_path):
+    layout = report("show", compile_case(case, tmp_path), case["type"])
+    assert [layout[key] for key in ("size", "align", "padding_mask")] == [
+        case[key] for key in ("size", "align", "padding_mask")
+    ]
+    for path, offset in case["offsets"].items():
+        assert offset in offsets_in(layout, path), path
+
+
+@pytest.mark.parametrize(
+    "case",
+    [case for case in CASES if not case["build"][0].startswith("clang")],
+    ids=lambda case: case["file"],
+)
+def test_lldbs_api_never_takes_a_member_for_padding(case, tmp_path):
+    look = f"--types-from lldb {case['type']}"
+    layout = layouts("lldb-19", compile_case(case, tmp_path), [look], start=False)[look]
+    found, unknown = (int(layout[key], 16) for key in ("padding_mask", "unknown_mask"))
+    assert found == int(case["padding_mask"], 16) & ~unknown
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19", "g++", "clang++-19"])
+def test_random_records_have_the_compilers_padding(compiler, tmp_path):
+    count, mismatches = mask_mismatches(tmp_path, 1, 200, compiler)
+    assert count > 100 and mismatches == []
+
+
+@pytest.mark.parametrize("cxx", [False, True])
+def test_random_records_move_to_each_target_as_clang_lays_them_out(cxx, tmp_path):
+    count, mismatches = abi_mismatches(tmp_path, 1, 150, cxx)
+    assert count >= 150 and mismatches == []
+
+
+@pytest.mark.parametrize("path", [PYTHON_DBG, LIBSTDCXX])
+def test_every_bit_of_a_real_record_is_accounted_for_once(path):
+    records = report("show", path, "*", "--depth", "1")["types"]
+    assert len(records) > 500
+    for record in (record for record in records if "padding_mask" in record):
+        padding, unknown = (int(record[key] or "0", 16) for key in ("padding_mask", "unknown_mask"))
+        assert padding & unknown == 0, record["type"]
+        assert padding.bit_count() == record["padding_bits"], record["type"]
+        assert unknown.bit_count() == record["unknown_bits"], record["type"]

@@ -1,0 +1,142 @@
+"""`why`, `reorder` and `abi`, with compilers as judges."""
+
+import itertools
+import random
+import re
+
+import pytest
+from random_records import clang_layouts, definitions, generate
+from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, build, error, flat, padlens, report, run
+
+EXAMPLES = FIXTURES / "worked_examples.c"
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("examples"), EXAMPLES, "-c")
+
+
+def reordered(tmp_path, source, *words, compiler="gcc"):
+    return report("reorder", build(tmp_path, source, "-c", compiler=compiler), "T", *words)
+
+
+@pytest.mark.parametrize("target", ["i386-linux-gnu", "i686-pc-windows-msvc", "x86_64-linux-gnu"])
+def test_worked_examples_move_between_their_targets(examples, target):
+    expected = clang_layouts(EXAMPLES, target)
+    moved = report("show", examples, "*", "--abi", target)["types"]
+    assert len(moved) >= 20
+    for layout in moved:
+        assert (layout["size"], layout["align"]) == expected[layout["type"]][:2], layout["type"]
+
+
+def test_every_worked_example_is_derived_step_by_step(examples):
+    for why in report("why", examples, "*")["types"]:
+        end = 0
+        for step in why["steps"]:
+            assert (
+                step["bit_offset"]
+                == end + step["hole_bits"]
+                == -(-end // (8 * step["effective_align"])) * 8 * step["effective_align"]
+            )
+            end = step["bit_offset"] + step["bit_size"]
+        assert end + why["tail_bits"] == why["size"] * 8
+
+
+def test_packing_is_inferred_and_its_cost_is_told(examples):
+    packs = [report("why", examples, f"pack{n}")["inferred_pack"] for n in (4, 2, 1)]
+    assert packs == [4, 2, 1]
+    text = flat(padlens("why", examples, "pack2").stdout)
+    assert "inferred" in text and "Misaligned: d" in text
+    assert "fault" in padlens("why", examples, "pack2", "--abi", "arm-none-eabi").stdout
+    assert report("why", examples, "aligned_member")["aligned_by"] == "x"
+    assert report("show", examples, "char_double", "--pack", "2")["size"] == 10
+
+
+def test_wrong_abis_and_packs_get_the_choices(examples):
+    assert "riscv64-linux-gnu" in error("show", examples, "mixed", "--abi", "vax")
+    assert "1, 2, 4, 8 and 16" in error("show", examples, "mixed", "--pack", "3")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++"])
+@pytest.mark.parametrize("words", [[], ["--explicit"]])
+def test_the_source_compiles_to_the_promised_size(compiler, words, tmp_path):
+    records = generate(3, 120, cxx=compiler == "g++")
+    program = build(tmp_path, definitions(records), "-c", compiler=compiler)
+    known = {
+        item["type"] for item in report("scan", program)["types"] if item["best_size"] is not None
+    }
+    names = [record.name for record in records if record.name in known]
+    sources = [
+        re.sub(rf"\b{item['type']}\b", "New" + item["type"], item["source"])
+        for item in report("reorder", program, *names, *words)["types"]
+    ]
+    assert len(sources) > 110
+    build(tmp_path, definitions(records) + "".join(sources), "-c", compiler=compiler, name="again")
+
+
+def test_up_to_eight_members_no_order_is_smaller(tmp_path):
+    rng = random.Random(5)
+    kinds = ["char {}", "short {}", "int {}", "long {}", "char {}[3]", "short {}[3]", "int {} : 20"]
+    kinds += ["int {} : 13", "short {} : 9", "char {} : 5", "long {} : 40"]
+    for count in (4, 5, 5, 6, 6, 6, 7):
+        fields = [rng.choice(kinds).format(f"m{index}") + ";" for index in range(count)]
+        sizes = ",".join(
+            f"sizeof(struct {{ {' '.join(order)} }})" for order in itertools.permutations(fields)
+        )
+        (tmp_path / "all.c").write_text(f"int sizes[] = {{{sizes}}};")
+        assembly = run("gcc", "-S", "-o", "-", tmp_path / "all.c").stdout.split(".section")[0]
+        best = min(map(int, re.findall(r"\.long\s+(\d+)", assembly)))
+        assert reordered(tmp_path, f"struct T {{ {' '.join(fields)} }} t;")["best_size"] == best, (
+            fields
+        )
+
+
+@pytest.mark.parametrize(
+    ("members", "words", "place", "name"),
+    [
+        ("char a; long b; char c; long d; char tail[1];", [], -1, "tail"),
+        ("char a; long b; char c; char tail[];", [], -1, "tail"),
+        ("struct { char c; } head; long b; char c;", [], 0, "head"),
+        ("char a; long b; char c; long d; char e;", ["--pin", "c"], 2, "c"),
+    ],
+)
+def test_members_that_must_stay_do(members, words, place, name, tmp_path):
+    assert reordered(tmp_path, f"struct T {{ {members} }} t;", *words)["order"][place] == name
+
+
+def test_a_first_record_moves_when_it_is_freed(tmp_path):
+    source = "struct T { struct { char c; } head; long b; } t;"
+    source = source.replace("long b;", "long b; char tail[1];")
+    assert reordered(tmp_path, source)["best_size"] == 24
+    assert reordered(tmp_path, source, "--free-first")["best_size"] == 16
+
+
+def test_meanings_that_cannot_be_seen_are_named(tmp_path):
+    plain = "struct T { char a; long b; char c; } t;"
+    assert "initialises" in reordered(tmp_path, plain, compiler="g++")["cautions"][-1]
+    assert "wire" in reordered(tmp_path, "#pragma pack(2)\n" + plain)["cautions"][0]
+    apart = "struct T { char a; _Alignas(64) long b; } t;"
+    assert "threads" in reordered(tmp_path, apart)["cautions"][0]
+
+
+def test_no_what_if_without_a_reproduced_layout(tmp_path):
+    source = "struct Far { virtual void f(); }; struct T { char a; Far far; }; int get(T *t) { return t->a; }"
+    path = build(tmp_path, source, "-c", compiler="g++")
+    for verb in ("reorder", "why", "abi"):
+        assert "no what-if" in error(verb, path, "T")
+
+
+def test_pythons_records():
+    best = {item["type"]: item["best_size"] for item in report("scan", PYTHON_DBG)["types"]}
+    assert [best[name] for name in ("PyConfig", "_ts", "tok_state", "_is")] == [
+        400,
+        344,
+        2832,
+        107728,
+    ]
+
+
+@pytest.mark.parametrize("path", [PYTHON_DBG, LIBSTDCXX])
+def test_the_engine_reproduces_real_records(path):
+    types = report("scan", path)["types"]
+    assert sum(item["best_size"] is None for item in types) <= len(types) / 1000

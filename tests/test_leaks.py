@@ -1,0 +1,246 @@
+"""`leaks` on programs whose answers are known, and `diff` of two values."""
+
+import json
+import signal
+
+import pytest
+from support import (
+    FIXTURES,
+    MAIN_DEBUGGERS,
+    PADLENS,
+    PYTHON_DBG,
+    build,
+    debug,
+    error,
+    flat,
+    padlens,
+    parse,
+    run,
+)
+
+CASES = json.loads((FIXTURES / "leaks/expected.json").read_text())
+PRELUDE = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+struct Packet { char kind; long value; };
+"""
+LEAKY = (
+    PRELUDE
+    + """
+int main(void) {
+    struct Packet packet;
+    packet.kind = 'k';
+    packet.value = -2;
+    for (int i = 0; i < 3; i++)
+        write(1, &packet, sizeof packet);
+    return 0;
+}"""
+)
+
+
+def leaks(folder, *words, status, **options):
+    path = folder / "report.json"
+    result = padlens(
+        "leaks", "--json", "--output", path, *words, status=status, cwd=folder, **options
+    )
+    return json.loads(path.read_text()), result
+
+
+@pytest.mark.parametrize(
+    ("case", "compiler", "level"),
+    [
+        pytest.param(case, *how, id=" ".join([case["file"], *how]))
+        for case in CASES
+        for how in case["builds"]
+    ],
+)
+def test_known_cases(case, compiler, level, tmp_path):
+    program = build(
+        tmp_path, FIXTURES / "leaks" / case["file"], level, "-pthread", compiler=compiler
+    )
+    found, _ = leaks(tmp_path, "--", program, status=int(case["leaks"]))
+    proven = [finding for finding in found["leaks"] if finding["verdict"] == "leak"]
+    assert {finding["type"] for finding in proven} <= set(case.get("types", []))
+    bits = {
+        bit
+        for finding in proven
+        for hole in finding["holes"]
+        for bit in range(hole["bit_offset"], hole["bit_offset"] + hole["bit_size"])
+    }
+    for start, size in case.get("bytes", []):
+        assert bits >= set(range(start * 8, (start + size) * 8))
+
+
+def test_a_finding_is_whole_and_only_poison_is_altered(tmp_path):
+    found, result = leaks(tmp_path, "--", build(tmp_path, LEAKY), status=1, encoding="latin-1")
+    (finding,) = found["leaks"]
+    assert (finding["variable"], finding["storage"], finding["count"]) == ("packet", "stack", 3)
+    assert (finding["sink"]["function"], finding["sink"]["line"]) == ("write", 13)
+    assert "kind" in finding["holes"][0]["name"] and "value" in finding["holes"][0]["name"]
+    assert result.stdout == ("k" + "\0" * 7 + "\xfe" + "\xff" * 7) * 3
+
+
+def test_the_mend_that_is_offered_works(tmp_path):
+    found, _ = leaks(tmp_path, "--", build(tmp_path, LEAKY), status=1)
+    mend = found["leaks"][0]["mend"].split(" before")[0]
+    leaks(
+        tmp_path,
+        "--",
+        build(tmp_path, LEAKY.replace("packet.kind", mend + "; packet.kind")),
+        status=0,
+    )
+
+
+def test_a_named_sink(tmp_path):
+    source = LEAKY.replace("write(1,", "digest(1,").replace(
+        "int main",
+        "long digest(int seed, const void *data, size_t size) { return seed + size; }\nint main",
+    )
+    program = build(tmp_path, source)
+    assert leaks(tmp_path, "--", program, status=0)[0]["leaks"] == []
+    found, _ = leaks(tmp_path, "--sink", "digest:2:3", "--", program, status=1)
+    assert found["leaks"][0]["sink"]["function"] == "digest"
+    found, _ = leaks(tmp_path, "--sink", "absent:2:3", "--", program, status=0)
+    assert any("absent" in gap for gap in found["unwatched"])
+
+
+@pytest.mark.parametrize("how", ["linked", "opened"])
+def test_a_leak_in_a_shared_library(how, tmp_path):
+    build(tmp_path, LEAKY.replace("main", "emit"), "-shared", "-fPIC", name="libemit.so")
+    if how == "linked":
+        program = build(
+            tmp_path, "int emit(void); int main(void) { return emit(); }", "./libemit.so"
+        )
+    else:
+        program = build(
+            tmp_path,
+            """#include <dlfcn.h>
+        int main(void) { return ((int (*)(void))dlsym(dlopen("./libemit.so", RTLD_NOW), "emit"))(); }""",
+        )
+    assert leaks(tmp_path, "--", program, status=1)[0]["leaks"][0]["type"] == "Packet"
+
+
+def test_suppressions(tmp_path):
+    program = build(tmp_path, LEAKY)
+    (tmp_path / "known").write_bytes(b"\xef\xbb\xbf# accepted\r\nsite: source.c:13\r\n")
+    for words in (
+        ["--suppress", "type:struct Packet"],
+        ["--suppress", "function:ma*"],
+        ["--suppressions", "known"],
+    ):
+        assert len(leaks(tmp_path, *words, "--", program, status=0)[0]["suppressed"]) == 1
+    leaks(tmp_path, "--suppress", "site:source.c:14", "--", program, status=1)
+    assert "type:GLOB" in error("leaks", "--suppress", "Packet", "--", program)
+
+
+def test_a_hole_of_bits_is_a_suspect_until_it_is_confirmed(tmp_path):
+    source = (
+        PRELUDE
+        + """struct Flags { unsigned char low : 1; };
+    int main(void) { struct Flags flags; flags.low = 1; return write(1, &flags, 1) != 1; }"""
+    )
+    program = build(tmp_path, source)
+    verdicts = set()
+    for _ in range(5):
+        verdicts |= {
+            item["verdict"] for item in leaks(tmp_path, "--", program, status=0)[0]["leaks"]
+        }
+    assert verdicts == {"suspect"}
+    statuses = {
+        run(PADLENS, "leaks", "--confirm", "--", program, check=False).returncode for _ in range(5)
+    }
+    assert 1 in statuses
+
+
+def test_the_program_runs_once_as_it_would_alone(tmp_path):
+    source = (
+        PRELUDE
+        + """extern char **environ;
+    int main(int count, char **words) {
+        fputs("ran\\n", fopen("log", "a"));
+        for (char **entry = environ; *entry; entry++) puts(*entry);
+        printf("%s %c %d\\n", words[count - 1], getchar(), dup(0));
+    }"""
+    )
+    words = [build(tmp_path, source), "--json", "two words"]
+    _, watched = leaks(tmp_path, "--", *words, status=0, input="x")
+    assert (tmp_path / "log").read_text() == "ran\n"
+    assert watched.stdout == run(*words, input="x", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("return 3;", 3), ("abort();", 128 + signal.SIGABRT)]
+)
+def test_the_programs_own_failure_is_no_clean_run(ending, status, tmp_path):
+    program = build(tmp_path, PRELUDE + f"int main(void) {{ {ending} }}")
+    assert leaks(tmp_path, "--", program, status=2)[0]["program_status"] == status
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "status", "gap"),
+    [
+        (LEAKY, ["-static"], 2, "static"),
+        (LEAKY.replace("write(1, &packet, sizeof packet)", ""), ["-s"], 2, "-g"),
+        (PRELUDE + 'int main(void) { return system("true"); }', [], 0, "exec"),
+        (PRELUDE + "int main(void) { return 0; }", [], 0, "-fno-builtin-memcmp"),
+        (
+            PRELUDE
+            + "char pool[1 << 20], *top = pool; void *malloc(size_t n) { return (top += n) - n; }"
+            "void free(void *p) {} int main(void) {}",
+            [],
+            0,
+            "custom allocator in place",
+        ),
+    ],
+)
+def test_what_was_not_watched_is_said(source, flags, status, gap, tmp_path):
+    found, _ = leaks(tmp_path, "--", build(tmp_path, source, *flags), status=status)
+    assert any(gap in text for text in found["unwatched"])
+
+
+def test_a_large_untouched_allocation_is_not_committed(tmp_path):
+    source = (
+        PRELUDE
+        + """#include <sys/resource.h>
+    int main(void) { struct rusage use; char *block = malloc(1L << 30); getrusage(RUSAGE_SELF, &use); printf("%ld", use.ru_maxrss); return !block; }"""
+    )
+    found, result = leaks(tmp_path, "--", build(tmp_path, source), status=0)
+    assert int(result.stdout) < 100_000 and any("64 KiB" in gap for gap in found["unwatched"])
+
+
+def test_a_clean_real_program(tmp_path):
+    script = (
+        "import pickle, struct, os; os.write(1, pickle.dumps([struct.pack('bq', 1, -2), 1.5] * 99))"
+    )
+    found, result = leaks(tmp_path, "--", PYTHON_DBG, "-c", script, status=0)
+    assert (
+        found["watched"]["functions"] > 1000
+        and result.stdout == run(PYTHON_DBG, "-c", script).stdout
+    )
+
+
+@pytest.mark.parametrize("debugger", [*MAIN_DEBUGGERS, "lldb-14", "gdb-new"])
+def test_a_debugger_stops_at_the_sink_and_goes_on(debugger, tmp_path):
+    program = build(tmp_path, LEAKY.replace("write(1,", 'write(fileno(fopen("/dev/null", "w")),'))
+    commands = ["layout leaks", "layout packet", "continue", "layout leaks report --json"]
+    stopped, marked, _, summary = debug(debugger, program, commands, start=False)
+    assert "leak: Packet packet reaches write at source.c:13" in flat(stopped)
+    assert "never written" in stopped and "never written" in marked
+    assert parse(summary)["leaks"][0]["count"] == 3
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_two_values_that_differ_only_in_padding(debugger, tmp_path):
+    source = (
+        PRELUDE
+        + """struct Packet a = {1, 2}, b = {1, 2}, c = {1, 3};
+    void stop_here(void) {}
+    int main(void) { ((char *)&b)[3] = 9; stop_here(); }"""
+    )
+    looks = ["layout diff a b", "layout diff a (*(struct Packet *) &c)", "layout diff a a"]
+    padding, member, same = map(flat, debug(debugger, build(tmp_path, source), looks))
+    assert "only in padding" in padding and "memcmp" in padding
+    assert "value" in member and "only in padding" not in member
+    assert "equal" in same

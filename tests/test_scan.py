@@ -1,0 +1,169 @@
+"""`scan`, its filters and budgets, saved scans, and `diff` of two builds."""
+
+import json
+import re
+
+import pytest
+from support import (
+    FIXTURES,
+    LIBSTDCXX,
+    MAIN_DEBUGGERS,
+    PADLENS,
+    PYTHON_DBG,
+    build,
+    debug,
+    error,
+    flat,
+    padlens,
+    parse,
+    report,
+    run,
+)
+
+OLD = """#include <stdatomic.h>
+#include <stdio.h>
+struct Loose { char a; long b; char c; } loose;
+typedef struct { int x; char y; } Named;
+union Either { char a[5]; int b; } either;
+struct Outer { Named named; int more; } outer;
+struct Outermost { struct Outer outer; } outermost;
+struct __attribute__((packed)) Wire { char kind; int length; } wire;
+struct Hot { atomic_int a, b; } hot;
+int main(void) { return fileno(stdin); }
+"""
+OWN = ["Loose", "Either", "Named", "Outer", "Outermost", "Hot", "Wire"]
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("old"), OLD)
+
+
+def names(*words):
+    return [item["type"] for item in report("scan", *words)["types"]]
+
+
+def test_each_record_once_with_the_largest_saving_first(old):
+    found = report("scan", old, old, "--source", "source.c")["types"]
+    assert [item["type"] for item in found] == OWN
+    assert [found[0][key] for key in ("size", "padding_bits", "best_size", "line")] == [
+        24,
+        112,
+        16,
+        3,
+    ]
+    text = padlens("scan", old).stdout
+    assert "_IO_FILE" not in text and "from system headers" in flat(text)
+    assert "_IO_FILE" in padlens("scan", old, "--system").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("--name Outer*", ["Outer", "Outermost"]),
+        ("--min-size 13", ["Loose"]),
+        ("--max-size 5", ["Wire"]),
+        ("--min-waste 4", ["Loose"]),
+        ("--reorderable", ["Loose"]),
+        ("--contains Named", ["Outer", "Outermost"]),
+        ("--misaligned", ["Wire"]),
+        ("--false-sharing", ["Hot"]),
+    ],
+)
+def test_filters(old, words, expected):
+    assert names(old, "--source", "source.c", *words.split()) == expected
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_debuggers_give_the_same_scan(debugger, old):
+    assert parse(debug(debugger, old, ["layout scan --json"], start=False)[0]) == report(
+        "scan", old
+    )
+
+
+def test_budgets(old):
+    padlens("scan", old, "--no-padding", "Wire", "--budget", "Outer*=12")
+    assert "14 bytes of padding" in flat(
+        padlens("scan", old, "--no-padding", "Lo*", status=1).stdout
+    )
+    padlens("scan", old, "--budget", "Outer=11", status=1)
+    assert "matches no type" in error("scan", old, "--no-padding", "Gone")
+
+
+def test_definitions_that_differ_only_deep_inside_are_not_merged(tmp_path):
+    body = "struct Part {{ {} }}; struct Whole {{ Part part; }} {};"
+    (tmp_path / "other.cpp").write_text(body.format("int a; char b;", "second"))
+    source = body.format("char b; int a;", "first") + "int main() {}"
+    program = build(tmp_path, source, "other.cpp", compiler="g++")
+    assert sorted(names(program)) == ["Part", "Part", "Whole", "Whole"]
+    assert "one-definition rule" in flat(padlens("scan", program).stdout)
+
+
+@pytest.mark.parametrize("path", [PYTHON_DBG, LIBSTDCXX])
+def test_the_output_is_the_same_for_any_number_of_threads(path):
+    scans = {padlens("scan", path, "--json", env={"PADLENS_THREADS": n}).stdout for n in "1275"}
+    assert len(scans) == 1
+
+
+def test_all_that_pahole_lists_is_there_with_its_size():
+    listed = run("pahole", "-F", "dwarf", "--sizes", PYTHON_DBG).stdout
+    theirs = {(name, int(size)) for name, size, _ in map(str.split, listed.splitlines())}
+    ours = {(item["type"], item["size"]) for item in report("scan", PYTHON_DBG)["types"]}
+    assert len(theirs) > 200 and theirs <= ours
+
+
+def test_a_diff_names_the_root_cause_not_all_that_contains_it(old, tmp_path):
+    new = build(tmp_path, "\n\n" + OLD.replace("int x; char y;", "char y; long x; short z;"))
+    text = flat(padlens("diff", old, new, status=1).stdout)
+    assert text.startswith("Named")
+    assert all(
+        re.search(pattern, text)
+        for pattern in (r"added z", r"moved.* y", r"resized.* x", "new hole")
+    )
+    padlens("diff", old, new, "--growth", status=1)
+    padlens("diff", new, old, "--growth", status=0)
+
+
+def test_a_new_file_or_line_is_no_change(old, tmp_path):
+    padlens("diff", old, build(tmp_path, "\n\n" + OLD, name="moved"), status=0)
+    padlens("diff", old, build(tmp_path, OLD, compiler="clang-19"), "--name", "Loose", status=0)
+
+
+def test_a_saved_scan_opens_however_an_editor_left_it(old, tmp_path):
+    saved = tmp_path / "saved.json"
+    padlens("scan", old, "--json", "--output", saved)
+    content = json.loads(saved.read_text())
+    grown = build(tmp_path, OLD.replace("char c;", "char c[9];"))
+    for text in (
+        json.dumps(content),
+        "\ufeff" + json.dumps(content, indent="\t", sort_keys=True).replace("\n", "\r\n"),
+    ):
+        saved.write_bytes(text.encode())
+        padlens("diff", saved, old, status=0)
+        assert "Loose" in padlens("diff", saved, grown, status=1).stdout
+    saved.write_text(json.dumps({**content, "format": 99}))
+    assert "format 99" in error("diff", saved, old)
+    saved.write_text(json.dumps(content)[:200])
+    assert "saved scan" in error("diff", saved, old)
+
+
+def test_a_scan_saved_in_format_1_opens_whole(tmp_path):
+    saved = FIXTURES / "scans/format-1.json"
+    program = build(tmp_path, FIXTURES / "scans/format-1.c", "-c")
+    found = report("diff", saved, program)
+    assert not any(found[key] for key in ("changes", "added", "removed"))
+    changed = build(
+        tmp_path, (FIXTURES / "scans/format-1.c").read_text().replace("short y", "long y"), "-c"
+    )
+    padlens("diff", saved, changed, status=1)
+
+
+def test_a_failed_write_keeps_the_old_file(old, tmp_path):
+    saved = tmp_path / "saved.json"
+    saved.write_text("old")
+    command = 'trap "" XFSZ; ulimit -f 1; exec "$@"'
+    result = run(
+        "sh", "-c", command, "sh", PADLENS, "scan", old, "--json", "--output", saved, check=False
+    )
+    assert result.returncode == 2 and "saved.json" in result.stderr
+    assert saved.read_text() == "old" and list(tmp_path.iterdir()) == [saved]
