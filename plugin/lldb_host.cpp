@@ -44,10 +44,16 @@ Frame describe_frame(lldb::SBFrame& frame, std::string_view triple) {
   return described;
 }
 
-bool on_watch_stop(void* setup, lldb::SBProcess& process, lldb::SBThread& /*thread*/,
+bool on_watch_stop(void* setup, lldb::SBProcess& process, lldb::SBThread& thread,
                    lldb::SBBreakpointLocation& /*location*/) {
   try {
-    const std::string text = static_cast<WatchSetup*>(setup)->on_stop();
+    const auto [text, file, line] = static_cast<WatchSetup*>(setup)->on_stop();
+    for (uint32_t depth = 0; thread.GetFrameAtIndex(depth).IsValid(); ++depth) {
+      const lldb::SBLineEntry place = thread.GetFrameAtIndex(depth).GetLineEntry();
+      if (place.GetLine() != line || text_of(place.GetFileSpec().GetFilename()) != file) continue;
+      thread.SetSelectedFrame(depth);
+      break;
+    }
     lldb::SBFile output = process.GetTarget().GetDebugger().GetOutputFile();
     size_t written = 0;
     output.Write(reinterpret_cast<const uint8_t*>(text.data()), text.size(), &written);

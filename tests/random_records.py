@@ -81,7 +81,9 @@ def generate(seed, count, *, cxx=False, traceable=False, virtual_bases=True):
             else rng.choice([""] * 8 + ["__attribute__((packed))", "__attribute__((ms_struct))"])
         )
         record.source = f"{record.keyword} {attribute} {record.name} {': ' + bases if bases else ''} {{ {' '.join(lines)} }};"
-        if not traceable and rng.random() < 0.12:
+        # clang 19 gives wild offsets to what follows a `: 0` in a packed ms_struct.
+        is_miscompiled = "ms_struct" in attribute and ": 0;" in record.source
+        if not traceable and rng.random() < 0.12 and not is_miscompiled:
             record.source = (
                 f"#pragma pack(push, {rng.choice([1, 2, 4])})\n{record.source}\n#pragma pack(pop)"
             )

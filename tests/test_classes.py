@@ -4,6 +4,7 @@ import pytest
 from support import (
     DEBUGGERS,
     FIXTURES,
+    LIBSTDCXX,
     MAIN_DEBUGGERS,
     build,
     debug,
@@ -110,6 +111,14 @@ def test_a_container_gets_the_debuggers_summary_and_its_insides_on_request(
 )
 def test_names_are_found_as_people_type_them(classes_program, typed, name):
     assert report("show", classes_program, typed)["type"] == name
+
+
+def test_the_two_abis_of_a_library_class_stay_apart():
+    sizes = [
+        report("show", LIBSTDCXX, f"std::{version}basic_stringbuf<char>")["size"]
+        for version in ("", "__cxx11::")
+    ]
+    assert sizes == [80, 104]
 
 
 def test_namesakes_are_listed_not_guessed(classes_program):

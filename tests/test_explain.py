@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from random_records import clang_layouts, definitions, generate
+from random_records import definitions, generate
 from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, build, error, flat, padlens, report, run
 
 EXAMPLES = FIXTURES / "worked_examples.c"
@@ -21,12 +21,16 @@ def reordered(tmp_path, source, *words, compiler="gcc"):
 
 
 @pytest.mark.parametrize("target", ["i386-linux-gnu", "i686-pc-windows-msvc", "x86_64-linux-gnu"])
-def test_worked_examples_move_between_their_targets(examples, target):
-    expected = clang_layouts(EXAMPLES, target)
+def test_worked_examples_move_between_their_targets(examples, target, tmp_path):
     moved = report("show", examples, "*", "--abi", target)["types"]
     assert len(moved) >= 20
+    checks = []
     for layout in moved:
-        assert (layout["size"], layout["align"]) == expected[layout["type"]][:2], layout["type"]
+        name = layout["type"] if layout["type"].endswith("_name") else "struct " + layout["type"]
+        checks.append(f"SIZE({name}, {layout['size']});")
+        checks += [f"AT({name}, {m['name']}, {m['bit_offset'] // 8});" for m in layout["members"]]
+    source = EXAMPLES.read_text() + "\n".join(checks)
+    build(tmp_path, source, f"--target={target}", "-ffreestanding", "-c", compiler="clang-19")
 
 
 def test_every_worked_example_is_derived_step_by_step(examples):
@@ -44,7 +48,8 @@ def test_every_worked_example_is_derived_step_by_step(examples):
 
 def test_packing_is_inferred_and_its_cost_is_told(examples):
     packs = [report("why", examples, f"pack{n}")["inferred_pack"] for n in (4, 2, 1)]
-    assert packs == [4, 2, 1]
+    # A pack of 4 moves nothing in this record, so it leaves no trace.
+    assert packs == [0, 2, 1]
     text = flat(padlens("why", examples, "pack2").stdout)
     assert "inferred" in text and "Misaligned: d" in text
     assert "fault" in padlens("why", examples, "pack2", "--abi", "arm-none-eabi").stdout
@@ -72,6 +77,18 @@ def test_the_source_compiles_to_the_promised_size(compiler, words, tmp_path):
     ]
     assert len(sources) > 110
     build(tmp_path, definitions(records) + "".join(sources), "-c", compiler=compiler, name="again")
+
+
+def test_explicit_names_every_bit_and_moves_nothing(tmp_path):
+    source = "struct T { char a; int b : 3; long c; int : 0; short d : 9; int : 0; char e; } t;"
+    before = report("show", build(tmp_path, source, "-c"), "T")
+    after = report(
+        "show",
+        build(tmp_path, reordered(tmp_path, source, "--explicit")["source"] + "struct T t;", "-c"),
+        "T",
+    )
+    assert after["padding_bits"] == 0
+    assert [item for item in after["members"] if "padding" not in item["name"]] == before["members"]
 
 
 def test_up_to_eight_members_no_order_is_smaller(tmp_path):
@@ -139,4 +156,8 @@ def test_pythons_records():
 @pytest.mark.parametrize("path", [PYTHON_DBG, LIBSTDCXX])
 def test_the_engine_reproduces_real_records(path):
     types = report("scan", path)["types"]
-    assert sum(item["best_size"] is None for item in types) <= len(types) / 1000
+    # gcc lists no members for a transparent union.
+    assert {item["type"] for item in types if item["best_size"] is None} <= {
+        "__SOCKADDR_ARG",
+        "__CONST_SOCKADDR_ARG",
+    }

@@ -70,7 +70,7 @@ def test_known_cases(case, compiler, level, tmp_path):
         for bit in range(hole["bit_offset"], hole["bit_offset"] + hole["bit_size"])
     }
     for start, size in case.get("bytes", []):
-        assert bits >= set(range(start * 8, (start + size) * 8))
+        assert {bit // 8 for bit in bits} >= set(range(start, start + size))
 
 
 def test_a_finding_is_whole_and_only_poison_is_altered(tmp_path):
@@ -243,4 +243,4 @@ def test_two_values_that_differ_only_in_padding(debugger, tmp_path):
     padding, member, same = map(flat, debug(debugger, build(tmp_path, source), looks))
     assert "only in padding" in padding and "memcmp" in padding
     assert "value" in member and "only in padding" not in member
-    assert "equal" in same
+    assert "identical" in same

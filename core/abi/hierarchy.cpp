@@ -9,8 +9,27 @@ void add_once(std::vector<const Type*>& classes, const Type& type) {
   }
 }
 
-bool is_nearly_empty(const Type* type) {
-  return is_dynamic(*type) && type->record->sizes.non_virtual_size == type->target->pointer_size;
+bool locate(const Record& derived, uint64_t position, const OffsetReader& read_offset,
+            std::vector<Located>& found) {
+  bool is_whole = true;
+  for (const Member& member : derived.members) {
+    const Record* base = member.role == Role::kBase ? class_of(member).record.get() : nullptr;
+    if (base != nullptr && base->base_part != nullptr)
+      is_whole &= locate(*base, position + member.offset.floor_bytes(), read_offset, found);
+  }
+  for (const DirectBase& base : derived.bases) {
+    const auto is_it = [&](const Located& known) { return same_class(*known.type, *base.type); };
+    if (!base.is_virtual || std::ranges::any_of(found, is_it)) continue;
+    const std::optional<uint64_t> offset =
+        base.vtable_slot ? read_offset(position, *base.vtable_slot) : std::nullopt;
+    is_whole &= offset.has_value();
+    if (!offset) continue;
+    const uint64_t address =
+        (position + *offset) & (base.type->target->pointer_size == 4 ? UINT32_MAX : UINT64_MAX);
+    found.push_back({base.type, address});
+    if (base.type->record) is_whole &= locate(*base.type->record, address, read_offset, found);
+  }
+  return is_whole;
 }
 
 }  // namespace
@@ -41,21 +60,11 @@ std::vector<const Type*> virtual_bases_of(const Record& record) {
   return all;
 }
 
-std::vector<const Type*> vtable_order_of(const Record& record) {
-  const std::vector<const Type*> own = virtual_bases_of(record);
-  const auto primary = std::ranges::find_if(record.bases, [](const DirectBase& base) {
-    return !base.is_virtual && is_dynamic(*base.type);
-  });
-  std::vector<const Type*> order;
-  if (primary == record.bases.end()) {
-    // A virtual primary base puts its call offsets first.
-    if (std::ranges::any_of(own, is_nearly_empty)) return {};
-  } else if (primary->type->record->base_part != nullptr) {
-    order = vtable_order_of(*primary->type->record);
-    if (order.empty()) return {};
-  }
-  for (const Type* base : own) add_once(order, *base);
-  return order;
+std::optional<std::vector<Located>> locate_virtual_bases(const Record& record, uint64_t position,
+                                                         const OffsetReader& read_offset) {
+  std::vector<Located> found;
+  return locate(record, position, read_offset, found) ? std::optional(std::move(found))
+                                                      : std::nullopt;
 }
 
 }  // namespace padlens

@@ -6,6 +6,7 @@
 #include "abi/engine.h"
 #include "abi/hierarchy.h"
 #include "abi/infer.h"
+#include "model/coverage.h"
 #include "support/error.h"
 #include "support/limits.h"
 
@@ -61,21 +62,25 @@ void add_implicit_members(Type& type, TypeArena& arena) {
   }
 }
 
-bool place_virtual_bases_by_vtable(Type& type, const VtableReader& read_vtable) {
-  if (!read_vtable || type.record->bases.empty()) return false;
-  const std::vector<const Type*> order = vtable_order_of(*type.record);
-  if (order.empty()) return false;
-  // The word after them is the offset to the top, which is zero in a complete object.
-  const std::vector<uint64_t> words = read_vtable(order.size() + 1);
-  if (words.size() != order.size() + 1 || words.back() != 0 ||
-      std::ranges::any_of(words, [&](uint64_t offset) { return offset >= type.size; })) {
+bool place_virtual_bases_by_vtable(Type& type, const VtableWords& words) {
+  const uint64_t word = type.target->pointer_size;
+  const auto read_offset = [&](uint64_t position, uint64_t slot) -> std::optional<uint64_t> {
+    // A subobject's address point follows its offset to the top and a pointer to the type info.
+    const uint64_t to_top = -position & (word == 4 ? UINT32_MAX : UINT64_MAX);
+    for (size_t point = 2; point <= words.size(); ++point) {
+      if (words[point - 2] == to_top && !words[point - 1])
+        return slot / word - 1 < point ? words[point - (slot / word)] : std::nullopt;
+    }
+    return std::nullopt;
+  };
+  const auto bases = locate_virtual_bases(*type.record, 0, read_offset);
+  if (!bases ||
+      std::ranges::any_of(*bases, [&](const Located& base) { return base.address >= type.size; }))
     return false;
-  }
   for (Member& member : type.record->members) {
-    for (size_t i = 0; member.role == Role::kVirtualBase && i < order.size(); ++i) {
-      if (same_class(*order[i], class_of(member))) {
-        member.offset = Bits::of_bytes(words[order.size() - 1 - i]);
-      }
+    for (const Located& base : *bases) {
+      if (member.role == Role::kVirtualBase && same_class(*base.type, class_of(member)))
+        member.offset = Bits::of_bytes(base.address);
     }
   }
   return true;
@@ -102,9 +107,22 @@ void extend_opaque_members(Type& type) {
   }
 }
 
+// A member that lends its tail, which debug info does not say, may leave that tail outside.
+bool lies_inside(const Member& member, Bits size) {
+  if (member.offset > size) return false;
+  if (data_end(member) <= size) return true;
+  const Bits outside = member.range().end() - size;
+  return member.type->as_record() != nullptr && outside <= member.type->padding_bits &&
+         outside.floor_bytes() <= limits::kMaskBytes &&
+         count_bits(
+             Coverage()
+                 .masks(*member.type, (size - member.offset).floor_bytes(), outside.floor_bytes())
+                 .padding) == outside;
+}
+
 void mark_members_outside(Type& type, TypeArena& arena) {
   for (Member& member : type.record->members) {
-    if (member.offset <= type.bits() && data_end(member) <= type.bits()) continue;
+    if (lies_inside(member, type.bits())) continue;
     member.offset = std::min(member.offset, type.bits()).aligned_to(1);
     member.size = Bits();
     member.role = Role::kField;
@@ -204,13 +222,14 @@ const Type* settle_recorded(Type draft, TypeArena& arena, const SourceAbilities&
     draft.explicit_align = 0;
   }
   const bool is_microsoft = draft.target->record_abi == RecordAbi::kMicrosoft;
-  // A base that is unknown may have virtual bases of its own, which shift the vtable's entries.
+  // A base that is unknown may have virtual bases of its own.
   const bool has_unknown_base = std::ranges::any_of(record.members, [](const Member& member) {
     return member.is_base() &&
            (is_opaque(member) || (member.type->record && !member.type->record->rules &&
                                   !member.type->unknown_bits.is_zero()));
   });
-  const bool placed = !has_unknown_base && place_virtual_bases_by_vtable(draft, source.read_vtable);
+  const bool placed = has_virtual_bases && !has_unknown_base && source.read_vtable &&
+                      place_virtual_bases_by_vtable(draft, source.read_vtable());
   std::optional<Placement> placement;
   if (!has_unknown_base && !(has_virtual_bases && is_microsoft) &&
       std::ranges::none_of(record.members, is_opaque)) {

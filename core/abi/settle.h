@@ -9,12 +9,12 @@
 
 namespace padlens {
 
-// The first `count` words of a class's vtable in the file; fewer if it cannot be found.
-using VtableReader = std::function<std::vector<uint64_t>(size_t count)>;
+// A class's vtables as the file has them, with nothing for each word that is a pointer.
+using VtableWords = std::vector<std::optional<uint64_t>>;
 
 struct SourceAbilities {
   bool records_alignment = true;
-  VtableReader read_vtable;
+  std::function<VtableWords()> read_vtable;
 };
 
 // `draft` has its size, and its fields and non-virtual bases at their recorded offsets. Adds the

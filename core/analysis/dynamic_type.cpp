@@ -19,28 +19,6 @@ const Type* class_named(const std::string& name, std::optional<uint64_t> pc, Pro
   return found.size() == 1 && is_dynamic(*found[0].type) ? &found[0].type->bare() : nullptr;
 }
 
-void find_virtual_bases(Located derived, AddressSpace& space, std::vector<Located>& found) {
-  const Target& target = *derived.type->target;
-  if (!derived.type->record || derived.type->record->base_part == nullptr) return;
-  for (const Member& member : derived.type->record->members) {
-    if (member.role == Role::kBase) {
-      find_virtual_bases({&class_of(member), derived.address + member.offset.floor_bytes()}, space,
-                         found);
-    }
-  }
-  for (const DirectBase& base : derived.type->record->bases) {
-    const auto is_it = [&](const Located& known) { return same_class(*known.type, *base.type); };
-    if (!base.vtable_slot || std::ranges::any_of(found, is_it)) continue;
-    const std::optional<uint64_t> vtable = space.read_word(derived.address, target);
-    const std::optional<uint64_t> offset =
-        vtable ? space.read_word(*vtable - *base.vtable_slot, target) : std::nullopt;
-    if (!offset) continue;
-    const uint64_t address = derived.address + *offset;
-    found.push_back({base.type, target.pointer_size == 4 ? address & UINT32_MAX : address});
-    find_virtual_bases(found.back(), space, found);
-  }
-}
-
 uint64_t own_size(const Type& type) {
   return type.record ? type.record->sizes.non_virtual_size : 0;
 }
@@ -66,8 +44,16 @@ std::optional<VtableOwner> owner_of_vtable(uint64_t vtable_pointer, const Target
 
 Located as_base_subobject(Located part, AddressSpace& space, TypeArena& arena) {
   const Type& complete = part.type->bare();
-  std::vector<Located> bases;
-  find_virtual_bases({&complete, part.address}, space, bases);
+  const auto read_offset = [&](uint64_t position, uint64_t slot) {
+    const std::optional<uint64_t> vtable = space.read_word(position, *complete.target);
+    return vtable ? space.read_word(*vtable - slot, *complete.target) : std::nullopt;
+  };
+  std::optional<std::vector<Located>> located =
+      locate_virtual_bases(*complete.record, part.address, read_offset);
+  if (!located)
+    fail("the virtual bases of the {} at {:#x} cannot be found from its vtable.", complete.name,
+         part.address);
+  std::vector<Located>& bases = *located;
   uint64_t begin = part.address;
   uint64_t end = part.address + own_size(complete);
   for (const Located& base : bases) {

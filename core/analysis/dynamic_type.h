@@ -1,14 +1,10 @@
 // What a vtable pointer tells of the object that holds it.
 #pragma once
 
+#include "abi/hierarchy.h"
 #include "program/address_space.h"
 
 namespace padlens {
-
-struct Located {
-  const Type* type = nullptr;
-  uint64_t address = 0;
-};
 
 struct VtableOwner {
   std::string name;

@@ -25,6 +25,7 @@ constexpr NodeContainer kNodeContainers[] = {
     {"std::_Hashtable", Slot::Kind::kChain, "_M_before_begin._M_nxt", 0, 1, 0, 1},
     {"std::__tree", Slot::Kind::kTree, "__pair1_.__value_.__left_", 0, 3, 1, 0},
     {"std::__list_imp", Slot::Kind::kChain, "__end_.__next_", 1, 2, 0, 0},
+    {"std::__forward_list_base", Slot::Kind::kChain, "__before_begin_.__value_.__next_", 0, 1, 0, 0},
     {"std::__hash_table", Slot::Kind::kChain, "__p1_.__value_.__next_", 0, 2, 0, 0},
 };
 // clang-format on
@@ -36,6 +37,14 @@ const Type* pointee_of(const std::optional<Member>& pointer) {
 std::optional<Slot> container_slot(const Type& type, const std::string& name) {
   const uint64_t word = type.target->pointer_size;
   if (name == "std::optional" || name == "std::variant") return Slot{Slot::Kind::kChoice, 0, &type};
+  if (const auto pieces =
+          name == "std::deque" ? field_at(type, {"__map_.__begin_"}) : std::nullopt) {
+    const auto start = field_at(type, {"__start_"});
+    const Type* piece = pointee_of(pieces);
+    if (!start || piece == nullptr || !piece->bare().pointee) return std::nullopt;
+    return Slot{Slot::Kind::kIndexedDeque, pieces->offset.floor_bytes(), piece->bare().pointee(),
+                start->offset.floor_bytes()};
+  }
   if (name == "std::vector" || name == "std::deque") {
     const auto begin = field_at(type, {"_M_impl._M_start._M_cur", "_M_impl._M_start", "__begin_"});
     const auto end = field_at(type, {"_M_impl._M_finish", "__end_"});
@@ -105,11 +114,8 @@ void Shapes::add_members(const Type& record, uint64_t offset, Shape& shape) {
   // Nothing says which member of a union is active.
   if (!record.record || record.record->is_union()) return;
   const std::string name = std_template(record.name);
-  if (std::optional<Slot> slot = container_slot(record, name)) {
-    slot->offset += offset;
-    if (slot->kind == Slot::Kind::kVector || slot->kind == Slot::Kind::kDeque)
-      slot->second += offset;
-    shape.slots.push_back(*slot);
+  if (const std::optional<Slot> slot = container_slot(record, name)) {
+    shape.slots.push_back(slot->moved_by(offset));
     // A hash table's buckets hold nothing to count, but they are no unknown memory.
     if (const auto buckets = field_at(record, {"_M_buckets"})) {
       shape.slots.push_back({Slot::Kind::kPointer, offset + buckets->offset.floor_bytes(),
@@ -141,11 +147,7 @@ void Shapes::add_member(const Type& type, uint64_t offset, Shape& shape) {
       shape.slots.push_back({Slot::Kind::kArray, offset, element, 0, count, 0, &inner});
     return;
   }
-  for (Slot slot : inner.slots) {
-    slot.offset += offset;
-    if (slot.kind == Slot::Kind::kVector || slot.kind == Slot::Kind::kDeque) slot.second += offset;
-    shape.slots.push_back(slot);
-  }
+  for (const Slot& slot : inner.slots) shape.slots.push_back(slot.moved_by(offset));
 }
 
 }  // namespace padlens

@@ -14,12 +14,13 @@ struct Shape;
 struct Slot {
   enum class Kind : uint8_t {
     kPointer,
-    kArray,   // `count` elements in place.
-    kChoice,  // An optional or a variant.
-    kVector,  // `offset` and `second` hold its begin and its end.
-    kDeque,   // They hold iterators to those.
-    kChain,   // `offset` leads to a node, whose word at `second` leads on, to null or back home.
-    kTree,    // `offset` leads to the root, and each node's children are at `second`.
+    kArray,         // `count` elements in place.
+    kChoice,        // An optional or a variant.
+    kVector,        // `offset` and `second` hold its begin and its end.
+    kDeque,         // They hold iterators to those.
+    kIndexedDeque,  // `offset` leads to its pieces; `second` holds its first index, then its size.
+    kChain,  // `offset` leads to a node, whose word at `second` leads on, to null or back home.
+    kTree,   // `offset` leads to the root, and each node's children are at `second`.
   };
 
   Kind kind = Kind::kPointer;
@@ -30,6 +31,14 @@ struct Slot {
   uint64_t count = 0;
   uint64_t node_header = 0;
   mutable const Shape* target = nullptr;  // Filled in on first use.
+
+  Slot moved_by(uint64_t distance) const {
+    Slot moved = *this;
+    moved.offset += distance;
+    if (kind == Kind::kVector || kind == Kind::kDeque || kind == Kind::kIndexedDeque)
+      moved.second += distance;
+    return moved;
+  }
 };
 
 struct Shape {

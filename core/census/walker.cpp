@@ -253,6 +253,21 @@ class Walker {
     }
   }
 
+  void add_indexed_deque(uint64_t pieces, uint64_t first, uint64_t count, const Shape& element) {
+    const uint64_t size = std::max<uint64_t>(element.type->size, 1);
+    const uint64_t per_piece = size < 256 ? 4096 / size : 16;
+    const std::optional<AddressRange> map = heap_.block_at(pieces);
+    if (!map) return;
+    heap_.mark_reached(*map);
+    for (uint64_t index = first, run = 0; index - first < count; index += run) {
+      const uint64_t link = pieces + (index / per_piece * word_);
+      if (!map->contains(link)) return;
+      run = std::min(per_piece - (index % per_piece), count - (index - first));
+      const uint64_t begin = image_.word(link) + (index % per_piece * size);
+      add_range(begin, begin + (run * size), element);
+    }
+  }
+
   // A node's header is claimed too, so that a cycle ends.
   bool add_node(uint64_t node, const Slot& slot, uint64_t home) {
     Territory* territory = node - home > 2 * word_ && node != 0 ? territory_at(node) : nullptr;
@@ -306,6 +321,10 @@ class Walker {
           break;
         case Slot::Kind::kDeque:
           add_deque(at, address + slot.second, shapes_.target_of(slot));
+          break;
+        case Slot::Kind::kIndexedDeque:
+          add_indexed_deque(image_.word(at), image_.word(address + slot.second),
+                            image_.word(address + slot.second + word_), shapes_.target_of(slot));
           break;
         case Slot::Kind::kChain:
         case Slot::Kind::kTree:

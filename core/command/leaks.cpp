@@ -165,12 +165,17 @@ void turn_on(Context& context) {
   const auto on_stop = [weak = std::weak_ptr(watch), style = context.page().style()] {
     Page page(style);
     NoProgress progress;
-    if (const auto alive = weak.lock())
-      alive->with_new_findings(
-          [&](const Finding& finding) { print_finding(finding, page, &progress); });
+    SourceLine site;
+    if (const auto alive = weak.lock()) {
+      alive->with_new_findings([&](const Finding& finding) {
+        print_finding(finding, page, &progress);
+        site = finding.site().place;
+      });
+    }
     page.paragraph("Stopped at the sink: `bt` shows the way here, and `continue` goes on.",
                    Ink::kFaint);
-    return page.finish();
+    return std::tuple(page.finish(), std::filesystem::path(site.file).filename().string(),
+                      site.line);
   };
   context.host.watch({watch->environment(), watch->stop_function(), on_stop});
 }

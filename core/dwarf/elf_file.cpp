@@ -11,6 +11,7 @@
 #include <set>
 
 #include "abi/targets.h"
+#include "dwarf/sections.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -22,31 +23,6 @@ namespace fs = std::filesystem;
 const Dwfl_Callbacks kCallbacks = {.find_elf = dwfl_build_id_find_elf,
                                    .find_debuginfo = dwfl_standard_find_debuginfo,
                                    .section_address = dwfl_offline_section_address};
-
-struct Section {
-  Elf_Scn* handle = nullptr;
-  GElf_Shdr header{};
-  std::string_view name;
-};
-
-std::vector<Section> sections_of(Elf* elf) {
-  std::vector<Section> sections;
-  size_t names = 0;
-  if (elf_getshdrstrndx(elf, &names) != 0) return sections;
-  for (Section section; (section.handle = elf_nextscn(elf, section.handle)) != nullptr;) {
-    if (gelf_getshdr(section.handle, &section.header) == nullptr) continue;
-    const char* name = elf_strptr(elf, names, section.header.sh_name);
-    section.name = name != nullptr ? name : "";
-    sections.push_back(section);
-  }
-  return sections;
-}
-
-ByteView content_of(Elf_Scn* section, uint64_t from = 0) {
-  const Elf_Data* data = elf_getdata(section, nullptr);
-  if (data == nullptr || data->d_buf == nullptr || from > data->d_size) return {};
-  return ByteView(static_cast<const uint8_t*>(data->d_buf), data->d_size).subspan(from);
-}
 
 void check_magic(const std::string& path, const FileDescriptor& file) {
   std::array<uint8_t, SARMAG> start{};
@@ -85,31 +61,6 @@ const Target& target_of(const GElf_Ehdr& header) {
   return target_of_file(
       triple, wide ? 8 : 4,
       header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle);
-}
-
-// Calls visit(name, symbol, address in libdwfl's view) for each defined function and object.
-template <typename Visit>
-void for_each_symbol(Dwfl_Module* module, Visit visit) {
-  const int count = dwfl_module_getsymtab(module);
-  for (int i = 1; i < count; ++i) {
-    GElf_Sym symbol;
-    GElf_Addr address = 0;
-    const char* name =
-        dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
-    if (name == nullptr || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
-    const int type = GELF_ST_TYPE(symbol.st_info);
-    if (type == STT_FUNC || type == STT_OBJECT) visit(std::string_view(name), symbol, address);
-  }
-}
-
-ByteView bytes_in(Dwfl_Module* module, Dwarf_Addr address, bool only_constant = false) {
-  Dwarf_Addr bias = 0;
-  Elf_Scn* section = dwfl_module_address_section(module, &address, &bias);
-  GElf_Shdr header;
-  if (gelf_getshdr(section, &header) == nullptr ||
-      (only_constant && (header.sh_flags & SHF_WRITE) != 0))
-    return {};
-  return content_of(section, address);
 }
 
 uint64_t bias_of(Dwfl_Module* module) {
@@ -283,26 +234,18 @@ const std::vector<Symbol>& ElfFile::symbols() {
 }
 
 ByteView ElfFile::constant_bytes_at(uint64_t address) const {
-  return bytes_in(modules_.front(), address + bias_of(modules_.front()), true);
+  Dwarf_Addr bias = bias_of(modules_.front());
+  Dwarf_Addr offset = address + bias;
+  Elf_Scn* section = dwfl_module_address_section(modules_.front(), &offset, &bias);
+  GElf_Shdr header;
+  const bool is_constant =
+      gelf_getshdr(section, &header) != nullptr && (header.sh_flags & SHF_WRITE) == 0;
+  return is_constant ? content_of(section, offset) : ByteView();
 }
 
-ByteView ElfFile::vtable_of(const std::string& class_name) {
-  if (!vtables_) {
-    vtables_.emplace();
-    for (Dwfl_Module* module : modules_) {
-      for_each_symbol(module, [&](std::string_view name, const GElf_Sym& symbol, uint64_t address) {
-        if (!name.starts_with("_ZTV")) return;
-        const std::string type = demangled("_ZTS" + std::string(name.substr(4)));
-        const ByteView bytes = bytes_in(module, address);
-        const auto [entry, is_new] = vtables_->try_emplace(
-            canonical_name(type.substr(std::min(type.size(), sizeof "typeinfo name for"))),
-            bytes.first(std::min<size_t>(bytes.size(), symbol.st_size)));
-        if (!is_new && GELF_ST_BIND(symbol.st_info) == STB_LOCAL) entry->second = {};
-      });
-    }
-  }
-  const auto found = vtables_->find(canonical_name(class_name));
-  return found != vtables_->end() ? found->second : ByteView();
+Vtables& ElfFile::vtables() {
+  if (!vtables_) vtables_.emplace(modules_, *target_);
+  return *vtables_;
 }
 
 }  // namespace padlens

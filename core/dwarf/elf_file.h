@@ -6,9 +6,9 @@
 
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
+#include "dwarf/vtables.h"
 #include "program/debug_info.h"
 #include "support/text.h"
 
@@ -35,8 +35,7 @@ class ElfFile {
   std::vector<std::string_view> imports() const;
   const std::vector<Symbol>& symbols();
   ByteView constant_bytes_at(uint64_t address) const;
-  // The start of a class's vtable; empty if the file has none or several of that name.
-  ByteView vtable_of(const std::string& class_name);
+  Vtables& vtables();
 
  private:
   std::string path_;
@@ -45,7 +44,7 @@ class ElfFile {
   Elf* elf_ = nullptr;
   const Target* target_ = nullptr;
   std::optional<std::vector<Symbol>> symbols_;
-  std::optional<std::unordered_map<std::string, ByteView>> vtables_;
+  std::optional<Vtables> vtables_;
 };
 
 }  // namespace padlens

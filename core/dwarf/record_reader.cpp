@@ -155,17 +155,7 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
          type.bits()});
   }
   const std::string name = type.name;
-  const auto read_vtable = [&](size_t count) {
-    const Target& target = file_.target();
-    const ByteView vtable = file_.vtable_of(name);
-    std::vector<uint64_t> words;
-    for (size_t at = 0; words.size() < count && at + target.pointer_size <= vtable.size();
-         at += target.pointer_size) {
-      words.push_back(static_cast<uint64_t>(
-          read_unsigned(vtable.subspan(at, target.pointer_size), target.order)));
-    }
-    return words;
-  };
+  const auto read_vtable = [&] { return file_.vtables().of(name); };
   return settle_recorded(std::move(type), arena_, {.read_vtable = read_vtable});
 }
 

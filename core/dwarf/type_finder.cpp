@@ -86,16 +86,17 @@ std::vector<FoundType> TypeFinder::best_types(const Entries& entries, const Name
     if (!distance) continue;
     // `struct stat` means the tag before any typedef; a function's own type comes last.
     const bool is_wrong_kind = query.is_tagged() && entry->tag == DW_TAG_typedef;
-    ranked.emplace(
-        query.is_glob() ? 0 : (*distance * 4) + (is_wrong_kind ? 2 : 0) + (entry->is_local ? 1 : 0),
-        entry);
+    const bool is_other_version = library_version(entry->name) != library_version(query.text());
+    const unsigned rank = (*distance * 8) + (is_wrong_kind ? 4 : 0) + (entry->is_local ? 2 : 0) +
+                          (is_other_version ? 1 : 0);
+    ranked.emplace(query.is_glob() ? 0 : rank, entry);
   }
   std::vector<FoundType> found;
   for (const auto& [distance, entry] : ranked) {
     if (distance != ranked.begin()->first) break;
     const Type* type = type_for(*entry);
     if (!query.is_glob() || type->as_record() != nullptr)
-      found.push_back({entry->name, type, distance / 4});
+      found.push_back({entry->name, type, distance / 8});
   }
   keep_distinct(found);
   return found;

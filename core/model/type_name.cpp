@@ -22,8 +22,10 @@ bool is_keyword(std::string_view word) {
   return is_one_of(word, {"struct", "class", "union", "enum"});
 }
 
+constexpr std::array<std::string_view, 4> kVersions = {"__cxx11", "__1", "__ndk1", "_V2"};
+
 bool is_inline_namespace(std::string_view word) {
-  return is_one_of(word, {"__cxx11", "__1", "__ndk1", "_V2", "(anonymous namespace)"});
+  return word == "(anonymous namespace)" || std::ranges::count(kVersions, word) > 0;
 }
 
 bool is_word(std::string_view token) { return is_identifier_char(token[0]); }
@@ -210,6 +212,16 @@ std::string without_keywords(std::string_view spelled) {
   return name;
 }
 
+std::string_view library_version(std::string_view name) {
+  const std::string_view scopes = name.substr(0, name.find('<'));
+  for (const std::string_view version : kVersions) {
+    const size_t at = scopes.find(version);
+    if (at != std::string_view::npos && scopes.substr(at + version.size()).starts_with("::"))
+      return version;
+  }
+  return {};
+}
+
 std::string canonical_name(std::string_view name) {
   if (std::ranges::all_of(name, is_identifier_char)) return std::string(name);
   std::string joined;
@@ -217,7 +229,8 @@ std::string canonical_name(std::string_view name) {
     if (!joined.empty() && is_identifier_char(joined.back()) && is_word(token)) joined += ' ';
     joined += token;
   }
-  return joined;
+  const std::string_view version = library_version(name);
+  return version.empty() ? joined : joined.append("@").append(version);
 }
 
 NameQuery::NameQuery(std::string_view typed) : tokens_(with_typedefs_expanded(normalised(typed))) {

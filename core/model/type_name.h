@@ -14,6 +14,8 @@ std::string_view leaf_name(std::string_view qualified);
 std::string std_template(std::string_view qualified);
 // Without the words `struct`, `class`, `union` and `enum`.
 std::string without_keywords(std::string_view spelled);
+// The inline namespace, such as "__cxx11", that tells two ABIs of one library class apart.
+std::string_view library_version(std::string_view name);
 // One spelling for all the ways in which compilers write a name.
 std::string canonical_name(std::string_view name);
 

@@ -75,8 +75,9 @@ struct NamedAddress {
 struct WatchSetup {
   std::vector<std::pair<std::string, std::string>> environment;
   std::string stop_function;
-  // Called on the thread that reached `stop_function`; returns the text to show.
-  std::function<std::string()> on_stop;
+  // Called on the thread that reached `stop_function`. Returns the text to show, and the file and
+  // line of the frame to select.
+  std::function<std::tuple<std::string, std::string, uint32_t>()> on_stop;
 };
 
 // The registers that locations and frames are measured from, by a debugger's name for each and

@@ -80,7 +80,9 @@ class Writer {
       if (!member.is_field()) continue;
       enter(member.access);
       if (names_holes_ && !is_overlaid(member)) {
-        text += filler(type, previous, placement.steps[i].first_free, member.offset, indent);
+        text += filler(type, previous,
+                       free_after(previous, member.unnamed_before, placement.steps[i].first_free),
+                       member.offset, indent);
       } else if (member.unnamed_before) {
         text += unnamed(*member.unnamed_before,
                         placement.steps[i].offset - member.unnamed_before->width, indent);
@@ -93,13 +95,22 @@ class Writer {
     }
     const bool can_name_tail =
         record.base_part == nullptr && (previous == nullptr || !previous->type->bare().is_flexible);
-    if (names_holes_ && can_name_tail && placement.data_end < type.bits()) {
-      text += filler(type, previous, record.is_union() ? Bits() : placement.data_end, type.bits(),
-                     indent);
+    const Bits data_end = free_after(previous, rules.unnamed_tail, placement.data_end);
+    if (names_holes_ && can_name_tail && data_end < type.bits()) {
+      text += filler(type, previous, record.is_union() ? Bits() : data_end, type.bits(), indent);
     } else if (rules.unnamed_tail) {
       text += unnamed(*rules.unnamed_tail, placement.data_end - rules.unnamed_tail->width, indent);
     }
     return text;
+  }
+
+  // The engine counts the rest of a bit-field's byte, and unnamed bit-fields, as taken.
+  static Bits free_after(const Member* previous, const std::optional<UnnamedBitField>& unnamed,
+                         Bits by_engine) {
+    if (previous == nullptr) return unnamed ? by_engine - unnamed->width : by_engine;
+    return previous->role == Role::kBitField || unnamed
+               ? std::min(previous->range().end(), by_engine)
+               : by_engine;
   }
 
   static std::string unnamed(const UnnamedBitField& field, Bits at, const std::string& indent) {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ import gdb
 
 from ._core import Error, dwarf_registers
 from .gdb_values import GdbValue, field_type
-from .host import Host, Module, Stack, Value
+from .host import Host, Module, OnStop, Stack, Value
 
 _PAGE = 4096
 
@@ -52,17 +52,44 @@ def _frames(most: int) -> Iterator[tuple[int, dict[int, int]]]:
         frame = frame.older()
 
 
-class _Stop(gdb.Breakpoint):  # type: ignore[misc]
+class _Stop:
+    """Stops at each finding, in the frame that called the sink."""
+
     current: _Stop | None = None
 
-    def __init__(self, function: str, on_stop: Callable[[], str]) -> None:
-        with gdb.with_parameter("breakpoint pending", True):
-            super().__init__(function=function, internal=True)
-        self._on_stop = on_stop
+    def __init__(self, function: str, on_stop: OnStop) -> None:
+        self._function, self._on_stop = function, on_stop
+        self._breakpoint: Any = None
+        gdb.events.new_objfile.connect(self._set_breakpoint)
+        gdb.events.stop.connect(self._show)
 
-    def stop(self) -> bool:
-        gdb.write(self._on_stop())
-        return True
+    def remove(self) -> None:
+        gdb.events.new_objfile.disconnect(self._set_breakpoint)
+        gdb.events.stop.disconnect(self._show)
+        if self._breakpoint is not None:
+            self._breakpoint.delete()
+
+    def _set_breakpoint(self, event: Any) -> None:
+        # Any earlier, GDB would complain that there is no such function.
+        if self._breakpoint is None and re.search(
+            r"padlens.*runtime\.so$", event.new_objfile.filename
+        ):
+            self._breakpoint = gdb.Breakpoint(function=self._function, internal=True)
+            self._breakpoint.silent = True
+
+    def _show(self, event: Any) -> None:
+        if self._breakpoint not in getattr(event, "breakpoints", ()):
+            return
+        text, file, line = self._on_stop()
+        frame = gdb.newest_frame()
+        while frame is not None:
+            place = frame.find_sal()
+            if place.line == line and place.symtab and place.symtab.filename.endswith(file):
+                frame.select()
+                break
+            frame = frame.older()
+        gdb.write(text)
+        gdb.execute("frame")
 
 
 class GdbHost(Host):
@@ -176,13 +203,11 @@ class GdbHost(Host):
         return stacks
 
     def watch(
-        self,
-        environment: list[tuple[str, str]],
-        stop_function: str,
-        on_stop: Callable[[], str] | None,
+        self, environment: list[tuple[str, str]], stop_function: str, on_stop: OnStop | None
     ) -> None:
-        if _Stop.current is not None and _Stop.current.is_valid():
-            _Stop.current.delete()
+        if _Stop.current is not None:
+            _Stop.current.remove()
+            _Stop.current = None
         if on_stop is None:
             gdb.execute("unset exec-wrapper")
             return

@@ -9,6 +9,9 @@ Module = tuple[str, str, int | None]
 Stack = tuple[int, int, list[tuple[int, dict[int, int]]]]
 """A thread's number, its stack pointer, and each frame's pc and registers."""
 
+OnStop = Callable[[], tuple[str, str, int]]
+"""Gives the text to show, and the file and line of the frame to select."""
+
 
 class Sketch:
     """A type as the debugger sees it: enough to find the same one in the debug info."""
@@ -72,7 +75,7 @@ class Host:
         self,
         environment: list[tuple[str, str]],
         stop_function: str,
-        on_stop: Callable[[], str] | None,
+        on_stop: OnStop | None,
     ) -> None:
         raise NotImplementedError
 

@@ -1,0 +1,54 @@
+// libelf's sections and libdwfl's symbols, as things to loop over.
+#pragma once
+
+#include <elfutils/libdwfl.h>
+#include <gelf.h>
+
+#include <string_view>
+#include <vector>
+
+#include "support/text.h"
+
+namespace padlens {
+
+struct Section {
+  Elf_Scn* handle = nullptr;
+  GElf_Shdr header{};
+  std::string_view name;
+};
+
+inline std::vector<Section> sections_of(Elf* elf) {
+  std::vector<Section> sections;
+  size_t names = 0;
+  if (elf_getshdrstrndx(elf, &names) != 0) return sections;
+  for (Section section; (section.handle = elf_nextscn(elf, section.handle)) != nullptr;) {
+    if (gelf_getshdr(section.handle, &section.header) == nullptr) continue;
+    const char* name = elf_strptr(elf, names, section.header.sh_name);
+    section.name = name != nullptr ? name : "";
+    sections.push_back(section);
+  }
+  return sections;
+}
+
+inline ByteView content_of(Elf_Scn* section, uint64_t from = 0) {
+  const Elf_Data* data = elf_getdata(section, nullptr);
+  if (data == nullptr || data->d_buf == nullptr || from > data->d_size) return {};
+  return ByteView(static_cast<const uint8_t*>(data->d_buf), data->d_size).subspan(from);
+}
+
+// Calls visit(name, symbol, address in libdwfl's view) for each defined function and object.
+template <typename Visit>
+void for_each_symbol(Dwfl_Module* module, Visit visit) {
+  const int count = dwfl_module_getsymtab(module);
+  for (int i = 1; i < count; ++i) {
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    const char* name =
+        dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
+    if (name == nullptr || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if (type == STT_FUNC || type == STT_OBJECT) visit(std::string_view(name), symbol, address);
+  }
+}
+
+}  // namespace padlens
