@@ -5,7 +5,7 @@ find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig)
 if(PADLENS_DWARF AND PkgConfig_FOUND)
-  pkg_check_modules(LIBDW IMPORTED_TARGET libdw libelf)
+  pkg_check_modules(LIBDW IMPORTED_TARGET libdw libelf libdeflate)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS
@@ -19,7 +19,7 @@ configure_file(render/page_template.h.in generated/page_template.h @ONLY)
 target_include_directories(padlens_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(padlens_core PUBLIC PADLENS_VERSION="${PROJECT_VERSION}")
 target_link_libraries(padlens_core
-  PUBLIC fmt::fmt nlohmann_json::nlohmann_json absl::flat_hash_map absl::flat_hash_set
+  PUBLIC fmt::fmt nlohmann_json::nlohmann_json absl::flat_hash_map absl::flat_hash_set absl::strings
   PRIVATE CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 
 find_library(ZYDIS Zydis)

@@ -26,7 +26,9 @@ class LldbConsole final : public Console {
     return terminal_style(debugger_.GetTerminalWidth(), debugger_.GetUseColor());
   }
   void print(std::string_view text) override {
-    result_.Printf("%.*s", static_cast<int>(text.size()), text.data());
+    // It adds the last line's end itself.
+    if (!text.empty())
+      result_.AppendMessage(std::string(text.substr(0, text.find_last_not_of('\n') + 1)).c_str());
   }
   void remark(std::string_view text) override {
     if (text.starts_with("warning: ")) {

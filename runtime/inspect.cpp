@@ -1,10 +1,13 @@
 // Looks at a buffer on its way to a sink.
+#include <emmintrin.h>
 #include <sys/mman.h>
 #include <unwind.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstring>
+#include <span>
 
 #include "runtime.h"
 
@@ -46,15 +49,29 @@ bool has_high_byte(const uint8_t* bytes, size_t size) {
   return (all & 0x8080808080808080) != 0;
 }
 
+// A bit for each of 16 bytes that may be poison: 0xff, the filling of negative numbers, is not.
+unsigned candidates_in(const uint8_t* bytes) {
+  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
+  return _mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(-1)));
+}
+
 // No longer than a strong one, which is all that matters.
 size_t longest_run(const uint8_t* bytes, size_t size) {
+  constexpr size_t kBlock = 16;
+  static_assert(kWeakRun == 5);
+  std::array<uint8_t, kBlock> short_copy{};
+  if (size < kBlock) bytes = std::copy_n(bytes, size, short_copy.data()) - size;
+  const size_t last = std::max(size, kBlock) - kBlock;
   size_t longest = 0;
-  for (size_t at = 0; at + kWeakRun <= size && longest < kStrongRun; ++at) {
-    if (bytes[at + kWeakRun - 1] < 0x80) {
-      at += kWeakRun - 1;
-    } else if ((bytes[at] & bytes[at + 1] & bytes[at + 2] & bytes[at + 3]) >= 0x80) {
-      longest = std::max(longest, shared->run_at(bytes + at, std::min(size - at, kStrongRun)));
+  for (size_t at = 0; longest < kStrongRun; at = std::min(at + kBlock - (kWeakRun - 1), last)) {
+    const unsigned ones = candidates_in(bytes + at);
+    const unsigned pairs = ones & ones >> 1;
+    for (unsigned starts = pairs & pairs >> 2 & ones >> 4; starts != 0; starts &= starts - 1) {
+      const size_t start = at + std::countr_zero(starts);
+      longest =
+          std::max(longest, shared->run_at(bytes + start, std::min(size - start, kStrongRun)));
     }
+    if (at == last) break;
   }
   return longest;
 }
@@ -97,6 +114,23 @@ struct Outgoing::Site {
   std::atomic<unsigned> probe_count;
   std::array<Probe, protocol::kMostProbes> probes;
 
+  static inline std::array<std::atomic<Site*>, 2 * kSites> index;
+
+  static size_t place_for(const Call& call) {
+    return ((*call.return_slot + call.part) * 0x9e3779b97f4a7c15U >> 40) % index.size();
+  }
+
+  // What nearly every call of a clean program meets: no probe starts on a byte that may be poison.
+  bool is_quiet(const uint8_t* bytes, size_t size) const {
+    if (questions.load(std::memory_order_relaxed) < kFirstLooks) return false;
+    for (const Probe& probe : std::span(probes).first(probe_count)) {
+      for (size_t at = probe.offset; at < size; at += probe.stride != 0 ? probe.stride : size) {
+        if (bytes[at] >= 0x80) return false;
+      }
+    }
+    return longest_run(bytes, std::min(size, protocol::kExaminedBytes)) < kWeakRun;
+  }
+
   bool is_for(const Call& call) const {
     for (size_t i = 0; i < depth; ++i) {
       if (call.return_slot[slots[i]] != return_addresses[i]) return false;
@@ -132,13 +166,12 @@ struct Outgoing::Site {
 
 Outgoing::Site& Outgoing::site_for(const Call& call) {
   static std::array<Site, kSites> sites;
-  static std::array<std::atomic<Site*>, 2 * kSites> index;
   static std::atomic<size_t> used;
   // Past this many paths to one call, they share a site.
   static Site crowd;
-  const size_t start = (*call.return_slot + call.part) * 0x9e3779b97f4a7c15U >> 40;
+  const size_t start = Site::place_for(call);
   for (size_t step = 0; step < kLongestChain; ++step) {
-    std::atomic<Site*>& place = index[(start + step) % index.size()];
+    std::atomic<Site*>& place = Site::index[(start + step) % Site::index.size()];
     if (Site* site = place) {
       if (site->is_for(call) ||
           (step + 1 == kLongestChain && site->return_addresses[0] == *call.return_slot))
@@ -175,8 +208,7 @@ bool is_readable(const void* buffer, size_t size) {
   return readable;
 }
 
-Outgoing::~Outgoing() {
-  if (copy_ == nullptr || copy_ == small_copy_.data()) return;
+void Outgoing::unmap_copy() {
   const int saved_errno = errno;
   munmap(copy_, size_);
   errno = saved_errno;
@@ -236,7 +268,15 @@ void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
   size_ = size;
   if (shared == nullptr || is_busy) return;
   tally(shared->sink_calls);
-  if (!is_readable(buffer, size) || !has_high_byte(original_, size)) return;
+  const auto address = reinterpret_cast<uintptr_t>(buffer);
+  const bool was_read = size != 0 && call.bytes_read != 0 &&
+                        (address + size - 1) / kPage <= (address + call.bytes_read - 1) / kPage;
+  if (!(was_read || is_readable(buffer, size)) || !has_high_byte(original_, size)) return;
+  const Site* site = Site::index[Site::place_for(call)].load(std::memory_order_acquire);
+  if (site == nullptr || !site->is_for(call) || !site->is_quiet(original_, size)) examine(call);
+}
+
+void Outgoing::examine(const Call& call) {
   is_busy = true;
   const int saved_errno = errno;
   Site& site = site_for(call);
@@ -247,8 +287,8 @@ void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
     ++site.questions;
     protocol::Question question{.kind = protocol::Question::Kind::kBufferAtSink,
                                 .named_sink = call.named_sink,
-                                .buffer = reinterpret_cast<uint64_t>(buffer),
-                                .length = size};
+                                .buffer = reinterpret_cast<uint64_t>(original_),
+                                .length = size_};
     std::strncpy(question.sink.data(), call.sink, question.sink.size() - 1);
     question.caller_count = unwind(call, question.callers.data(), question.callers.size());
     if (protocol::Verdict verdict{}; ask(question, verdict)) {

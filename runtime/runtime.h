@@ -35,6 +35,7 @@ struct Call {
   const uint64_t* return_slot;
   unsigned part = 0;
   uint32_t named_sink = 0;
+  size_t bytes_read = 0;  // By the sink already, so that their pages need no check.
 };
 
 // A buffer on its way to a sink, with zeros in place of the bytes that are proven to be poison.
@@ -44,7 +45,9 @@ class Outgoing {
   Outgoing(const Call& call, const void* buffer, size_t size) { inspect(call, buffer, size); }
   Outgoing(const Outgoing&) = delete;
   Outgoing& operator=(const Outgoing&) = delete;
-  ~Outgoing();
+  ~Outgoing() {
+    if (copy_ != nullptr && copy_ != small_copy_.data()) unmap_copy();
+  }
 
   void inspect(const Call& call, const void* buffer, size_t size);
   const void* data() const { return copy_ != nullptr ? copy_ : original_; }
@@ -56,6 +59,8 @@ class Outgoing {
   static Site& site_for(const Call& call);
   bool apply_probes(const Site& site, std::array<uint16_t, protocol::kMostProbes>& findings,
                     size_t& finding_count);
+  void examine(const Call& call);
+  void unmap_copy();
   bool should_ask(Site& site, bool tripped) const;
   void scrub(const protocol::Probe& probe, size_t at);
 

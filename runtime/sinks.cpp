@@ -78,8 +78,9 @@ int compare(Call call, const void* left, const void* right, size_t size) {
   size_t seen = size;
   if (order != 0) {
     seen = std::mismatch(a, a + size, b).first - a;
-    if (seen < size && (a[seen] | b[seen]) >= 0x80) seen = size;
   }
+  call.bytes_read = std::min(seen + 1, size);
+  if (seen < size && (a[seen] | b[seen]) >= 0x80) seen = size;
   const Outgoing first(call, a, seen);
   call.part = 1;
   const Outgoing second(call, b, seen);

@@ -37,7 +37,7 @@ struct Row {
 
 struct Table {
   const Object& object;
-  std::vector<Row> rows;
+  std::deque<Row> rows;
   std::string place;
   std::string summary;  // Of the whole value, if it has one.
   uint32_t line_size = 0;

@@ -27,6 +27,18 @@ std::optional<Part> only_scalar(Part part) {
   return part;
 }
 
+const Type* type_at(const Type& whole, std::span<const PathStep> path) {
+  const Type* type = &whole.bare();
+  for (const PathStep& step : path) {
+    const auto* name = std::get_if<std::string>(&step);
+    const Type* part =
+        name != nullptr ? find_field(*type, *name).value_or(Member()).type : type->element;
+    if (part == nullptr) return nullptr;
+    type = &part->bare();
+  }
+  return type;
+}
+
 // In C these are typedefs of integers.
 bool is_wide_character(const Type& type) {
   if (type.size != 2 && type.size != 4) return false;
@@ -191,7 +203,9 @@ std::optional<std::string> ValueText::of_record(Part record, std::span<const Pat
   if (!is_library_internal(*record.type) || !bytes.is_whole() ||
       record.range().end() > object_.type->bits())
     return "";
-  if (object_.summarise && object_.address) {
+  // A base, or what an optional holds, has no path of its own.
+  if (object_.summarise && object_.address &&
+      type_at(*object_.type, path) == &record.type->bare()) {
     if (auto summary = object_.summarise(path, *object_.address + first)) return summary;
   }
   if (const auto string = string_state(record, object_)) return of_string(*string);

@@ -50,7 +50,7 @@ struct alignas(128) Catalog::Worker {
 };
 
 Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& progress)
-    : fingerprints_(units.all().size()) {
+    : fingerprints_(units.all().size()), outlines_(units.all().size()) {
   std::vector<Worker> workers(filter.unit ? 1 : worker_count());
   std::vector<std::string> damage(units.all().size());
   const auto index_unit = [&](unsigned number, size_t item) {
@@ -68,7 +68,10 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
     attempt(
         [&] { worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions); });
     attempt([&] {
-      if (worker.index(unit, filter)) fingerprints_[unit] = worker.in_unit;
+      if (!worker.index(unit, filter)) return;
+      fingerprints_[unit] = worker.in_unit;
+      if (!worker.outline.is_c() && !filter.leaf)
+        outlines_[unit] = std::make_shared<Outline>(worker.outline);
     });
   };
   parallel_for(filter.unit ? 1 : units.all().size(), workers.size(), "Reading types", progress,
@@ -92,7 +95,10 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
   std::ranges::sort(by_leaf_hash_);
   // Which other units a worker kept depends on timing.
   for (size_t unit = 0; unit < fingerprints_.size(); ++unit) {
-    if (!holds_entry[unit]) fingerprints_[unit] = Fingerprinted();
+    if (!holds_entry[unit]) {
+      fingerprints_[unit] = Fingerprinted();
+      outlines_[unit].reset();
+    }
     if (first_damage_.empty()) first_damage_ = damage[unit];
   }
 }

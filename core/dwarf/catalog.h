@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dwarf/units.h"
+#include "dwarf/outline.h"
 #include "support/progress.h"
 
 namespace padlens {
@@ -35,6 +35,8 @@ class Catalog {
   std::vector<const Entry*> with_leaf(std::string_view leaf) const;
   // Known for the DIEs of units that hold an entry.
   std::optional<uint64_t> fingerprint_of(size_t unit, DieAddress die) const;
+  // Kept, as qualified names need it, for C++ units that hold an entry of a full catalog.
+  std::shared_ptr<const Outline> outline_of(size_t unit) const { return outlines_[unit]; }
   const std::string& first_damage() const { return first_damage_; }
 
  private:
@@ -43,6 +45,7 @@ class Catalog {
 
   std::vector<Entry> entries_;
   std::vector<Fingerprinted> fingerprints_;
+  std::vector<std::shared_ptr<const Outline>> outlines_;
   std::vector<std::pair<size_t, const Entry*>> by_leaf_hash_;
   std::string first_damage_;
 };

@@ -48,6 +48,9 @@ class DwarfFile final : public DebugInfo {
     return reader().finder.by_sketch(sketch, unit_at(pc));
   }
 
+  const Type* definition_of(const std::string& name) override {
+    return reader().finder.definition_of(name);
+  }
   std::vector<FoundType> records() override { return reader().finder.records(); }
   std::vector<std::string> type_names() override { return reader().finder.names(false); }
   std::vector<std::string> variable_names() override { return reader().finder.names(true); }
@@ -90,7 +93,7 @@ class DwarfFile final : public DebugInfo {
  private:
   struct Reader {
     explicit Reader(DwarfFile& owner)
-        : units(owner.file_),
+        : units(owner.file_, *owner.options_.progress),
           types(owner.file_, units,
                 [&owner](const std::string& name) { return owner.complete(name); }),
           finder(units, types, owner.options_),
@@ -114,7 +117,7 @@ class DwarfFile final : public DebugInfo {
 
   const Type* complete(const std::string& name) {
     if (const auto known = completed_.find(name); known != completed_.end()) return known->second;
-    const Type* type = reader().finder.definition_of(name);
+    const Type* type = definition_of(name);
     if (type == nullptr && options_.complete_elsewhere)
       type = options_.complete_elsewhere(name, *this);
     return completed_[name] = type;

@@ -243,6 +243,12 @@ ByteView ElfFile::constant_bytes_at(uint64_t address) const {
   return is_constant ? content_of(section, offset) : ByteView();
 }
 
+Dwarf* ElfFile::dwarf_of(Dwfl_Module* module, Progress& progress) {
+  std::ranges::move(inflate_debug_sections(module, progress), std::back_inserter(inflated_));
+  Dwarf_Addr bias = 0;
+  return dwfl_module_getdwarf(module, &bias);
+}
+
 Vtables& ElfFile::vtables() {
   if (!vtables_) vtables_.emplace(modules_, *target_);
   return *vtables_;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dwarf/inflate.h"
 #include "dwarf/vtables.h"
 #include "program/debug_info.h"
 #include "support/text.h"
@@ -36,9 +37,12 @@ class ElfFile {
   const std::vector<Symbol>& symbols();
   ByteView constant_bytes_at(uint64_t address) const;
   Vtables& vtables();
+  // Null if the module has no debug info.
+  Dwarf* dwarf_of(Dwfl_Module* module, Progress& progress);
 
  private:
   std::string path_;
+  std::vector<InflatedSection> inflated_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
   std::vector<Dwfl_Module*> modules_;
   Elf* elf_ = nullptr;

@@ -88,14 +88,20 @@ bool DieNames::is_from_clang(Dwarf_Die& die) {
   return *known;
 }
 
+void DieNames::use_outlines_of(const Catalog& catalog) {
+  for (size_t unit = 0; unit < facts_.size(); ++unit) {
+    if (!facts_[unit].outline) facts_[unit].outline = catalog.outline_of(unit);
+  }
+}
+
 const Outline& DieNames::outline_for(Dwarf_Die& die) {
   const size_t index = units_.index_of(address_of(die));
-  std::unique_ptr<Outline>& outline = facts_[index].outline;
-  if (!outline) {
-    outline = std::make_unique<Outline>();
+  if (!facts_[index].outline) {
+    const auto outline = std::make_shared<Outline>();
+    facts_[index].outline = outline;
     outline->read(skipper_, units_.all()[index], true);
   }
-  return *outline;
+  return *facts_[index].outline;
 }
 
 bool DieNames::is_local(Dwarf_Die& die) {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "dwarf/outline.h"
+#include "dwarf/catalog.h"
 #include "model/type.h"
 
 namespace padlens {
@@ -23,6 +23,7 @@ class DieNames {
  public:
   explicit DieNames(const Units& units) : units_(units), facts_(units.all().size()) {}
 
+  void use_outlines_of(const Catalog& catalog);
   bool is_cxx(Dwarf_Die& die);
   bool is_from_clang(Dwarf_Die& die);
   bool is_local(Dwarf_Die& die);
@@ -36,7 +37,7 @@ class DieNames {
   struct UnitFacts {
     std::optional<bool> is_cxx;
     std::optional<bool> is_from_clang;
-    std::unique_ptr<Outline> outline;
+    std::shared_ptr<const Outline> outline;
     std::optional<std::vector<std::string>> files;
   };
 

@@ -19,26 +19,26 @@ bool has_fields(const Type& type, const TypeSketch& sketch) {
 
 // Copies of a class differ where some units only declare one of its members' types.
 void keep_distinct(std::vector<FoundType>& found) {
+  if (found.size() < 2) return;
   std::vector<FoundType> distinct;
-  std::multimap<std::string, size_t> by_name;
+  absl::flat_hash_map<std::string, std::vector<size_t>> by_name;
   for (FoundType& next : found) {
     const Type& bare = next.type->bare();
-    const std::string name =
-        canonical_name(bare.record && !bare.is_anonymous ? bare.name : next.name);
-    const auto [first, last] = by_name.equal_range(name);
-    const auto twin = std::find_if(first, last, [&](const auto& known) {
-      const Type& other = *distinct[known.second].type;
+    std::vector<size_t>& namesakes =
+        by_name[canonical_name(bare.record && !bare.is_anonymous ? bare.name : next.name)];
+    const auto twin = std::ranges::find_if(namesakes, [&](size_t known) {
+      const Type& other = *distinct[known].type;
       return other.signature == bare.signature || other.is(Kind::kOpaque) ||
              bare.kind == Kind::kOpaque ||
              (other.size == bare.size && other.unknown_bits != bare.unknown_bits);
     });
-    if (twin == last) {
-      by_name.emplace(name, distinct.size());
+    if (twin == namesakes.end()) {
+      namesakes.push_back(distinct.size());
       distinct.push_back(std::move(next));
-    } else if (const Type& kept = *distinct[twin->second].type;
+    } else if (const Type& kept = *distinct[*twin].type;
                bare.kind != Kind::kOpaque &&
                (kept.is(Kind::kOpaque) || bare.unknown_bits < kept.unknown_bits)) {
-      distinct[twin->second] = std::move(next);
+      distinct[*twin] = std::move(next);
     }
   }
   found = std::move(distinct);
@@ -152,11 +152,23 @@ const Type* TypeFinder::by_sketch(const TypeSketch& sketch, std::optional<size_t
 }
 
 const Type* TypeFinder::definition_of(const std::string& name) {
-  const NameQuery query("struct ::" + name);
-  Entries entries = with_leaf(query.leaf());
-  std::erase_if(entries, [](const Catalog::Entry* entry) { return entry->tag == DW_TAG_typedef; });
-  const std::vector<FoundType> found = best_types(entries, query);
-  return found.size() == 1 && found[0].distance == 0 ? found[0].type : nullptr;
+  // A template may have thousands of instances, and as many declarations that look for theirs.
+  if (const std::string leaf(leaf_name(name)); !defined_leaves_.contains(leaf)) {
+    for (const Catalog::Entry* entry : with_leaf(leaf)) {
+      if (is_record_tag(entry->tag) || entry->tag == DW_TAG_enumeration_type)
+        definitions_[canonical_name(entry->name)].push_back(entry);
+    }
+    defined_leaves_.insert(leaf);
+  }
+  const auto known = definitions_.find(canonical_name(name));
+  if (known == definitions_.end()) return nullptr;
+  Entries entries = known->second;
+  if (!std::ranges::all_of(entries, &Catalog::Entry::is_local))
+    std::erase_if(entries, std::mem_fn(&Catalog::Entry::is_local));
+  std::vector<FoundType> found;
+  for (const Catalog::Entry* entry : entries) found.push_back({entry->name, type_for(*entry)});
+  keep_distinct(found);
+  return found.size() == 1 ? found[0].type : nullptr;
 }
 
 std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::optional<size_t> unit) {

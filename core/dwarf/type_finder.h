@@ -42,6 +42,8 @@ class TypeFinder {
   const Catalog* everything_ = nullptr;
   std::map<std::string, const Catalog*> by_leaf_;
   std::map<size_t, const Catalog*> by_unit_;
+  std::set<std::string> defined_leaves_;
+  absl::flat_hash_map<std::string, Entries> definitions_;
   std::string damage_;
 };
 

@@ -24,7 +24,10 @@ class TypeReader {
   // The type that DW_AT_type names.
   const Type* type_of(Dwarf_Die& die);
   // With a catalog, each distinct definition is built once, whatever unit it is met in.
-  void use_catalog(const Catalog& catalog) { catalog_ = &catalog; }
+  void use_catalog(const Catalog& catalog) {
+    catalog_ = &catalog;
+    names_.use_outlines_of(catalog);
+  }
 
   DieNames& names() { return names_; }
   const std::set<std::string>& damage() const { return damage_; }

@@ -46,10 +46,9 @@ void Units::add_problem(std::string problem) {
   if (std::ranges::count(problems_, problem) == 0) problems_.push_back(std::move(problem));
 }
 
-Units::Units(ElfFile& file) : file_(file) {
+Units::Units(ElfFile& file, Progress& progress) : file_(file) {
   for (Dwfl_Module* module : file.modules()) {
-    Dwarf_Addr bias = 0;
-    Dwarf* dwarf = dwfl_module_getdwarf(module, &bias);
+    Dwarf* dwarf = file.dwarf_of(module, progress);
     if (dwarf == nullptr) continue;
     add(dwarf, nullptr);
     const char* shared_name = nullptr;

@@ -44,7 +44,7 @@ struct Unit {
 
 class Units {
  public:
-  explicit Units(ElfFile& file);
+  Units(ElfFile& file, Progress& progress);
 
   const std::deque<Unit>& all() const { return units_; }
   const std::vector<std::string>& problems() const { return problems_; }

@@ -12,14 +12,16 @@
 namespace padlens {
 namespace {
 
-using Tokens = std::vector<std::string>;
+// Each is a part of the name that was split, or a literal.
+using Tokens = std::vector<std::string_view>;
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+template <typename... Words>
+bool is_one_of(std::string_view word, const Words&... words) {
+  return ((word == words) || ...);
 }
 
 bool is_keyword(std::string_view word) {
-  return is_one_of(word, {"struct", "class", "union", "enum"});
+  return is_one_of(word, "struct", "class", "union", "enum");
 }
 
 constexpr std::array<std::string_view, 4> kVersions = {"__cxx11", "__1", "__ndk1", "_V2"};
@@ -33,54 +35,62 @@ bool is_word(std::string_view token) { return is_identifier_char(token[0]); }
 Tokens split(std::string_view name) {
   constexpr std::string_view kAnonymous = "(anonymous namespace)";
   Tokens tokens;
-  while (!(name = trimmed(name)).empty()) {
+  tokens.reserve(name.size() / 2);
+  while (!name.empty()) {
     size_t length = 1;
-    if (name.starts_with(kAnonymous)) {
-      length = kAnonymous.size();
+    if (is_word(name)) {
+      while (length < name.size() && is_identifier_char(name[length])) ++length;
     } else if (name.starts_with("::")) {
       length = 2;
-    } else if (is_word(name)) {
-      length = std::ranges::find_if_not(name, is_identifier_char) - name.begin();
+    } else if (name[0] == '(' && name.starts_with(kAnonymous)) {
+      length = kAnonymous.size();
     }
-    tokens.emplace_back(name.substr(0, length));
+    if (static_cast<uint8_t>(name[0]) > ' ') tokens.emplace_back(name.data(), length);
     name.remove_prefix(length);
   }
   return tokens;
 }
 
 // "long unsigned int" and "unsigned long" become one token.
-std::string integer_name(std::span<const std::string> words) {
+std::string_view integer_name(std::span<const std::string_view> words) {
   const auto count = [&](std::string_view word) { return std::ranges::count(words, word); };
-  std::string name = count("unsigned") > 0 ? "unsigned " : "";
-  if (count("char") > 0) return count("signed") > 0 ? "signed char" : name + "char";
-  if (count("__int128") > 0) return name + "__int128";
-  if (count("short") > 0) return name + "short";
-  if (count("long") > 0) return name + (count("long") > 1 ? "long long" : "long");
-  return name + "int";
+  const std::string_view name = count("char") > 0       ? "unsigned char"
+                                : count("__int128") > 0 ? "unsigned __int128"
+                                : count("short") > 0    ? "unsigned short"
+                                : count("long") > 1     ? "unsigned long long"
+                                : count("long") > 0     ? "unsigned long"
+                                                        : "unsigned int";
+  if (count("char") > 0 && count("signed") > 0) return "signed char";
+  return count("unsigned") > 0 ? name : name.substr(name.find(' ') + 1);
 }
 
 // gcc writes "char const*" where clang writes "const char *".
 void put_const_first(Tokens& tokens) {
   size_t start = tokens.size();
   for (int depth = 0; start > 0; --start) {
-    const std::string& token = tokens[start - 1];
-    if (depth == 0 && is_one_of(token, {"*", "&", ")"})) {
+    const std::string_view& token = tokens[start - 1];
+    if (depth == 0 && is_one_of(token, "*", "&", ")")) {
       start = tokens.size();
       break;
     }
-    if (depth == 0 && is_one_of(token, {"<", ",", "("})) break;
+    if (depth == 0 && is_one_of(token, "<", ",", "(")) break;
     depth += static_cast<int>(token == ">") - static_cast<int>(token == "<");
   }
   tokens.emplace(tokens.begin() + static_cast<ptrdiff_t>(start), "const");
 }
 
 Tokens normalised(std::string_view name) {
-  const auto is_integer_word = [](const std::string& word) {
-    return is_one_of(word, {"unsigned", "signed", "long", "short", "int", "char", "__int128"});
+  const auto is_integer_word = [](std::string_view word) {
+    return is_one_of(word, "unsigned", "signed", "long", "short", "int", "char", "__int128");
   };
   const Tokens raw = split(name);
   Tokens tokens;
+  tokens.reserve(raw.size());
   for (auto at = raw.begin(); at != raw.end(); ++at) {
+    if (at->size() <= 2 && !is_word(*at)) {
+      tokens.push_back(*at);
+      continue;
+    }
     if (is_keyword(*at)) continue;
     if (is_inline_namespace(*at) && at + 1 != raw.end() && at[1] == "::") {
       ++at;
@@ -88,7 +98,7 @@ Tokens normalised(std::string_view name) {
       const auto end = std::find_if_not(at, raw.end(), is_integer_word);
       tokens.push_back(integer_name({at, end}));
       at = end - 1;
-    } else if (std::isdigit(static_cast<unsigned char>(at->front())) != 0) {
+    } else if (at->front() >= '0' && at->front() <= '9') {
       tokens.push_back(at->substr(0, at->find_last_not_of("uUlL") + 1));
     } else if (*at == "const") {
       put_const_first(tokens);
@@ -125,7 +135,7 @@ class Matcher {
   static constexpr unsigned kArgumentsLeftOut = 4;
 
   std::string_view token(size_t index) const {
-    return index < name_.size() ? std::string_view(name_[index]) : std::string_view();
+    return index < name_.size() ? name_[index] : std::string_view();
   }
   std::string_view peek() const { return token(at_); }
 
@@ -160,7 +170,7 @@ class Matcher {
 Tokens with_typedefs_expanded(const Tokens& tokens) {
   Tokens expanded;
   int depth = 0;
-  for (const std::string& token : tokens) {
+  for (const std::string_view& token : tokens) {
     depth += static_cast<int>(token == "<") - static_cast<int>(token == ">");
     if (depth > 0 && token == "string") {
       expanded.insert(expanded.end(), {"basic_string", "<", "char", ">"});
@@ -179,6 +189,7 @@ std::string_view leaf_name(std::string_view qualified) {
   int depth = 0;
   for (size_t i = 0; i < qualified.size(); ++i) {
     const char character = qualified[i];
+    if (character > '>') continue;
     if (character == '<' && depth == 0) end = i;
     if (character == '<' || character == '(') ++depth;
     if (character == '>' || character == ')') --depth;
@@ -199,17 +210,16 @@ std::string std_template(std::string_view qualified) {
 }
 
 std::string without_keywords(std::string_view spelled) {
-  std::string name(spelled);
-  for (const std::string_view keyword : {"struct ", "union ", "enum ", "class "}) {
-    for (size_t at = 0; (at = name.find(keyword, at)) != std::string::npos;) {
-      if (at > 0 && is_identifier_char(name[at - 1])) {
-        ++at;
-      } else {
-        name.erase(at, keyword.size());
-      }
-    }
+  std::string name;
+  name.reserve(spelled.size());
+  for (size_t space = 0; (space = spelled.find(' ')) != std::string_view::npos;
+       spelled.remove_prefix(space + 1)) {
+    size_t word = space;
+    while (word > 0 && is_identifier_char(spelled[word - 1])) --word;
+    name.append(
+        spelled.substr(0, is_keyword(spelled.substr(word, space - word)) ? word : space + 1));
   }
-  return name;
+  return name.append(spelled);
 }
 
 std::string_view library_version(std::string_view name) {
@@ -225,7 +235,8 @@ std::string_view library_version(std::string_view name) {
 std::string canonical_name(std::string_view name) {
   if (std::ranges::all_of(name, is_identifier_char)) return std::string(name);
   std::string joined;
-  for (const std::string& token : normalised(name)) {
+  joined.reserve(name.size());
+  for (const std::string_view& token : normalised(name)) {
     if (!joined.empty() && is_identifier_char(joined.back()) && is_word(token)) joined += ' ';
     joined += token;
   }
@@ -233,7 +244,9 @@ std::string canonical_name(std::string_view name) {
   return version.empty() ? joined : joined.append("@").append(version);
 }
 
-NameQuery::NameQuery(std::string_view typed) : tokens_(with_typedefs_expanded(normalised(typed))) {
+NameQuery::NameQuery(std::string_view typed)
+    : typed_(std::make_shared<std::string>(typed)),
+      tokens_(with_typedefs_expanded(normalised(*typed_))) {
   const Tokens raw = split(typed);
   is_tagged_ = raw.size() > 1 && is_keyword(raw[0]);
   text_ = trimmed(is_tagged_ ? trimmed(typed).substr(raw[0].size()) : typed);
@@ -243,7 +256,7 @@ NameQuery::NameQuery(std::string_view typed) : tokens_(with_typedefs_expanded(no
   could_be_type_ = !tokens_.empty() && is_word(tokens_[0]) && tokens_[0][0] != '$' &&
                    std::isdigit(static_cast<unsigned char>(tokens_[0][0])) == 0;
   int depth = 0;
-  for (const std::string& token : tokens_) {
+  for (const std::string_view& token : tokens_) {
     if (depth == 0 && !is_word(token) && token != "::" && token != "<") could_be_type_ = false;
     is_glob_ |= token == "?" || (token == "*" && (depth == 0 || (&token)[-1] == "<"));
     depth += static_cast<int>(token == "<") - static_cast<int>(token == ">");

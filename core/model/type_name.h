@@ -1,6 +1,7 @@
 // Type names as people type them, matched against names as compilers write them.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,9 +35,10 @@ class NameQuery {
   std::optional<unsigned> distance(std::string_view qualified) const;
 
  private:
+  std::shared_ptr<const std::string> typed_;  // The tokens point into it, also in a copy.
+  std::vector<std::string_view> tokens_;
   std::string text_;
   std::string leaf_;
-  std::vector<std::string> tokens_;
   bool could_be_type_ = false;
   bool is_tagged_ = false;
   bool is_glob_ = false;

@@ -102,6 +102,8 @@ class DebugInfo {
   // The best matches, one for each different layout. `pc` gives the scope.
   virtual std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc) = 0;
   virtual const Type* find_sketched(const TypeSketch& sketch, std::optional<uint64_t> pc) = 0;
+  // The one record or enum with just this name; null if there is none or several.
+  virtual const Type* definition_of(const std::string& name) = 0;
   // Each distinct record that has a name or a typedef.
   virtual std::vector<FoundType> records() = 0;
   virtual std::vector<std::string> type_names() = 0;

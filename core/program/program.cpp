@@ -131,7 +131,6 @@ const Type* Program::complete(const std::string& name, const DebugInfo& asker) {
   const absl::Cleanup done = [&] { being_completed_.erase(name); };
   std::vector<Module*> others = modules_;
   for (Module* needed : dependencies()) others.push_back(needed);
-  const NameQuery query("struct ::" + name);
   for (Module* module : others) {
     // libc has no C++ classes, and inflating its debug info takes longer than all else.
     const bool is_libc =
@@ -139,8 +138,8 @@ const Type* Program::complete(const std::string& name, const DebugInfo& asker) {
     if (is_libc && name.find("::") != std::string::npos) continue;
     if (opened(*module).info.get() == &asker || !module->has_types()) continue;
     if (&module->info->target() != &asker.target()) continue;
-    const std::vector<FoundType> found = module->info->find_types(query, std::nullopt);
-    if (found.size() == 1 && found[0].distance == 0 && found[0].type->record) return found[0].type;
+    if (const Type* found = module->info->definition_of(name); found != nullptr && found->record)
+      return found;
   }
   return nullptr;
 }

@@ -66,9 +66,10 @@ void Columns::print_row(Page& page, const std::vector<Span>& cells) const {
   page.pad(1);
   for (size_t i = 0; i < last; ++i) {
     std::string_view text = cells[i].text;
-    const bool is_cut = text.size() > widths_[i] && width_of(text) > widths_[i];
+    const size_t width = width_of(text);
+    const bool is_cut = width > widths_[i];
     if (is_cut) text = prefix_within(text, widths_[i] - 1);
-    const size_t spare = widths_[i] - width_of(text) - (is_cut ? 1 : 0);
+    const size_t spare = widths_[i] - (is_cut ? width_of(text) + 1 : width);
     page.pad(columns_[i].align_right ? spare : 0);
     page.put(text, cells[i].ink);
     if (is_cut) page.put("…", cells[i].ink);

@@ -1,6 +1,8 @@
 // A table that fits the page. Columns shrink as far as they allow; the last one wraps.
 #pragma once
 
+#include <deque>
+
 #include "render/page.h"
 
 namespace padlens {
@@ -21,7 +23,7 @@ class Columns {
   void add_rule(std::string text) { rows_.push_back({{{std::move(text)}}, true}); }
   // Call before `print` to learn the widths; they then stay.
   size_t width(size_t column, const Style& style);
-  void set(size_t row, size_t column, Span cell) { rows_[row].cells[column] = std::move(cell); }
+  std::string& text(size_t row, size_t column) { return rows_[row].cells[column].text; }
   size_t row_count() const { return rows_.size(); }
   void print(Page& page);
 
@@ -35,7 +37,7 @@ class Columns {
   void print_row(Page& page, const std::vector<Span>& cells) const;
 
   std::vector<Column> columns_;
-  std::vector<Line> rows_;
+  std::deque<Line> rows_;
   std::vector<size_t> widths_;
 };
 

@@ -11,8 +11,8 @@ namespace {
 constexpr size_t kBytesColumn = 4;
 constexpr size_t kWidestBytes = 23;
 
-// A byte that is only partly the row's is drawn bit by bit, highest first.
-void append_byte(std::string& out, const Row& row, size_t index, ByteOrder order) {
+// A byte that is only partly the row's is drawn bit by bit, highest first. Returns its columns.
+size_t append_byte(std::string& out, const Row& row, size_t index, ByteOrder order) {
   const uint8_t owned = bits_in_byte(row.range, row.range.first_byte() + index, order);
   const uint8_t byte = row.preview.bytes[index];
   const uint8_t missing = row.preview.missing[index];
@@ -20,11 +20,12 @@ void append_byte(std::string& out, const Row& row, size_t index, ByteOrder order
     constexpr std::string_view kDigits = "0123456789abcdef";
     out += missing != 0 ? '?' : kDigits[byte >> 4];
     out += missing != 0 ? '?' : kDigits[byte & 15];
-    return;
+    return 2;
   }
   for (unsigned bit = 0x80; bit != 0; bit >>= 1) {
     out += (owned & bit) == 0 ? "·" : (missing & bit) != 0 ? "?" : (byte & bit) != 0 ? "1" : "0";
   }
+  return 8;
 }
 
 std::string bytes_text(const Row& row, ByteOrder order, size_t columns) {
@@ -33,8 +34,7 @@ std::string bytes_text(const Row& row, ByteOrder order, size_t columns) {
   for (size_t i = 0; i < row.preview.bytes.size(); ++i) {
     const size_t before = out.size();
     if (i > 0) out += ' ';
-    append_byte(out, row, i, order);
-    used += width_of(std::string_view(out).substr(before));
+    used += append_byte(out, row, i, order) + (i > 0 ? 1 : 0);
     const bool is_last = i + 1 == row.preview.bytes.size();
     if (used + (is_last ? 0 : 2) > columns) return out.substr(0, before) + (i > 0 ? " …" : "…");
   }
@@ -214,8 +214,8 @@ void print_table(const Table& table, Page& page) {
   if (const size_t room = has_value ? columns.width(kBytesColumn, page.style()) : kWidestBytes;
       room < kWidestBytes) {
     for (size_t i = 0; const Row& row : table.rows) {
-      columns.set(positions[i++], kBytesColumn,
-                  {bytes_text(row, table.object.type->target->order, room), ink_of(row)});
+      std::string& bytes = columns.text(positions[i++], kBytesColumn);
+      if (bytes.size() > room) bytes = bytes_text(row, table.object.type->target->order, room);
     }
   }
   print_heading(table, page);

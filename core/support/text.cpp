@@ -1,5 +1,6 @@
 #include "support/text.h"
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -95,8 +96,9 @@ bool is_text(std::string_view text) {
 }
 
 size_t width_of(std::string_view text) {
-  size_t columns = 0;
-  while (!text.empty()) {
+  size_t columns =
+      std::ranges::find_if(text, [](uint8_t byte) { return byte >= 0x80; }) - text.begin();
+  for (text.remove_prefix(columns); !text.empty();) {
     const Glyph glyph = first_glyph(text);
     columns += columns_of(glyph.code);
     text.remove_prefix(glyph.length);
@@ -105,6 +107,7 @@ size_t width_of(std::string_view text) {
 }
 
 std::string_view prefix_within(std::string_view text, size_t columns) {
+  if (text.size() <= columns) return text;
   size_t length = 0;
   for (size_t used = 0; length < text.size();) {
     const Glyph glyph = first_glyph(text.substr(length));
@@ -115,18 +118,15 @@ std::string_view prefix_within(std::string_view text, size_t columns) {
   return text.substr(0, length);
 }
 
-std::string hex(ByteView bytes) { return fmt::format("{:02x}", fmt::join(bytes, "")); }
+std::string hex(ByteView bytes) {
+  return absl::BytesToHexString({as_chars(bytes).data(), bytes.size()});
+}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   const size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
-}
-
-bool is_identifier_char(char character) {
-  const auto byte = static_cast<uint8_t>(character);
-  return std::isalnum(byte) != 0 || byte == '_' || byte == '$' || byte >= 0x80;
 }
 
 std::string counted(uint64_t count, std::string_view noun) {

@@ -30,7 +30,11 @@ std::string_view prefix_within(std::string_view text, size_t columns);
 
 std::string hex(ByteView bytes);
 std::string_view trimmed(std::string_view text);
-bool is_identifier_char(char character);
+constexpr bool is_identifier_char(char character) {
+  const auto byte = static_cast<uint8_t>(character);
+  return static_cast<uint8_t>((byte | 0x20) - 'a') < 26 || static_cast<uint8_t>(byte - '0') < 10 ||
+         byte == '_' || byte == '$' || byte >= 0x80;
+}
 // "1 byte", "2 bytes".
 std::string counted(uint64_t count, std::string_view noun);
 // Up to three of `names` that look like `wanted`, as " Did you mean 'a' or 'b'?"; else "".
