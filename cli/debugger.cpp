@@ -47,7 +47,8 @@ Status run_on_core(const std::string& path, const Options& options,
     return (folder.path() / link).string();
   };
   const std::string program = plain(path, "program");
-  const std::string line = fmt::format("layout {}", relay::kLine);
+  const std::string line =
+      fmt::format("{} {}", name == "lldb" ? relay::kLldbCommand : "layout", relay::kLine);
   std::vector<std::string> command = debugger_command(name);
   if (name == "lldb") {
     command.insert(command.end(),

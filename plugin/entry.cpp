@@ -13,7 +13,7 @@
 namespace padlens {
 namespace {
 
-constexpr const char* kNativeCommand = "_padlens";
+constexpr const char* kNativeCommand = relay::kLldbCommand;
 constexpr const char* kSummary =
     "Show an object or a type bit by bit: members, values, padding and what is in it.";
 
@@ -48,8 +48,10 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
  public:
   explicit LayoutCommand(lldb::user_id_t debugger) : debugger_(debugger) {}
 
-  bool DoExecute(lldb::SBDebugger debugger, char** /*words*/,
+  bool DoExecute(lldb::SBDebugger debugger, char** words,
                  lldb::SBCommandReturnObject& result) override {
+    // Only the shell's relay gives words here: it skips the front, which would start Python.
+    if (words != nullptr && *words != nullptr) line_ = *words;
     try {
       LldbHost host(debugger);
       LldbConsole console(debugger, result);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
@@ -68,8 +69,21 @@ int send_messages(const Call& call, int fd, mmsghdr* messages, unsigned count, i
   }));
 }
 
+// Of two buffers that differ. A word is read only where it cannot cross into another page.
+size_t first_difference(const uint8_t* a, const uint8_t* b, size_t size) {
+  const bool are_aligned =
+      (reinterpret_cast<uintptr_t>(a) | reinterpret_cast<uintptr_t>(b)) % 8 == 0;
+  size_t at = 0;
+  for (uint64_t left = 0, right = 0; are_aligned && at + 8 <= size; at += 8) {
+    std::memcpy(&left, a + at, 8);
+    std::memcpy(&right, b + at, 8);
+    if (left != right) return at + (std::countr_zero(left ^ right) / 8);
+  }
+  return std::mismatch(a + at, a + size, b + at).first - a;
+}
+
 // Bytes past the first difference decide nothing, unless that difference may be poison itself.
-int compare(Call call, const void* left, const void* right, size_t size) {
+int compare(Call&& call, const void* left, const void* right, size_t size) {
   static int (*real)(const void*, const void*, size_t);
   const int order = next(real, "memcmp")(left, right, size);
   if (shared == nullptr) return order;
@@ -77,7 +91,7 @@ int compare(Call call, const void* left, const void* right, size_t size) {
   const auto* b = static_cast<const uint8_t*>(right);
   size_t seen = size;
   if (order != 0) {
-    seen = std::mismatch(a, a + size, b).first - a;
+    seen = first_difference(a, b, size);
   }
   call.bytes_read = std::min(seen + 1, size);
   if (seen < size && (a[seen] | b[seen]) >= 0x80) seen = size;

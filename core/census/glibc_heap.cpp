@@ -51,6 +51,8 @@ AddressRange GlibcHeap::block_from(uint64_t start) const {
 std::optional<AddressRange> GlibcHeap::block_at(uint64_t address) const {
   const Area* area = area_at(address);
   if (area == nullptr) return std::nullopt;
+  if (area->in_use.is_set_at(address)) [[likely]]
+    return block_from(address);
   std::optional<uint64_t> start = area->in_use.previous(address, kLargeBlock);
   if (const auto after = start ? area->large_blocks.begin()
                                : std::ranges::upper_bound(area->large_blocks, address);

@@ -14,6 +14,11 @@ class GlibcHeap {
   bool manages(uint64_t address) const { return area_at(address) != nullptr; }
   // The usable bytes of the block in use that holds `address`.
   std::optional<AddressRange> block_at(uint64_t address) const;
+  void prefetch(uint64_t address) const {
+    if (last_ == nullptr) return;
+    last_->in_use.prefetch(address);
+    last_->reached.prefetch(address);
+  }
   void mark_reached(AddressRange block) { area_at(block.begin)->reached.set(block.begin); }
 
   template <typename Visit>

@@ -1,6 +1,12 @@
 #include "census/image.h"
 
+#include "support/memory.h"
+
 namespace padlens {
+
+uint64_t Image::any_word(uint64_t address) {
+  return static_cast<uint64_t>(read_unsigned(bytes(address, word_size()), target_.order));
+}
 
 ByteView Image::move_window(uint64_t address, uint64_t size) {
   constexpr uint64_t kPiece = 256 << 10;
@@ -18,10 +24,20 @@ ByteView Image::move_window(uint64_t address, uint64_t size) {
     }
     window_ = copy->second;
   }
+  const bool is_native = word_size() == 8 && target_.order == ByteOrder::kLittle &&
+                         std::endian::native == std::endian::little;
+  native_words_end_ = is_native && window_.size() >= 8 ? window_.size() - 7 : 0;
   const uint64_t into = address - window_start_;
   if (into < window_.size() && size <= window_.size() - into) return window_.subspan(into, size);
   spanning_.resize(size);
   return space_.read(address, spanning_) == size ? ByteView(spanning_) : ByteView();
+}
+
+AddressBits::AddressBits(AddressRange range, unsigned shift) : begin_(range.begin), shift_(shift) {
+  const size_t count = (range.size() >> shift >> 6) + 1;
+  words_.reserve(count);
+  prefer_huge_pages(words_.data(), count * sizeof(uint64_t));
+  words_.resize(count);
 }
 
 bool AddressBits::fill(AddressRange range) {

@@ -25,13 +25,11 @@ class Image {
 
   // Zero if it cannot be read, which ends any chain of pointers.
   uint64_t word(uint64_t address) {
-    const ByteView found = bytes(address, word_size());
+    const uint64_t into = address - window_start_;
+    if (into >= native_words_end_) [[unlikely]]
+      return any_word(address);
     uint64_t value = 0;
-    if (found.size() != sizeof value || target_.order == ByteOrder::kBig ||
-        std::endian::native == std::endian::big) {
-      return static_cast<uint64_t>(read_unsigned(found, target_.order));
-    }
-    std::memcpy(&value, found.data(), sizeof value);
+    std::memcpy(&value, &window_[into], sizeof value);
     return value;
   }
 
@@ -41,12 +39,15 @@ class Image {
   }
 
  private:
+  uint64_t any_word(uint64_t address);
   ByteView move_window(uint64_t address, uint64_t size);
 
   AddressSpace& space_;
   const Target& target_;
   uint64_t window_start_ = 0;
   ByteView window_;
+  // Below this offset in the window, a word is one load.
+  uint64_t native_words_end_ = 0;
   absl::flat_hash_map<uint64_t, std::vector<uint8_t>> copies_;
   std::vector<uint8_t> spanning_;
 };
@@ -54,11 +55,18 @@ class Image {
 // A bit for each granule of a range of addresses.
 class AddressBits {
  public:
-  AddressBits(AddressRange range, unsigned shift)
-      : begin_(range.begin), shift_(shift), words_((range.size() >> shift >> 6) + 1) {}
+  AddressBits(AddressRange range, unsigned shift);
+
+  void prefetch(uint64_t address) const {
+    if (index(address) / 64 < words_.size()) __builtin_prefetch(&words_[index(address) / 64]);
+  }
 
   bool test(uint64_t address) const {
     return (words_[index(address) / 64] >> (index(address) % 64) & 1) != 0;
+  }
+  // Whether a granule starts just there, and is set.
+  bool is_set_at(uint64_t address) const {
+    return index(address) << shift_ == address - begin_ && test(address);
   }
   void set(uint64_t address) {
     words_[index(address) / 64] |= uint64_t{1} << (index(address) % 64);

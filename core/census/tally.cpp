@@ -103,8 +103,14 @@ bool is_same_type(const Type& left, const Type& right) {
 Census count_by_type(const Population& population) {
   const Shapes& shapes = population.shapes;
   absl::flat_hash_map<std::pair<uint32_t, uint32_t>, uint64_t> groups;
-  for (const Sighting& sighting : population.sightings)
-    groups[{+sighting.shape, +sighting.header}] += sighting.count;
+  // Neighbours are mostly alike, and then need no look-up.
+  std::pair<uint32_t, uint32_t> last_group;
+  uint64_t* last_count = nullptr;
+  for (const Sighting& sighting : population.sightings) {
+    const std::pair<uint32_t, uint32_t> group(+sighting.shape, +sighting.header);
+    if (last_count == nullptr || group != last_group) last_count = &groups[last_group = group];
+    *last_count += sighting.count;
+  }
   Census census;
   std::map<uint32_t, Contents> contents;
   std::map<uint32_t, CensusRow> rows;

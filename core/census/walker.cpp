@@ -166,9 +166,7 @@ class Walker {
            at = territory->range.end) {
         territory->claimed.fill({at, std::min(range.end, territory->range.end)});
       }
-      record({range.begin, static_cast<uint32_t>(root.type->size / element->size), shape.number,
-              Sighting::kInPlace},
-             shape);
+      record(range.begin, root.type->size / element->size, Sighting::kInPlace, shape);
     }
     for (const auto& [pointer, slot] : register_pointers_)
       follow(pointer, shapes_.target_of(*slot));
@@ -177,9 +175,10 @@ class Walker {
           fmt::format("{} could not be read and were skipped", counted(unreadable, "variable")));
   }
 
-  void record(const Sighting& sighting, const Shape& shape) {
-    if (shape.is_record) out_.sightings.push_back(sighting);
-    if (!shape.slots.empty()) pending_.push_back(sighting);
+  void record(uint64_t address, uint64_t count, uint8_t header, const Shape& shape) {
+    if (shape.is_record)
+      out_.sightings.emplace_back(address, static_cast<uint32_t>(count), shape.number, header);
+    if (!shape.slots.empty()) pending_.emplace_back(address, count, &shape);
   }
 
   // Returns false if there can be no such objects there, or they are known.
@@ -208,10 +207,8 @@ class Walker {
     if ((shape.is_record || !shape.slots.empty()) && territory->claimed.fill(range) &&
         shape.is_record)
       enclosers_.push_back(range);
-    record({address, static_cast<uint32_t>(count), shape.number,
-            is_alone && header < Sighting::kInsideAnother ? static_cast<uint8_t>(header)
-                                                          : Sighting::kInPlace},
-           shape);
+    record(address, count,
+           is_alone && header < Sighting::kInsideAnother ? header : Sighting::kInPlace, shape);
     return true;
   }
 
@@ -226,10 +223,26 @@ class Walker {
       const Vtable vtable = vtable_at(image_.word(pointer));
       if (vtable.shape != nullptr) add(pointer - vtable.offset, *vtable.shape, 1, 0);
     } else if (target.is_record || !target.slots.empty()) {
-      if (pointer % std::min<uint64_t>(target.type->align, word_) == 0) add(pointer, target, 1, 0);
+      if ((pointer & (std::min<uint64_t>(target.type->align, word_) - 1)) == 0)
+        add(pointer, target, 1, 0);
     } else if (const auto block = heap_.block_at(pointer)) {
       heap_.mark_reached(*block);
     }
+  }
+
+  // Nearly every pointer misses the cache, so several wait here while their memory is fetched.
+  void follow_soon(uint64_t pointer, const Shape& target) {
+    if (leads_taken_ + leads_.size() == leads_added_) follow_oldest();
+    if (last_territory_ != nullptr) last_territory_->claimed.prefetch(pointer);
+    heap_.prefetch(pointer);
+    image_.prefetch(pointer - word_);
+    if (!target.slots.empty()) image_.prefetch(pointer + target.slots.back().offset);
+    leads_[leads_added_++ % leads_.size()] = {pointer, &target};
+  }
+
+  void follow_oldest() {
+    const auto [pointer, target] = leads_[leads_taken_++ % leads_.size()];
+    follow(pointer, *target);
   }
 
   void add_range(uint64_t begin, uint64_t end, const Shape& element) {
@@ -279,13 +292,17 @@ class Walker {
   }
 
   void add_nodes(uint64_t link, const Slot& slot) {
-    std::vector<uint64_t> nodes = {image_.word(link)};
-    while (!nodes.empty()) {
-      const uint64_t node = nodes.back();
-      nodes.pop_back();
+    // Breadth first, so that a tree's nodes can be fetched ahead.
+    constexpr size_t kAhead = 8;
+    nodes_.assign(1, image_.word(link));
+    for (; !nodes_.empty(); nodes_.pop_front()) {
+      const uint64_t node = nodes_.front();
+      if (nodes_.size() > kAhead) image_.prefetch(nodes_[kAhead]);
       if (!add_node(node, slot, link - slot.second)) continue;
-      nodes.push_back(image_.word(node + slot.second));
-      if (slot.kind == Slot::Kind::kTree) nodes.push_back(image_.word(node + slot.second + word_));
+      for (unsigned side = 0; side < (slot.kind == Slot::Kind::kTree ? 2 : 1); ++side) {
+        if (const uint64_t next = image_.word(node + slot.second + (side * word_)))
+          nodes_.push_back(next);
+      }
       tick();
     }
   }
@@ -297,9 +314,7 @@ class Walker {
     const std::optional<ChoiceState> state = choice_state({&choice, {}}, content);
     if (!state || !state->active) return;
     const Shape& held = shapes_.of(*state->active->type);
-    record(
-        {address + state->active->offset.floor_bytes(), 1, held.number, Sighting::kInsideAnother},
-        held);
+    record(address + state->active->offset.floor_bytes(), 1, Sighting::kInsideAnother, held);
   }
 
   void visit(uint64_t address, const Shape& shape) {
@@ -308,10 +323,10 @@ class Walker {
       switch (slot.kind) {
         case Slot::Kind::kPointer:
           if (const uint64_t pointer = image_.word(at); pointer != 0)
-            follow(pointer, shapes_.target_of(slot));
+            follow_soon(pointer, shapes_.target_of(slot));
           break;
         case Slot::Kind::kArray:
-          pending_.push_back({at, static_cast<uint32_t>(slot.count), slot.target->number});
+          pending_.emplace_back(at, slot.count, slot.target);
           break;
         case Slot::Kind::kChoice:
           add_choice(at, *slot.type);
@@ -340,11 +355,15 @@ class Walker {
 
   // One element at a time, so that a huge array of pointers does not fill the list.
   void drain() {
-    while (!pending_.empty()) {
-      Sighting& next = pending_.back();
-      const Shape& shape = shapes_[next.shape];
-      const uint64_t address = std::exchange(next.address, next.address + shape.type->size);
-      if (--next.count == 0) pending_.pop_back();
+    while (!pending_.empty() || leads_taken_ != leads_added_) {
+      if (pending_.empty()) {
+        follow_oldest();
+        continue;
+      }
+      auto& [next, left, pending_shape] = pending_.back();
+      const Shape& shape = *pending_shape;
+      const uint64_t address = std::exchange(next, next + shape.type->size);
+      if (--left == 0) pending_.pop_back();
       visit(address, shape);
       tick();
     }
@@ -383,7 +402,12 @@ class Walker {
   std::vector<AddressRange> vtable_ranges_;
   absl::flat_hash_map<uint64_t, Vtable> vtables_;
   std::vector<std::pair<uint64_t, const Slot*>> register_pointers_;
-  std::deque<Sighting> pending_;
+  // Rows of objects whose pointers are yet to be followed: an address, a count and a shape.
+  std::vector<std::tuple<uint64_t, uint64_t, const Shape*>> pending_;
+  std::array<std::pair<uint64_t, const Shape*>, 16> leads_{};
+  uint64_t leads_added_ = 0;
+  uint64_t leads_taken_ = 0;
+  std::deque<uint64_t> nodes_;
   std::vector<AddressRange> enclosers_;
   uint64_t steps_ = 0;
 };

@@ -14,6 +14,9 @@ struct Sighting {
   static constexpr uint8_t kInPlace = 255;
   static constexpr uint8_t kInsideAnother = 254;
 
+  Sighting(uint64_t address, uint32_t count, uint32_t shape, uint8_t header)
+      : address(address), count(count), shape(shape), header(header) {}
+
   uint64_t address;
   uint32_t count;
   uint32_t shape : 24;

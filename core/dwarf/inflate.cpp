@@ -1,9 +1,9 @@
 #include "dwarf/inflate.h"
 
 #include <libdeflate.h>
-#include <sys/mman.h>
 
 #include "dwarf/sections.h"
+#include "support/memory.h"
 #include "support/parallel.h"
 
 namespace padlens {
@@ -49,20 +49,11 @@ std::vector<Compressed> compressed_sections(Elf* elf) {
   return found;
 }
 
-// Faults on small pages would cost a third as much as the inflating.
-void prefer_huge_pages(std::span<uint8_t> bytes) {
-  constexpr size_t kHugePage = 2 << 20;
-  void* start = bytes.data();
-  size_t size = bytes.size();
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr)
-    madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-}
-
 void inflate(Compressed& job) {
   const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
       libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
   auto bytes = std::make_unique_for_overwrite<uint8_t[]>(job.size);
-  prefer_huge_pages({bytes.get(), job.size});
+  prefer_huge_pages(bytes.get(), job.size);
   if (inflater && libdeflate_zlib_decompress(inflater.get(), job.stream.data(), job.stream.size(),
                                              bytes.get(), job.size, nullptr) == LIBDEFLATE_SUCCESS)
     job.bytes = std::move(bytes);

@@ -134,9 +134,9 @@ std::vector<CallSite> Scene::backtrace() const {
   for (const Frame& frame : frames_) {
     Module* module = program_.module_at(frame.pc);
     if (module == nullptr) continue;
-    CallSite call{std::filesystem::path(module->image.path).filename(),
-                  {},
-                  is_system_library(module->image.path)};
+    CallSite call;
+    call.function = std::filesystem::path(module->image.path).filename();
+    call.is_system = is_system_library(module->image.path);
     // A system library's debug info would take longer to inflate than the whole run.
     if (!call.is_system) {
       const uint64_t pc = frame.pc - module->bias.value_or(0);
