@@ -18,6 +18,7 @@ endif()
 
 option(PADLENS_DWARF "Build the DWARF reader, which needs libdw" ON)
 option(PADLENS_TESTS "Build the tests" OFF)
+option(PADLENS_FUZZ "Link the fuzz targets to libFuzzer" OFF)
 
 # The build tree has the shape of an installed one, so that the parts find each other alike.
 set(PADLENS_HOME lib/padlens)

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include "analysis/reorder.h"
+#include "support/parallel.h"
 
 namespace padlens {
 namespace {
@@ -52,7 +53,6 @@ ScannedType describe(const FoundType& found) {
           .padding = type.padding_bits,
           .unknown = type.unknown_bits,
           .best_size = best_size(type),
-          .place = place_of(type),
           .members = members_of(record, {}, budget),
           .type = &type};
 }
@@ -81,18 +81,30 @@ bool ScannedType::is_system() const {
          name.starts_with("__gnu_cxx::") || name.ends_with("__va_list_tag");
 }
 
-std::vector<ScannedType> scan_records(const std::vector<FoundType>& records) {
+std::vector<ScannedType> scan_records(const std::vector<FoundType>& records, Progress& progress) {
+  std::vector<std::string> keys(records.size());
+  std::vector<ScannedType> described(records.size());
+  constexpr size_t kBatch = 256;
+  parallel_for(round_up(records.size(), kBatch) / kBatch, worker_count(), "Reordering", progress,
+               [&](unsigned /*worker*/, size_t batch) {
+                 for (size_t i = batch * kBatch; i < std::min(records.size(), (batch + 1) * kBatch);
+                      ++i) {
+                   keys[i] = canonical_name(records[i].name);
+                   described[i] = describe(records[i]);
+                 }
+               });
   std::vector<ScannedType> types;
   types.reserve(records.size());
-  absl::flat_hash_map<std::string, std::vector<size_t>> by_name;
-  for (const FoundType& found : records) {
-    std::vector<size_t>& namesakes = by_name[canonical_name(found.name)];
+  absl::flat_hash_map<std::string_view, std::vector<size_t>> by_name(records.size());
+  for (size_t i = 0; i < records.size(); ++i) {
+    std::vector<size_t>& namesakes = by_name[keys[i]];
     const auto is_same = [&](size_t other) {
-      return types[other].type->signature == found.type->signature;
+      return types[other].type->signature == records[i].type->signature;
     };
     if (std::ranges::any_of(namesakes, is_same)) continue;
     namesakes.push_back(types.size());
-    types.push_back(describe(found));
+    // Not in the threads, as it reads the debug info.
+    types.emplace_back(std::move(described[i])).place = place_of(*records[i].type);
   }
   for (auto& [name, namesakes] : by_name) {
     // Types in a function or an anonymous namespace are free to share a name.
@@ -103,11 +115,16 @@ std::vector<ScannedType> scan_records(const std::vector<FoundType>& records) {
     });
     for (const size_t index : namesakes) types[index].has_namesake = namesakes.size() > 1;
   }
-  std::ranges::stable_sort(types, [](const ScannedType& a, const ScannedType& b) {
-    return std::forward_as_tuple(b.saving(), b.padding, a.name, a.place.file, a.size) <
-           std::forward_as_tuple(a.saving(), a.padding, b.name, b.place.file, b.size);
+  std::vector<ScannedType*> order;
+  order.reserve(types.size());
+  for (ScannedType& type : types) order.push_back(&type);
+  std::ranges::stable_sort(order, [](const ScannedType* a, const ScannedType* b) {
+    return std::forward_as_tuple(b->saving(), b->padding, a->name, a->place.file, a->size) <
+           std::forward_as_tuple(a->saving(), a->padding, b->name, b->place.file, b->size);
   });
-  return types;
+  described.clear();
+  for (ScannedType* type : order) described.push_back(std::move(*type));
+  return described;
 }
 
 bool holds(const Type& type, const NameQuery& part) {

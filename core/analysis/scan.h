@@ -35,7 +35,7 @@ struct ScannedType {
 };
 
 // Each distinct record once, largest saving first.
-std::vector<ScannedType> scan_records(const std::vector<FoundType>& records);
+std::vector<ScannedType> scan_records(const std::vector<FoundType>& records, Progress& progress);
 // Whether `type` holds `part` by value, at any depth.
 bool holds(const Type& type, const NameQuery& part);
 bool matches_source(const std::string& file, const std::string& pattern);

@@ -12,14 +12,14 @@
 namespace padlens {
 namespace {
 
-std::vector<ScannedType> scan_modules(Program& program,
+std::vector<ScannedType> scan_modules(Program& program, Progress& progress,
                                       const std::function<bool(Module&)>& is_wanted) {
   std::vector<FoundType> records;
   for (size_t i = 0; i < program.module_count(); ++i) {
     if (!is_wanted(program.module(i))) continue;
     std::ranges::move(program.module(i).info->records(), std::back_inserter(records));
   }
-  return scan_records(records);
+  return scan_records(records, progress);
 }
 
 bool matches_name(const ScannedType& type, const NameQuery& query) {
@@ -77,7 +77,7 @@ std::vector<ScannedType> scan_host(Context& context) {
         more.front());
   context.need_debug_info();
   const Module& main = context.program.module(0);
-  return scan_modules(context.program, [&](Module& module) {
+  return scan_modules(context.program, context.console, [&](Module& module) {
     return (&module == &main || context.options.system || !is_system_library(module.image.path)) &&
            module.has_types();
   });
@@ -89,7 +89,7 @@ std::vector<ScannedType> scan_files(Context& context, Program& program,
                                     const std::vector<std::string>& paths) {
   program.update(FileHost(paths).modules());
   program.report_to(&context.console);
-  std::vector<ScannedType> types = scan_modules(program, [](Module& module) {
+  std::vector<ScannedType> types = scan_modules(program, context.console, [](Module& module) {
     module.need_types();
     return true;
   });

@@ -23,13 +23,13 @@ class Cursor {
   const uint8_t* position() const { return at_; }
   bool at_end() const { return at_ >= end_; }
 
-  const uint8_t* skip(uint64_t count) {
+  [[gnu::always_inline]] const uint8_t* skip(uint64_t count) {
     if (count > static_cast<uint64_t>(end_ - at_)) [[unlikely]]
       overrun();
     return std::exchange(at_, at_ + count);
   }
 
-  uint8_t byte() { return *skip(1); }
+  [[gnu::always_inline]] uint8_t byte() { return *skip(1); }
 
   uint64_t fixed(unsigned size) {
     const uint8_t* bytes = skip(size);
@@ -43,7 +43,7 @@ class Cursor {
   }
 
   // Signed values are only hashed or skipped, so they need no sign.
-  uint64_t leb() {
+  [[gnu::always_inline]] uint64_t leb() {
     uint64_t value = byte();
     if (value < 0x80) [[likely]]
       return value;

@@ -217,8 +217,10 @@ SourceLine DieNames::declared_at(Dwarf_Die& die) {
   }
   const uint64_t file = number_of(die, DW_AT_decl_file).value_or(UINT64_MAX);
   if (file >= files->size()) return {};
-  return {std::filesystem::path((*files)[file]).lexically_normal(),
-          static_cast<uint32_t>(number_of(die, DW_AT_decl_line).value_or(0))};
+  std::string& path = (*files)[file];
+  if (path.find("./") != std::string::npos || path.find("//") != std::string::npos)
+    path = std::filesystem::path(path).lexically_normal();
+  return {path, static_cast<uint32_t>(number_of(die, DW_AT_decl_line).value_or(0))};
 }
 
 }  // namespace padlens

@@ -9,7 +9,7 @@
 namespace padlens {
 namespace {
 
-RawDie::Slot slot_for(uint64_t attribute) {
+constexpr RawDie::Slot slot_for(uint64_t attribute) {
   switch (attribute) {
     case DW_AT_name:
       return RawDie::kName;
@@ -46,6 +46,13 @@ RawDie::Slot slot_for(uint64_t attribute) {
       return RawDie::kIgnored;
   }
 }
+
+// A table, as the switch would be mispredicted for each of millions of attributes.
+constexpr auto kCommonSlots = [] {
+  std::array<RawDie::Slot, 256> slots{};
+  for (size_t name = 0; name < slots.size(); ++name) slots[name] = slot_for(name);
+  return slots;
+}();
 
 // Facts are summed, so that their order and their forms do not matter.
 uint64_t fact(uint64_t attribute, uint64_t value) { return mix(attribute, value); }
@@ -154,6 +161,7 @@ inline int Skipper::fixed_size(unsigned form) const {
 
 void Skipper::read_abbreviations() {
   constexpr uint64_t kLargestCode = 1 << 20;
+  for (unsigned form = 0; form < form_sizes_.size(); ++form) form_sizes_[form] = fixed_size(form);
   abbreviations_.clear();
   attributes_.clear();
   Cursor cursor(unit_->sections->abbrev, unit_->abbrev_offset, order_);
@@ -179,8 +187,8 @@ void Skipper::read_abbreviation(Cursor& table, Abbreviation& entry) {
     const auto form = static_cast<uint16_t>(cursor.leb());
     if (name == 0 && form == 0) break;
     const uint64_t constant = form == DW_FORM_implicit_const ? cursor.leb() : 0;
-    const int size = fixed_size(form);
-    const RawDie::Slot slot = slot_for(name);
+    const int size = form < form_sizes_.size() ? form_sizes_[form] : fixed_size(form);
+    const RawDie::Slot slot = name < kCommonSlots.size() ? kCommonSlots[name] : slot_for(name);
     entry.is_declaration |= name == DW_AT_declaration;
     entry.shortcut.applies &= size >= 0 && entry.fixed_size < UINT16_MAX;
     if (slot == RawDie::kIgnored && size >= 0) {
@@ -315,6 +323,8 @@ void Skipper::read_attributes(Cursor& cursor, const Abbreviation& entry, RawDie&
 }
 
 RawDie Skipper::read(DieAddress at) const {
+  // Jumps to siblings hide from the processor that we only move forward.
+  __builtin_prefetch(at + 1024);
   Cursor cursor(at, unit_->end, order_);
   RawDie die{};
   const uint64_t code = cursor.at_end() ? 0 : cursor.leb();

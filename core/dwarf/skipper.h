@@ -125,6 +125,7 @@ class Skipper {
   const Unit* unit_ = nullptr;
   ByteOrder order_ = ByteOrder::kLittle;
   uint64_t string_offsets_base_ = 0;
+  std::array<int, 48> form_sizes_{};
   std::vector<Abbreviation> abbreviations_;
   std::vector<Attribute> attributes_;
 };

@@ -20,8 +20,8 @@ except ImportError as cause:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .api import Binary, Result, Type, inspect, open, run
-    from .layout import Hole, Layout, Member
+    from .api import Binary, Layout, Type, inspect, open, run
+    from .results import Hole, Member, Result
 
 __all__ = [
     "Binary",
@@ -42,6 +42,10 @@ def __getattr__(name: str) -> object:
     # GDB loads this package at every start and needs none of the API, whose imports are slow.
     if name not in __all__:
         raise AttributeError(f"module 'padlens' has no attribute {name!r}")
+    if name in ("Hole", "Member", "Result"):
+        from . import results
+
+        return getattr(results, name)
     from . import api
 
     return getattr(api, name)

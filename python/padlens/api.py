@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import os
-import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
 
 from . import _core
-from .host import Console, Host
-from .layout import Hole as Hole
 from .layout import Layout as Layout
-from .layout import Member as Member
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
+
+    from .results import Result
 
 Path = str | os.PathLike[str]
 _debugger_session = _core.Session()
 
 
 def _parse(text: str) -> dict[str, Any]:
+    import json
+
     return dict(json.loads(text))
 
 
@@ -109,17 +110,12 @@ def open(path: Path) -> Binary:
     return Binary(path)
 
 
-@dataclass(frozen=True)
-class Result:
-    """The outcome of a verb."""
-
-    found: bool
-    """Whether the shell program would exit with 1: a leak, a change or a broken budget."""
-    json: dict[str, Any]
-
-
 def run(verb: str, *arguments: Path) -> Result:
     """Runs any verb that needs no debugger, with the shell's words: run("scan", "./server")."""
+    import warnings
+
+    from .results import Result
+
     status, output, remarks = _core.run(
         [os.fsencode(word) for word in (verb, "--json", *arguments)]
     )
@@ -130,6 +126,8 @@ def run(verb: str, *arguments: Path) -> Result:
 
 def inspect(value: object, *, all: bool = False) -> Layout:
     """The layout of an `lldb.SBValue` or a `gdb.Value`; of a pointer, its object's."""
+    from .host import Console, Host
+
     host: Host
     if type(value).__name__ == "SBValue":
         from .lldb_host import LldbHost

@@ -2,60 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
+# Importing typing, dataclasses and json takes longer than finding a type, so each waits for its use.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
 
-@dataclass(frozen=True)
-class Member:
-    """A field, base, vtable pointer or array element."""
-
-    name: str
-    type: str
-    kind: str
-    bit_offset: int
-    bit_size: int
-    value: str | None
-    """The text that `layout` shows; None if it is unavailable or there is only a type."""
-    members: tuple[Member, ...]
-    count: int | None
-    stride: int | None
-
-    @staticmethod
-    def from_json(node: dict[str, Any]) -> Member:
-        return Member(
-            node["name"],
-            node["type"],
-            node["kind"],
-            node["bit_offset"],
-            node["bit_size"],
-            node["value"],
-            tuple(map(Member.from_json, node["members"])),
-            node.get("count"),
-            node.get("stride"),
-        )
-
-    def __getitem__(self, name: str) -> Member:
-        return _member_named(self.members, name)
-
-
-@dataclass(frozen=True)
-class Hole:
-    """A run of padding bits."""
-
-    bit_offset: int
-    bit_size: int
-    content: str | None = None
-    """For a value: "zero", "unavailable", or what the bits look like."""
-
-
-def _member_named(members: tuple[Member, ...], name: str) -> Member:
-    for member in members:
-        if member.name == name:
-            return member
-    raise KeyError(name)
+    from .results import Hole, Member
 
 
 class Layout:
@@ -96,10 +51,14 @@ class Layout:
 
     @cached_property
     def members(self) -> tuple[Member, ...]:
+        from .results import Member
+
         return tuple(map(Member.from_json, self.json["members"]))
 
     @property
     def holes(self) -> tuple[Hole, ...] | None:
+        from .results import Hole
+
         return tuple(Hole(**hole) for hole in self.json["holes"]) if "holes" in self.json else None
 
     def _bytes(self, key: str) -> bytes | None:
@@ -126,7 +85,9 @@ class Layout:
         return self._bytes("unavailable_mask")
 
     def __getitem__(self, name: str) -> Member:
-        return _member_named(self.members, name)
+        from .results import member_named
+
+        return member_named(self.members, name)
 
     def __str__(self) -> str:
         return self._text()

@@ -1,0 +1,65 @@
+"""The plain values that the API returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Member:
+    """A field, base, vtable pointer or array element."""
+
+    name: str
+    type: str
+    kind: str
+    bit_offset: int
+    bit_size: int
+    value: str | None
+    """The text that `layout` shows; None if it is unavailable or there is only a type."""
+    members: tuple[Member, ...]
+    count: int | None
+    stride: int | None
+
+    @staticmethod
+    def from_json(node: dict[str, Any]) -> Member:
+        return Member(
+            node["name"],
+            node["type"],
+            node["kind"],
+            node["bit_offset"],
+            node["bit_size"],
+            node["value"],
+            tuple(map(Member.from_json, node["members"])),
+            node.get("count"),
+            node.get("stride"),
+        )
+
+    def __getitem__(self, name: str) -> Member:
+        return member_named(self.members, name)
+
+
+@dataclass(frozen=True)
+class Hole:
+    """A run of padding bits."""
+
+    bit_offset: int
+    bit_size: int
+    content: str | None = None
+    """For a value: "zero", "unavailable", or what the bits look like."""
+
+
+def member_named(members: tuple[Member, ...], name: str) -> Member:
+    for member in members:
+        if member.name == name:
+            return member
+    raise KeyError(name)
+
+
+@dataclass(frozen=True)
+class Result:
+    """The outcome of a verb."""
+
+    found: bool
+    """Whether the shell program would exit with 1: a leak, a change or a broken budget."""
+    json: dict[str, Any]

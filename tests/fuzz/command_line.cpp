@@ -1,0 +1,22 @@
+// The input is a line as typed after `layout`.
+#include "command/expression.h"
+#include "command/verbs.h"
+#include "harness.h"
+#include "program/file_host.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace padlens;
+  static Session session(true);
+  const std::string_view line = as_chars({data, size});
+  writing_operator(line);
+  parse_variable_path(line);
+  attempt([&](Console& console) {
+    const Request request = parse_request(split_line(line), true);
+    const bool opens_files = !request.verb->takes_program || !request.options.output.empty() ||
+                             !request.options.data.empty() ||
+                             (request.verb->name == "scan" && !request.operands.empty());
+    FileHost host({sample("small")});
+    if (!opens_files) session.run(request, host, console);
+  });
+  return 0;
+}

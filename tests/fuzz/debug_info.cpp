@@ -1,0 +1,19 @@
+// The input is an ELF file.
+#include <sys/mman.h>
+
+#include "harness.h"
+#include "program/file_host.h"
+#include "support/files.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace padlens;
+  const FileDescriptor file(memfd_create("input", 0));
+  write_all(file.get(), as_chars({data, size}));
+  FileHost host({fmt::format("/proc/self/fd/{}", file.get())});
+  Session session(false);
+  for (const char* line : {"show Sample", "scan --html", "show * --json", "show *", "show * --grid",
+                           "why *", "reorder *", "reorder * --explicit", "abi *"}) {
+    attempt([&](Console& console) { session.run_line(line, host, console); });
+  }
+  return 0;
+}

@@ -1,0 +1,66 @@
+#include "support/text.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "command/expression.h"
+#include "command/request.h"
+#include "model/type_name.h"
+#include "render/columns.h"
+#include "support/error.h"
+
+namespace padlens {
+namespace {
+
+RC_GTEST_PROP(Text, NoControlCharacterSurvives, (const std::string& bytes)) {
+  const std::string safe = printable(bytes + "\x1b\xc2\x9b");
+  RC_ASSERT(std::ranges::none_of(safe, [](uint8_t byte) { return byte < ' ' || byte == 0x7f; }));
+  RC_ASSERT(safe.find("\xc2\x9b") == std::string::npos);
+  RC_ASSERT(printable(safe) == safe);
+}
+
+RC_GTEST_PROP(Columns, EveryLineFitsThePage,
+              (const std::vector<std::array<std::string, 2>>& rows)) {
+  const auto width = *rc::gen::inRange<size_t>(40, 120);
+  Columns columns({{"name", false, 10}, {"value", false, 10}});
+  for (const auto& [name, value] : rows) columns.add({{name}, {value}});
+  Page page({.width = width});
+  columns.print(page);
+  std::istringstream lines(page.finish());
+  for (std::string line; std::getline(lines, line);) RC_ASSERT(width_of(line) <= width);
+}
+
+TEST(TypeName, CompilersSpellingsAreOne) {
+  EXPECT_EQ(canonical_name("Box<char const*, long unsigned int, 3ul>"),
+            canonical_name("Box<const char *, unsigned long, 3>"));
+  EXPECT_NE(canonical_name("Box<char *const>"), canonical_name("Box<const char *>"));
+  EXPECT_NE(canonical_name("Box<signed char>"), canonical_name("Box<char>"));
+  EXPECT_NE(canonical_name("std::__cxx11::list<int>"), canonical_name("std::list<int>"));
+}
+
+TEST(TypeName, AQueryMayLeaveOutScopesAndDefaults) {
+  constexpr std::string_view kFull = "std::vector<net::Peer, std::allocator<net::Peer> >";
+  EXPECT_LT(NameQuery("std::vector<net::Peer>").distance(kFull).value(),
+            NameQuery("vector<Peer>").distance(kFull).value());
+  EXPECT_FALSE(NameQuery("vector<Pier>").distance(kFull));
+  EXPECT_FALSE(NameQuery("::vector<net::Peer>").distance(kFull));
+}
+
+TEST(Expression, OnlyWritingOperatorsAreRefused) {
+  for (const char* text : {"a = 1", "a[i++]", "--a", "a <<= 1", "a |= 2"})
+    EXPECT_TRUE(writing_operator(text)) << text;
+  for (const char* text : {"a == 1", "a <= b", "m[\"x=1\"]", "p->q", "c['=']"})
+    EXPECT_FALSE(writing_operator(text)) << text;
+}
+
+TEST(Request, OptionsStandAnywhereAndTheExpressionStaysWhole) {
+  const Request request = parse_request(split_line("m[\"a b\"] --depth=0x2 . x --json\r"), true);
+  EXPECT_EQ(request.text(), "m[\"a b\"] . x");
+  EXPECT_EQ(request.options.depth, 2);
+  EXPECT_TRUE(request.options.json);
+  EXPECT_EQ(parse_request(split_line("-- scan --json"), true).text(), "scan --json");
+  EXPECT_THROW(parse_request(split_line("x --depth"), true), Error);
+}
+
+}  // namespace
+}  // namespace padlens
