@@ -271,7 +271,10 @@ void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
   const auto address = reinterpret_cast<uintptr_t>(buffer);
   const bool was_read = size != 0 && call.bytes_read != 0 &&
                         (address + size - 1) / kPage <= (address + call.bytes_read - 1) / kPage;
-  if (!(was_read || is_readable(buffer, size)) || !has_high_byte(original_, size)) return;
+  if (!was_read && !is_readable(buffer, size)) return;
+  // Programs compare text from countless places, so only what leaves gets its first looks
+  // unprompted.
+  if (call.bytes_read != 0 && !has_high_byte(original_, size)) return;
   const Site* site = Site::index[Site::place_for(call)].load(std::memory_order_acquire);
   if (site == nullptr || !site->is_for(call) || !site->is_quiet(original_, size)) examine(call);
 }

@@ -71,6 +71,9 @@ def faults(folder, count, seed):
         limits = ["/usr/bin/time", "-qf", "\n%M", "timeout", SECONDS]
         result = run(*limits, PADLENS, *words, check=False)
         said = result.stdout + result.stderr
+        # LLDB itself dies of some files as it opens them, before any command of ours.
+        if 'HandleCommand(command = "target create' in said:
+            return None
         if (
             result.returncode in (0, 1, 2)
             and int(said.split()[-1]) < KIBIBYTES

@@ -73,6 +73,19 @@ def test_known_cases(case, compiler, level, tmp_path):
         assert {bit // 8 for bit in bits} >= set(range(start, start + size))
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(
+    "path", sorted((FIXTURES / "leaks/more").glob("*.c*")), ids=lambda path: path.name
+)
+def test_more_ways_out(path, level, tmp_path):
+    verdict, *types = path.read_text().splitlines()[0].replace(":", "").split()[1:]
+    # There gcc leaves these holes zero, and Valgrind too finds nothing.
+    if level == "-O2" and path.stem in ("in_string", "second_kind"):
+        verdict, types = "clean", []
+    found, _ = leaks(tmp_path, "--", build(tmp_path, path, level), status=int(verdict == "leak"))
+    assert {item["type"] for item in found["leaks"] if item["verdict"] == verdict} == set(types)
+
+
 def test_a_finding_is_whole_and_only_poison_is_altered(tmp_path):
     found, result = leaks(tmp_path, "--", build(tmp_path, LEAKY), status=1, encoding="latin-1")
     (finding,) = found["leaks"]

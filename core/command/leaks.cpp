@@ -106,8 +106,12 @@ void confirm_suspects(Context& context, LeakReport& report) {
       bits += std::max<uint64_t>(part.range.size.count() - 1, 1);
     return bits;
   };
-  for (uint64_t runs = 2;
-       runs <= kMostRuns && !std::ranges::all_of(report.findings, &Finding::is_leak); ++runs) {
+  // Old text is the same in every run, whoever put it there.
+  const auto is_settled = [](const Finding& finding) {
+    return finding.is_leak || finding.parts.front().kind == "old text";
+  };
+  for (uint64_t runs = 2; runs <= kMostRuns && !std::ranges::all_of(report.findings, is_settled);
+       ++runs) {
     const std::shared_ptr<LeakWatch> again = start_watch(context);
     run_program(context.request.operands, *again);
     again->with_report([&](const LeakReport& second) {
@@ -120,7 +124,7 @@ void confirm_suspects(Context& context, LeakReport& report) {
       });
     });
     for (Finding& finding : report.findings)
-      finding.is_leak |= bits_of(finding) * runs >= kBitsNeeded;
+      finding.is_leak |= !is_settled(finding) && bits_of(finding) * runs >= kBitsNeeded;
   }
 }
 

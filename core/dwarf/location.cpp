@@ -77,6 +77,7 @@ void locate(Dwarf_Die& die, unsigned attribute, const LocationContext& context,
     result = plus(result, expression[0].number);
   }
   if (expression.empty()) variable.address = result;
+  if (expression.size() == 1 && expression[0].atom == DW_OP_deref) variable.address_slot = result;
   if (expression.size() == 1 && expression[0].atom == DW_OP_stack_value) variable.value = result;
 }
 

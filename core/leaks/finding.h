@@ -22,7 +22,7 @@ struct CallSite {
 };
 
 struct UnsetPart {
-  // "padding", "string tail", "union tail", "reserved member", "member" or "bytes".
+  // "padding", "string tail", "union tail", "reserved member", "member", "bytes" or "old text".
   std::string kind;
   std::string name;
   BitRange range;

@@ -1,7 +1,7 @@
 // Decides what the poison in a buffer proves, and whose it is.
 //
-// A guess says that objects of some type lie at some place in the buffer, and which poison their
-// unwritten bytes would hold. Its evidence is the bits that match, less those spent on choosing it.
+// Each guess says that objects of some type lie at some place in the buffer, and which poison their
+// unwritten bytes would hold. The surest guesses come first.
 #pragma once
 
 #include "leaks/scene.h"

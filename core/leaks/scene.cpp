@@ -117,7 +117,11 @@ std::vector<LiveObject> Scene::objects_near(uint64_t buffer) const {
       const LiveObject object{local.type, local.address, local.name, local.function};
       if (local.address && is_worth_a_look(*local.type)) found.push_back(object);
       const Type& type = local.type->bare();
-      if (local.value && type.pointee && is_worth_a_look(*type.pointee())) {
+      if (type.is_flexible) {
+        found.push_back({type.element,
+                         local.address_slot ? pointer_at(*local.address_slot) : local.address,
+                         local.name, local.function, true});
+      } else if (local.value && type.pointee && is_worth_a_look(*type.pointee())) {
         const LiveObject target{type.pointee(), local.value, local.name, local.function, true};
         found.push_back(target);
         follow(target, 1, found);

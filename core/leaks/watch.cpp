@@ -122,7 +122,7 @@ class Watcher final : public LeakWatch {
            "reach us");
       report.unwatched.emplace_back(
           "a memcmp that the compiler inlined (-fno-builtin-memcmp keeps the call), and memory "
-          "that a pool or custom allocator hands out again");
+          "that a pool or custom allocator hands out again, unless old text shows in it");
     }
     use(std::move(report));
   }

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kJumpSize = 5;
 constexpr uint32_t kLongestPatch = 24;
+constexpr uint32_t kRoomToGrow = 2048;
 constexpr uint8_t kPushRax = 0x50;
 constexpr int kRsp = 4;
 constexpr int kRbp = 5;
@@ -185,6 +186,9 @@ FunctionShape analyse_function(ByteView code) {
       if (instruction->is(ZYDIS_MNEMONIC_SUB) ? immediate > 0 : immediate < 0)
         reserved += std::abs(immediate);
     }
+    const bool has_registers = instruction->has_modrm() && instruction->raw.imm[0].size == 0;
+    shape.grows |= shape.has_frame_pointer && has_registers && instruction->writes_register(kRsp) &&
+                   (instruction->opcode == 0x29 || instruction->opcode == 0x89);
     shape.has_frame_pointer |= instruction->sets_frame_pointer() && at <= 2 * kLongestPatch;
     const int base = instruction->is(ZYDIS_MNEMONIC_NOP) ? -1 : instruction->memory_base();
     const bool is_local = base == kRsp || (base == kRbp && shape.has_frame_pointer);
@@ -196,8 +200,9 @@ FunctionShape analyse_function(ByteView code) {
       deepest = std::max(deepest, (base == kRsp ? reserved : 16) - instruction->raw.disp.value);
   }
   if (uses_stack)
-    shape.frame_size =
-        std::min<uint64_t>(round_up(std::max(reserved, deepest), 8), protocol::kFramePoisonCap);
+    shape.frame_size = std::min<uint64_t>(
+        round_up(std::max(reserved, deepest), 8) + (shape.grows ? kRoomToGrow : 0),
+        protocol::kFramePoisonCap);
   choose_patch(code, uses_stack, shape);
   if (lowest_target < shape.patch_offset + shape.patch_size) shape.patch_size = 0;
   return shape;

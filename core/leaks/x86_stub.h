@@ -11,6 +11,7 @@ struct FunctionShape {
   uint32_t frame_size = 0;  // Below the canonical frame address; zero if it has no locals.
   bool takes_local_address = false;
   bool has_frame_pointer = false;
+  bool grows = false;  // By alloca or a variable-length array.
   // The bytes that the jump replaces; none if they cannot be moved.
   uint32_t patch_offset = 0;
   uint32_t patch_size = 0;

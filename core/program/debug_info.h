@@ -42,6 +42,8 @@ struct Variable {
   std::string function;  // Empty for a global.
   const Type* type = nullptr;
   std::optional<uint64_t> address;
+  // Of a variable-length array: where its address is kept.
+  std::optional<uint64_t> address_slot;
   // Of a variable that lives in a register.
   std::optional<uint64_t> value;
   // Of one that lives in pieces.

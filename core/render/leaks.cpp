@@ -67,7 +67,9 @@ void print_finding(const Finding& finding, Page& page, Progress* progress) {
                              site.place.file.empty() ? site.function : short_place(site.place),
                              progress != nullptr ? "" : ", " + counted(finding.count, "time")),
                  finding.is_leak ? Ink::kAlarm : Ink::kPadding);
-  page.paragraph("It lives " + whereabouts(finding) + ". Never written:", Ink::kPlain, 2);
+  page.paragraph("It lives " + whereabouts(finding) +
+                     (finding.is_leak ? ". Never written:" : ". Perhaps never written:"),
+                 Ink::kPlain, 2);
   for (const UnsetPart& part : finding.parts) {
     const std::string name = part.kind == "padding" || part.kind == "bytes"
                                  ? part.name

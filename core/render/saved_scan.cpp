@@ -25,30 +25,37 @@ void write_members(const std::vector<ScannedMember>& members, size_t indent, std
   out += ']';
 }
 
-std::vector<ScannedMember> read_members(const nlohmann::json& list) {
+// Fails on a fraction or a sign, which `get` would convert.
+uint64_t number_at(const nlohmann::json& item, const char* key) {
+  return item.at(key).get_ref<const nlohmann::json::number_unsigned_t&>();
+}
+
+std::vector<ScannedMember> read_members(const nlohmann::json& list, unsigned depth) {
+  if (depth > limits::kTypeNesting)
+    fail("members nest more than {} levels deep", limits::kTypeNesting);
   std::vector<ScannedMember> members;
   for (const nlohmann::json& item : list.get_ref<const nlohmann::json::array_t&>()) {
-    members.push_back(
-        {item.at("name"),
-         item.at("type"),
-         {Bits(item.at("bit_offset").get<uint64_t>()), Bits(item.at("bit_size").get<uint64_t>())},
-         item.value("record", ""),
-         item.contains("inner") ? read_members(item["inner"]) : std::vector<ScannedMember>()});
+    members.push_back({item.at("name"),
+                       item.at("type"),
+                       {Bits(number_at(item, "bit_offset")), Bits(number_at(item, "bit_size"))},
+                       item.value("record", ""),
+                       item.contains("inner") ? read_members(item["inner"], depth + 1)
+                                              : std::vector<ScannedMember>()});
   }
   return members;
 }
 
 ScannedType read_type(const nlohmann::json& item) {
-  const nlohmann::json& best = item.at("best_size");
   return {.name = item.at("type"),
           .kind = item.at("kind"),
-          .size = item.at("size"),
-          .align = item.at("align"),
-          .padding = Bits(item.at("padding_bits").get<uint64_t>()),
-          .unknown = Bits(item.value<uint64_t>("unknown_bits", 0)),
-          .best_size = best.is_null() ? std::nullopt : std::optional(best.get<uint64_t>()),
-          .place = {item.at("file"), item.at("line")},
-          .members = read_members(item.at("members")),
+          .size = number_at(item, "size"),
+          .align = static_cast<uint32_t>(number_at(item, "align")),
+          .padding = Bits(number_at(item, "padding_bits")),
+          .unknown = Bits(item.contains("unknown_bits") ? number_at(item, "unknown_bits") : 0),
+          .best_size = item.at("best_size").is_null() ? std::nullopt
+                                                      : std::optional(number_at(item, "best_size")),
+          .place = {item.at("file"), static_cast<uint32_t>(number_at(item, "line"))},
+          .members = read_members(item.at("members"), 0),
           .has_namesake = item.value("has_namesake", false)};
 }
 
@@ -80,21 +87,16 @@ std::string write_scan(const std::vector<ScannedType>& types,
 
 std::vector<ScannedType> read_scan(std::string_view text, const std::string& path) {
   try {
-    const auto limit_depth = [&](int depth, nlohmann::json::parse_event_t /*event*/,
-                                 nlohmann::json& /*value*/) {
-      if (depth > static_cast<int>(2 * limits::kTypeNesting))
-        fail("{} is not a saved scan: it nests too deeply.", path);
-      return true;
-    };
-    const nlohmann::json saved = nlohmann::json::parse(text, limit_depth);
-    if (saved.at("format") != kJsonFormat) {
-      fail("{} has format {}, and this padlens reads format {}. Use a newer padlens.", path,
-           saved["format"].dump(), kJsonFormat);
-    }
+    const nlohmann::json saved = nlohmann::json::parse(text);
+    if (const uint64_t format = number_at(saved, "format"); format != kJsonFormat)
+      fail("it has format {}, and this padlens reads format {}; use a newer one", format,
+           kJsonFormat);
     std::vector<ScannedType> types;
     for (const nlohmann::json& item : saved.at("types").get_ref<const nlohmann::json::array_t&>())
       types.push_back(read_type(item));
     return types;
+  } catch (const Error& error) {
+    fail("{} cannot be opened: {}.", path, error.what());
   } catch (const nlohmann::json::exception& error) {
     const std::string_view cause = error.what();
     fail("{} is neither a program nor a saved scan (the output of scan --json): {}", path,
