@@ -18,8 +18,8 @@ struct Reply {
 };
 
 static void log_in(void) {
-  volatile char password[48];
-  for (int i = 0; i < 48; i++) password[i] = "\0hunter2"[i % 8];
+volatile char password[48] = "\0hunter2\0hunter2\0hunter2\0hunter2\0hunter2\0hunter2";
+  (void)password;
 }
 
 static int send_reply(int fd) {

@@ -151,8 +151,7 @@ Answer run_from_shell(Context& context) {
       report.unwatched.emplace_back(
           "the whole program: it is static, setuid or not for x86-64, so no library can be loaded "
           "into it");
-    if (report.was_watched && report.watched_functions == 0 && report.findings.empty() &&
-        report.unwatched.front().find("no debug info") != std::string::npos)
+    if (report.lacks_frames && report.watched_functions == 0 && report.allocations == 0)
       report.was_watched = false;
     if (context.options.confirm) confirm_suspects(context, report);
     answer = present(context, report);

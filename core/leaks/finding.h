@@ -65,6 +65,7 @@ struct LeakOptions {
 struct LeakReport {
   std::vector<Finding> findings;
   bool was_watched = false;
+  bool lacks_frames = false;  // Of some module of the program's own.
   uint64_t watched_functions = 0;
   uint64_t sink_calls = 0;
   uint64_t allocations = 0;

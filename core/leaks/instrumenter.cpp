@@ -194,7 +194,8 @@ const std::vector<FrameSlot>& Instrumenter::slots_of(const Frame& frame) {
 
 void Instrumenter::report(LeakReport& report) const {
   report.watched_functions = frames_.size();
-  if (!modules_without_frames_.empty()) {
+  report.lacks_frames = !modules_without_frames_.empty();
+  if (report.lacks_frames) {
     report.unwatched.push_back(
         fmt::format("the stack frames of {}: no debug info (build with -g), or no room for stubs",
                     first_few(modules_without_frames_)));
