@@ -211,9 +211,8 @@ def main(wanted: list[str]) -> None:
     for group in (group for group in GROUPS if not wanted or group.__name__ in wanted):
         for job, name, ours, peer, theirs in group():
             ratio = theirs.seconds / ours.seconds
-            lines.append(
-                f"| {job} | {name} | {ours} | {peer} | {theirs} | {ratio:.{1 if ratio >= 1 else 2}f} |"
-            )
+            cells = [job, name, ours, peer, theirs, f"{ratio:.{1 if ratio >= 1 else 2}f}"]
+            lines.append(f"| {' | '.join(map(str, cells))} |")
             print(lines[-1], flush=True)
     if not wanted:
         page = ROOT / "docs/performance.md"

@@ -41,7 +41,7 @@ Status run_on_core(const std::string& path, const Options& options,
   // LLDB pastes its arguments into commands, so it gets links with plain names.
   const ScratchFolder folder;
   const auto plain = [&](const std::string& file, const char* link) {
-    const std::string full = fs::absolute(file);
+    std::string full = fs::absolute(file);
     if (full.find_first_of("\"'`\\$\n") == std::string::npos) return full;
     fs::create_symlink(full, folder.path() / link);
     return (folder.path() / link).string();

@@ -19,12 +19,13 @@ SBValue plain(SBValue value) {
   return value.GetType().IsReferenceType() ? value.Dereference().GetNonSyntheticValue() : value;
 }
 
-// For these, and only these, LLDB's numbered children are what operator[] would give.
+// For these, and only these, a number in brackets can only mean a position.
 bool is_indexed_by_position(SBValue& value) {
   const std::string name =
       std_template(text_of(value.GetType().GetCanonicalType().GetUnqualifiedType().GetName()));
   return name == "std::vector" || name == "std::deque" || name == "std::span" ||
-         name == "std::valarray" || name == "std::initializer_list";
+         name == "std::list" || name == "std::forward_list" || name == "std::valarray" ||
+         name == "std::initializer_list";
 }
 
 SBValue element_of(SBValue value, int64_t index, const std::string& expression) {
@@ -48,6 +49,19 @@ SBValue target_of(SBValue value) {
   if (value.GetType().GetCanonicalType().IsArrayType()) return value.GetChildAtIndex(0);
   value.SetPreferSyntheticValue(true);
   return value.Dereference();
+}
+
+// A library's global that the program uses lives in the program, and LLDB reads the dead original.
+SBValue live_copy_of(SBValue global, lldb::SBTarget& target) {
+  if (global.GetValueType() != lldb::eValueTypeVariableGlobal) return global;
+  lldb::SBAddress address = target.ResolveLoadAddress(global.GetLoadAddress());
+  lldb::SBModule program = target.GetModuleAtIndex(0);
+  lldb::SBSymbol original = address.GetSymbol();
+  if (address.GetModule() == program || !original.IsExternal()) return global;
+  lldb::SBSymbol copy = program.FindSymbol(original.GetName(), lldb::eSymbolTypeData);
+  return copy.IsExternal() ? target.CreateValueFromAddress(global.GetName(), copy.GetStartAddress(),
+                                                           global.GetType())
+                           : global;
 }
 
 bool has_own_address(SBValue& value) {
@@ -130,6 +144,7 @@ SBValue LldbHost::follow_path(const std::string& expression) {
     const lldb::SBValueList globals = target_.FindGlobalVariables(path->variable.c_str(), 2);
     value = globals.GetSize() == 1 ? globals.GetValueAtIndex(0) : SBValue();
   }
+  value = live_copy_of(value, target_);
   for (const VariablePath::Step& step : path->steps) {
     if (!value.IsValid()) return {};
     value = plain(value);
@@ -162,6 +177,14 @@ Value LldbHost::evaluate(const std::string& expression, bool may_call) {
     return frame().IsValid() ? frame().EvaluateExpression(text.c_str(), options)
                              : target_.EvaluateExpression(text.c_str(), options);
   };
+  if (!may_call) {
+    options.SetPrefix(
+        "#define PADLENS_QUOTE(...) #__VA_ARGS__\n#define PADLENS_EXPAND(...) "
+        "PADLENS_QUOTE(__VA_ARGS__)\n");
+    lldb::SBData quoted = run("PADLENS_EXPAND(" + expression + ")").GetData();
+    lldb::SBError ignored;
+    refuse_writing(expression, text_of(quoted.GetString(ignored, 0)));
+  }
   // By its address if it has one: LLDB would copy the object, however large, and fail on a wild
   // one.
   if (SBValue address = may_call ? SBValue() : run("&(" + expression + ")");
@@ -209,6 +232,8 @@ Value LldbHost::value_of(SBValue value) {
   // Only clang keeps an array's length in a variable. For gcc's, LLDB gives a wrong one.
   out.knows_variable_lengths = out.type.kind != Kind::kArray || has_local("__vla_expr0");
   if (has_own_address(value)) out.address = value.GetLoadAddress();
+  if (text_of(value.GetError().GetCString()).find("parent is NULL") != std::string::npos)
+    out.address = 0;
   if (out.address && (is_aggregate || out.type.kind == Kind::kPointer)) return out;
   lldb::SBData data = value.GetData();
   lldb::SBError error;

@@ -127,7 +127,7 @@ const Target& target_of(lldb::SBTarget& target) {
 
 }  // namespace
 
-TypeSketch sketch_of(SBType type, const std::optional<lldb::SBModule>& module) {
+TypeSketch sketch_of(const SBType& type, const std::optional<lldb::SBModule>& module) {
   return sketch_to_depth(type, module, 1);
 }
 

@@ -32,6 +32,6 @@ class SbTypes {
 };
 
 // Records get their sizes and fields only if `module`, the one with their DIEs, is given.
-TypeSketch sketch_of(lldb::SBType type, const std::optional<lldb::SBModule>& module);
+TypeSketch sketch_of(const lldb::SBType& type, const std::optional<lldb::SBModule>& module);
 
 }  // namespace padlens

@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "binary.h"
+#include "command/expression.h"
 #include "command/request.h"
 #include "command/session.h"
 #include "command/verbs.h"
@@ -70,6 +71,7 @@ void bind_commands(py::module_& module) {
              self.run_line(line, native_host, native_console);
            });
   module.def("help_text", [] { return general_help(true); });
+  module.def("refuse_writing", refuse_writing);
   module.def("completions", completions);
   module.def("dwarf_registers", dwarf_registers);
 }

@@ -1,4 +1,4 @@
-add_library(padlens_runtime MODULE channel.cpp heap.cpp inspect.cpp sinks.cpp)
+add_library(padlens_runtime MODULE aside.cpp channel.cpp heap.cpp inspect.cpp sinks.cpp)
 set_target_properties(padlens_runtime PROPERTIES OUTPUT_NAME padlens-runtime)
 # It joins programs of any kind, so it brings no C++ library, and no sanitizer, with it.
 target_compile_options(padlens_runtime PRIVATE

@@ -1,6 +1,7 @@
 // Start-up, and talking to the watcher.
 #include <fcntl.h>
 #include <link.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -84,6 +85,7 @@ void announce_modules() {
   const protocol::Question question{
       .kind = protocol::Question::Kind::kModulesLoaded,
       .malloc_is_replaced = !is_ours("malloc"),
+      .thread = static_cast<uint32_t>(gettid()),
       .shared_address = reinterpret_cast<uint64_t>(shared),
       .named_sink_entry = reinterpret_cast<uint64_t>(&padlens_named_sink_entry)};
   protocol::StubAreas areas{};
@@ -106,7 +108,7 @@ void restore_environment() {
   unsetenv(protocol::kSharedFileVariable);
   char* preload = getenv("LD_PRELOAD");
   if (const char* others = preload != nullptr ? std::strchr(preload, ':') : nullptr) {
-    std::memmove(preload, others + 1, std::strlen(others));
+    std::memmove(preload, others + 1, std::strlen(others + 1) + 1);
   } else {
     unsetenv("LD_PRELOAD");
   }
@@ -117,6 +119,8 @@ __attribute__((constructor)) void start() {
   if (path == nullptr) return;
   const int saved_errno = errno;
   const int file = open(path, O_RDWR | O_CLOEXEC);
+  // The mapping keeps this lock, so the watcher can tell whether a forked child is still running.
+  flock(file, LOCK_SH);
   void* memory = mmap(nullptr, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   close(file);
   restore_environment();
@@ -128,6 +132,7 @@ __attribute__((constructor)) void start() {
 }  // namespace
 
 bool ask(protocol::Question& question, protocol::Verdict& verdict) {
+  question.thread = gettid();
   return Connection().exchange(question, verdict);
 }
 

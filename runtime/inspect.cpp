@@ -32,7 +32,6 @@ constexpr unsigned kFirstLooksInAll = 3000;
 constexpr size_t kWeakRun = 5;
 constexpr size_t kStrongRun = 9;
 
-__attribute__((tls_model("initial-exec"))) thread_local bool is_busy;
 // Pages known to be readable, so that most buffers need no system call.
 __attribute__((tls_model("initial-exec"))) thread_local std::array<uintptr_t, 16> readable_pages;
 std::atomic<unsigned> first_looks;
@@ -89,7 +88,7 @@ size_t unwind(const Call& call, protocol::Caller* callers, size_t most) {
       [](_Unwind_Context* context, void* argument) {
         auto& state = *static_cast<Unwinding*>(argument);
         const uint64_t stack_pointer = _Unwind_GetCFA(context);
-        if (state.count == 0 && stack_pointer <= reinterpret_cast<uint64_t>(state.return_slot))
+        if (state.count == 0 && stack_pointer != reinterpret_cast<uint64_t>(state.return_slot + 1))
           return _URC_NO_REASON;
         protocol::Caller& caller = state.callers[state.count++];
         caller = {_Unwind_GetIP(context), stack_pointer};
@@ -177,7 +176,7 @@ Outgoing::Site& Outgoing::site_for(const Call& call) {
           (step + 1 == kLongestChain && site->return_addresses[0] == *call.return_slot))
         return *site;
     } else if (const size_t number = used++; number < kSites) {
-      sites[number].learn(call);
+      run_aside([&] { sites[number].learn(call); });
       place = &sites[number];
       return sites[number];
     }
@@ -266,7 +265,7 @@ bool Outgoing::should_ask(Site& site, bool tripped) const {
 void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
   original_ = static_cast<const uint8_t*>(buffer);
   size_ = size;
-  if (shared == nullptr || is_busy) return;
+  if (shared == nullptr || is_aside) return;
   tally(shared->sink_calls);
   const auto address = reinterpret_cast<uintptr_t>(buffer);
   const bool was_read = size != 0 && call.bytes_read != 0 &&
@@ -280,13 +279,12 @@ void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
 }
 
 void Outgoing::examine(const Call& call) {
-  is_busy = true;
   const int saved_errno = errno;
   Site& site = site_for(call);
   std::array<uint16_t, protocol::kMostProbes> findings;
   size_t finding_count = 0;
   bool should_stop = false;
-  if (should_ask(site, apply_probes(site, findings, finding_count))) {
+  const auto consult = [&] {
     ++site.questions;
     protocol::Question question{.kind = protocol::Question::Kind::kBufferAtSink,
                                 .named_sink = call.named_sink,
@@ -303,11 +301,11 @@ void Outgoing::examine(const Call& call) {
     } else {
       tally(shared->unasked);
     }
-  }
+  };
+  if (should_ask(site, apply_probes(site, findings, finding_count))) run_aside(consult);
   for (size_t i = 0; i < finding_count; ++i)
     shared->counts[findings[i]].fetch_add(1, std::memory_order_relaxed);
   errno = saved_errno;
-  is_busy = false;
   if (should_stop) padlens_leak_found();
 }
 

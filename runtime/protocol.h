@@ -27,7 +27,7 @@ constexpr unsigned next_digit(unsigned first, unsigned second) {
 // Heap poison depends on the address alone, and takes the start of the table.
 constexpr size_t kHeapPeriod = 4096;
 constexpr size_t kHeapPoisonCap = 64 << 10;
-constexpr size_t kFramePoisonCap = 32 << 10;
+constexpr size_t kFramePoisonCap = 256 << 10;
 // Of one buffer, the watcher looks at this much. Probes apply to all of it.
 constexpr size_t kExaminedBytes = 256 << 10;
 
@@ -111,6 +111,7 @@ struct Question {
   bool malloc_is_replaced;
   std::array<char, 32> sink;  // Empty for a named one.
   uint32_t named_sink;
+  uint32_t thread;
   uint64_t shared_address;
   uint64_t named_sink_entry;
   uint64_t buffer;

@@ -29,6 +29,16 @@ inline void tally(std::atomic<uint64_t>& counter) {
 
 bool ask(protocol::Question& question, protocol::Verdict& verdict);
 
+// Runs `work` on a stack of our own, as the caller's may be a signal handler's small one. Signals
+// wait meanwhile, so that no handler's buffer goes out unseen.
+void run_aside(void (*work)(void*), void* argument);
+template <typename Work>
+void run_aside(Work work) {
+  run_aside([](void* self) { (*static_cast<Work*>(self))(); }, &work);
+}
+// The unwinder calls sinks too.
+extern __attribute__((tls_model("initial-exec"))) constinit thread_local bool is_aside;
+
 // Where a sink was called from: the address of the return address of its wrapper.
 struct Call {
   const char* sink;

@@ -18,7 +18,7 @@
   padlens::runtime::Call{name, static_cast<const uint64_t*>(__builtin_frame_address(0)) + 1}
 #define REAL(name)                               \
   ([] {                                          \
-    static decltype(&name) known;                \
+    static decltype(&(name)) known;              \
     return padlens::runtime::next(known, #name); \
   }())
 

@@ -32,7 +32,7 @@ DEBUGGERS = {
     "lldb-19": {"PADLENS_LLDB": "lldb-19"},
     "lldb-14": _unpacked_lldb(14),
     "lldb-22": _unpacked_lldb(22),
-    "gdb-13": {"PADLENS_GDB": "/usr/bin/gdb"},
+    "gdb-13": {"PADLENS_GDB": "gdb"},
     "gdb-new": {"PADLENS_GDB": str(DEPS / "conda/bin/gdb")},
 }
 MAIN_DEBUGGERS = ["lldb-19", "gdb-13"]

@@ -55,6 +55,7 @@ class Inference {
       if (accept(rules, record_.members) || accept_other_lending(rules)) return placement_;
     }
     if (!alignment_is_recorded && accept_with_alignments(natural)) return placement_;
+    if (accept(natural, with_packed_members(natural))) return placement_;
     for (const bool pack_members : {false, true}) {
       for (const Rules& rules : candidates) {
         for (const bool zero_width : {true, false}) {
@@ -149,17 +150,20 @@ class Inference {
     return false;
   }
 
-  bool accept_with_gaps(Rules rules, bool pack_members, bool zero_width) {
+  std::vector<Member> with_packed_members(const Rules& rules) const {
     std::vector<Member> members = record_.members;
-    Placement trial = lay_out({type_, members, rules, true});
-    if (pack_members) {
-      for (size_t i = 0; i < members.size(); ++i) {
-        const uint32_t align = trial.steps[i].effective_align;
-        members[i].packed = members[i].is_field() &&
-                            (trial.steps[i].offset > members[i].offset || type_.size % align != 0);
-      }
-      trial = lay_out({type_, members, rules, true});
+    const Placement trial = lay_out({type_, members, rules, true});
+    for (size_t i = 0; i < members.size(); ++i) {
+      const uint32_t align = trial.steps[i].effective_align;
+      members[i].packed = members[i].is_field() &&
+                          (trial.steps[i].offset > members[i].offset || type_.size % align != 0);
     }
+    return members;
+  }
+
+  bool accept_with_gaps(Rules rules, bool pack_members, bool zero_width) {
+    std::vector<Member> members = pack_members ? with_packed_members(rules) : record_.members;
+    const Placement trial = lay_out({type_, members, rules, true});
     const auto gap = [&](Bits from, Bits to, bool after_bit_field) {
       return zero_width ? explain_gap(from, to, after_bit_field, rules.ms_bitfields)
                         : UnnamedBitField{to - from, 1};

@@ -9,6 +9,7 @@
 #include "abi/targets.h"
 #include "model/type_name.h"
 #include "support/error.h"
+#include "support/text.h"
 
 namespace padlens {
 namespace {
@@ -25,11 +26,41 @@ std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& 
   if (is_one_of(name, {"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"}))
     return target.pointer_size;
   if (name == "wchar_t") return target.wchar_size;
+  if (name == "time_t") return target.name == "i386-linux-gnu" ? 4 : 8;
   if (name.starts_with('u')) name.remove_prefix(1);
   if (is_one_of(name, {"int64_t", "int_least64_t", "int_fast64_t", "intmax_t", "_int64_t",
                        "int32_t", "int_least32_t"}))
     return underlying.size;
   return std::nullopt;
+}
+
+// MSVC's member pointers grow with the class's bases, and are largest for an incomplete one.
+bool has_single_inheritance(const Type* type) {
+  const Record* record = type != nullptr ? type->as_record() : nullptr;
+  if (record == nullptr || record->bases.empty()) return record != nullptr;
+  const DirectBase& base = record->bases.front();
+  return record->bases.size() == 1 && !base.is_virtual &&
+         is_dynamic(*base.type) == record->is_dynamic && has_single_inheritance(base.type);
+}
+
+// Whether a template's arguments have a `long`, which may have been written as size_t or int64_t.
+bool has_long_argument(const Type& record) {
+  if (record.name.find('<') == std::string::npos) return false;
+  std::string name = canonical_name(record.name);
+  for (const std::string_view other : {"long long", "long double"}) {
+    for (size_t at = 0; (at = name.find(other)) != std::string::npos;) name.erase(at, other.size());
+  }
+  for (size_t at = 0; (at = name.find("long", at + 1)) != std::string::npos;) {
+    if (!is_identifier_char(name[at - 1]) && !is_identifier_char(name[at + 4])) return true;
+  }
+  return false;
+}
+
+// Whether a member is a plain `long`, or an array of them, with no typedef that tells its width.
+bool is_plain_long(const Type& type) {
+  if (type.is_typedef && size_by_typedef(type.name, type.bare(), *type.target)) return false;
+  return type.element != nullptr ? is_plain_long(*type.element)
+                                 : is_one_of(type.name, {"long", "unsigned long"});
 }
 
 class Retargeter {
@@ -54,6 +85,8 @@ class Retargeter {
       if (!type.is_vector) copy.size = copy.element->size * copy.count;
       if (type.is_vector)
         copy.count = std::min(copy.count, copy.size / std::max<uint64_t>(copy.element->size, 1));
+    } else if (type.underlying != nullptr) {
+      copy.size = enum_size(type);
     } else {
       resize_scalar(copy, *type.target);
     }
@@ -66,13 +99,27 @@ class Retargeter {
     return arena_.add(std::move(type));
   }
 
+  uint64_t enum_size(const Type& type) {
+    const uint64_t size = move(*type.underlying, std::nullopt).size;
+    const auto is_wide = [](const Enumerator& item) {
+      return item.value > UINT32_MAX && item.value < static_cast<uint64_t>(INT32_MIN);
+    };
+    if (type.underlying->size != type.size) return type.size;
+    if (size == type.size || std::ranges::none_of(type.enumerators, is_wide)) return size;
+    if (target_.record_abi == RecordAbi::kMicrosoft)
+      fail("{} has values that MSVC's enums cannot hold.", type.name);
+    return type.size;
+  }
+
   void resize_scalar(Type& type, const Target& source) const {
     if (&source == &target_) return;
     const bool is_microsoft = target_.record_abi == RecordAbi::kMicrosoft;
     if (type.is_pointer()) {
       type.size = target_.pointer_size;
     } else if (type.kind == Kind::kMemberPointer) {
-      // MSVC's are larger for a class with several bases, which the debug info does not say here.
+      if (is_microsoft && !has_single_inheritance(type.owner ? type.owner() : nullptr))
+        fail("MSVC's size of {} is not modelled: its class is incomplete or has several bases.",
+             type.name);
       const uint64_t words = type.is_function && !is_microsoft ? 2 : 1;
       type.size = is_microsoft && !type.is_function ? 4 : words * target_.pointer_size;
     } else if (is_one_of(type.name, {"long", "unsigned long"})) {
@@ -136,6 +183,12 @@ class Retargeter {
     }
     for (const Member& member : source.members) {
       if (member.role == Role::kBase) copy.record->members.push_back(convert_base(member));
+      if (member.is_field() && target_.long_size != type.target->long_size &&
+          is_plain_long(*member.type) && has_long_argument(type))
+        fail(
+            "the debug info does not say whether the `long` in {} was written as that, as size_t "
+            "or as int64_t.",
+            type.name);
       if (member.is_field()) copy.record->members.push_back(convert_field(member, pack));
     }
     return settle_by_rules(std::move(copy), rules, arena_);

@@ -44,7 +44,7 @@ constexpr std::array kCompared = {
            .char_is_signed = false, .misaligned_cost = kRiscvCost},
     Target{.name = "riscv64-linux-gnu", .char_is_signed = false, .misaligned_cost = kRiscvCost},
     Target{.name = "s390x-linux-gnu", .order = ByteOrder::kBig, .sixteen_byte_align = 8,
-           .long_double_align = 8, .max_vector_align = 8, .char_is_signed = false,
+           .long_double_align = 8, .char_is_signed = false,
            .cache_line = 256, .misaligned_cost = kS390Cost},
     Target{.name = "x86_64-windows-msvc", .long_size = 4, .wchar_size = 2, .long_double_size = 8,
            .long_double_align = 8, .record_abi = RecordAbi::kMicrosoft, .ms_bitfields = true,
@@ -101,6 +101,7 @@ Triple parse_triple(std::string_view spelled) {
   if (arch == "powerpc64le") arch = "ppc64le";
   if (arch == "systemz") arch = "s390x";
   if (has("x32")) arch = "x32";
+  if (has("android") && arch != "aarch64") return {arch, "other"};
   if (has("mingw") || has("windows-gnu")) return {arch, "mingw"};
   if (has("windows") || has("win32") || has("msvc")) return {arch, "msvc"};
   if (has("apple") || has("darwin") || has("macos")) return {arch, "apple"};

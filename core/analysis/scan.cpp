@@ -4,6 +4,8 @@
 #include <absl/container/flat_hash_set.h>
 #include <fnmatch.h>
 
+#include <filesystem>
+
 #include "analysis/reorder.h"
 #include "support/parallel.h"
 
@@ -133,6 +135,9 @@ bool holds(const Type& type, const NameQuery& part) {
 }
 
 bool matches_source(const std::string& file, const std::string& pattern) {
+  if (pattern.find_first_not_of("./") == std::string::npos)
+    return !file.starts_with('/') ||
+           file.starts_with((std::filesystem::absolute(pattern) / "").lexically_normal().string());
   const std::string tail = pattern.starts_with("./") ? pattern.substr(2) : pattern;
   return fnmatch(("*" + tail + "*").c_str(), file.c_str(), 0) == 0;
 }

@@ -108,6 +108,8 @@ size_t shared_tail(const std::string& left, const std::string& right) {
 
 void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const ScannedType*> after,
                     ScanDiff& diff) {
+  // A scan lists equal namesakes once, so a new layout under the one old name may be one of them.
+  if (before.size() == 1) before.resize(std::max<size_t>(after.size(), 1), before.front());
   while (!before.empty() && !after.empty()) {
     std::tuple<size_t, bool, size_t, size_t> best;
     for (size_t i = 0; i < before.size(); ++i) {

@@ -4,11 +4,15 @@
 
 namespace padlens {
 
-std::vector<Root> find_locals(Host& host, Program& program) {
+std::vector<ThreadStack> whole_stacks(Host& host) {
   constexpr size_t kMostFrames = 10'000;
+  return host.stacks(kMostFrames);
+}
+
+std::vector<Root> find_locals(const std::vector<ThreadStack>& stacks, Program& program) {
   std::vector<Root> roots;
-  for (ThreadStack& stack : host.stacks(kMostFrames)) {
-    for (Frame& frame : stack.frames) {
+  for (const ThreadStack& stack : stacks) {
+    for (Frame frame : stack.frames) {
       Module* module = program.module_at(frame.pc);
       if (module == nullptr || is_system_library(module->image.path) || !module->has_types())
         continue;
@@ -25,12 +29,24 @@ std::vector<Root> find_locals(Host& host, Program& program) {
   return roots;
 }
 
-std::vector<Root> find_globals(Module& module) {
+std::vector<Root> find_globals(Module& module, const std::vector<ThreadStack>& stacks) {
   std::vector<Root> roots;
   if (!module.bias || !module.has_types()) return roots;
   for (Variable& global : module.info->globals()) {
-    roots.push_back({std::move(global.name), "a global", global.type,
-                     global.address.value_or(0) + *module.bias});
+    if (global.address) {
+      roots.push_back(
+          {std::move(global.name), "a global", global.type, *global.address + *module.bias});
+      continue;
+    }
+    if (stacks.empty()) roots.push_back({global.name, "a thread-local", global.type});
+    for (const ThreadStack& stack : stacks) {
+      roots.push_back(
+          {global.name, fmt::format("a thread-local of thread {}", stack.id), global.type});
+      if (stack.frames.empty() || !stack.frames[0].registers.contains(kThreadPointer)) continue;
+      // The main program's block ends where the thread pointer points.
+      roots.back().address = stack.frames[0].registers.at(kThreadPointer) -
+                             module.info->thread_storage_size() + global.thread_offset.value_or(0);
+    }
   }
   return roots;
 }

@@ -13,7 +13,10 @@ struct Root {
   std::optional<uint64_t> value;  // Of a pointer that lives in a register.
 };
 
-std::vector<Root> find_locals(Host& host, Program& program);
-std::vector<Root> find_globals(Module& module);
+std::vector<ThreadStack> whole_stacks(Host& host);
+std::vector<Root> find_locals(const std::vector<ThreadStack>& stacks, Program& program);
+// Thread-locals get an address only on x86-64, and only with `stacks`, which a library must not
+// get.
+std::vector<Root> find_globals(Module& module, const std::vector<ThreadStack>& stacks);
 
 }  // namespace padlens

@@ -68,9 +68,10 @@ std::optional<Slot> container_slot(const Type& type, const std::string& name) {
 }
 
 // These point to what they do not own, and what may be destroyed.
-bool is_borrower(const std::string& name) {
-  return name == "std::weak_ptr" || name.find("iterator") != std::string::npos ||
-         name == "std::span";
+bool is_borrower(const Type& record) {
+  const std::string_view leaf = leaf_name(record.name);
+  return (record.name.starts_with("std::") || record.name.starts_with("__gnu_cxx::")) &&
+         (leaf == "weak_ptr" || leaf == "span" || leaf.find("_iter") != std::string_view::npos);
 }
 
 }  // namespace
@@ -124,7 +125,7 @@ void Shapes::add_members(const Type& record, uint64_t offset, Shape& shape) {
     }
     return;
   }
-  if (is_borrower(name)) return;
+  if (is_borrower(record)) return;
   for (const Member& member : record.record->members) {
     if (member.is_base()) add_members(*member.type, offset + member.offset.floor_bytes(), shape);
     if (member.role == Role::kField)

@@ -61,7 +61,7 @@ struct Shape {
 
 class Shapes {
  public:
-  const Shape& of(const Type& type);
+  const Shape& of(const Type& declared);
   const Shape& target_of(const Slot& slot) {
     return slot.target != nullptr ? *slot.target : resolve(slot);
   }

@@ -138,11 +138,13 @@ class Walker {
   }
 
   void add_roots() {
-    std::vector<Root> roots = find_locals(host_, program_);
+    const std::vector<ThreadStack> stacks = whole_stacks(host_);
+    std::vector<Root> roots = find_locals(stacks, program_);
     for (size_t i = 0; i < program_.module_count(); ++i) {
       Module& module = program_.module(i);
       if (i == 0 || !is_system_library(module.image.path))
-        std::ranges::move(find_globals(module), std::back_inserter(roots));
+        std::ranges::move(find_globals(module, i == 0 ? stacks : std::vector<ThreadStack>()),
+                          std::back_inserter(roots));
     }
     absl::flat_hash_set<uint64_t> seen;
     uint64_t unreadable = 0;
@@ -150,6 +152,7 @@ class Walker {
       const Type* element = root.type;
       while (element->is(Kind::kArray)) element = element->bare().element;
       const Shape& shape = shapes_.of(*element);
+      if (!root.address && !root.value && (shape.is_record || !shape.slots.empty())) ++unreadable;
       if (!root.address && shape.slots.size() == 1 && element->is_pointer())
         register_pointers_.emplace_back(root.value.value_or(0), &shape.slots.front());
       if (!root.address || root.type->size == 0 || (!shape.is_record && shape.slots.empty()) ||
@@ -252,6 +255,18 @@ class Walker {
     if (begin != end) add(begin, element, (end - begin) / size, 0);
   }
 
+  // Pointers into the spare capacity, such as end(), lead to no object.
+  void add_vector(uint64_t begin, uint64_t end, const Shape& element) {
+    add_range(begin, end, element);
+    const std::optional<AddressRange> block = heap_.block_at(begin);
+    if (!block || block->begin != begin || end < begin || !block->contains(end)) return;
+    const AddressRange spare{round_up(end, 1 << kClaimShift), block->end};
+    Territory* territory = territory_at(begin);
+    if (territory != nullptr && spare.begin < spare.end && spare.end <= territory->range.end &&
+        territory->claimed.fill(spare))
+      vacant_.push_back({end, block->end});
+  }
+
   // An iterator is a position, the bounds of its piece, and that piece's place in the map.
   void add_deque(uint64_t first, uint64_t last, const Shape& element) {
     const uint64_t piece_size = image_.word(first + (2 * word_)) - image_.word(first + word_);
@@ -332,7 +347,7 @@ class Walker {
           add_choice(at, *slot.type);
           break;
         case Slot::Kind::kVector:
-          add_range(image_.word(at), image_.word(address + slot.second), shapes_.target_of(slot));
+          add_vector(image_.word(at), image_.word(address + slot.second), shapes_.target_of(slot));
           break;
         case Slot::Kind::kDeque:
           add_deque(at, address + slot.second, shapes_.target_of(slot));
@@ -377,8 +392,12 @@ class Walker {
     for (const AddressRange range : enclosers_) {
       if (outermost.empty() || range.end > outermost.back().end) outermost.push_back(range);
     }
-    if (outermost.empty()) return;
+    if (outermost.empty() && vacant_.empty()) return;
+    std::ranges::sort(vacant_, {}, &AddressRange::begin);
     std::erase_if(out_.sightings, [&](const Sighting& sighting) {
+      const auto room =
+          std::ranges::upper_bound(vacant_, sighting.address, {}, &AddressRange::begin);
+      if (room != vacant_.begin() && room[-1].contains(sighting.address)) return true;
       const auto after =
           std::ranges::upper_bound(outermost, sighting.address, {}, &AddressRange::begin);
       const uint64_t size = shapes_[sighting.shape].own_size * sighting.count;
@@ -409,6 +428,7 @@ class Walker {
   uint64_t leads_taken_ = 0;
   std::deque<uint64_t> nodes_;
   std::vector<AddressRange> enclosers_;
+  std::vector<AddressRange> vacant_;
   uint64_t steps_ = 0;
 };
 

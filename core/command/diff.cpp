@@ -11,24 +11,26 @@ namespace {
 std::vector<ScannedType> load_side(Context& context, Program& program, const std::string& path) {
   const MappedFile file(path);
   const std::string_view text = as_chars(file.bytes());
-  const bool is_binary = text.starts_with(
-                             "\x7f"
-                             "ELF") ||
-                         text.starts_with("!<");
+  const bool is_binary = text.starts_with("\177ELF") || text.starts_with("!<");
   std::vector<ScannedType> types =
       is_binary ? scan_files(context, program, {path}) : read_scan(text, path);
   for (const std::string& warning : program.warnings()) context.warn(warning);
-  apply_filters(context.options, types);
   return types;
 }
 
 Answer diff_builds(Context& context) {
   Program old_program(false);
   Program new_program(false);
-  const std::vector<ScannedType> before =
-      load_side(context, old_program, context.request.operands[0]);
-  const std::vector<ScannedType> after =
-      load_side(context, new_program, context.request.operands[1]);
+  std::vector<ScannedType> before = load_side(context, old_program, context.request.operands[0]);
+  std::vector<ScannedType> after = load_side(context, new_program, context.request.operands[1]);
+  const Options& options = context.options;
+  std::vector<NameQuery> names = name_queries(options.name, old_program);
+  std::ranges::move(name_queries(options.name, new_program), std::back_inserter(names));
+  apply_filters(options, names, before);
+  apply_filters(options, names, after);
+  // A typo must not pass for "nothing changed".
+  if (before.empty() && after.empty() && !(options.name.empty() && options.source.empty()))
+    fail("--name and --source match no type on either side.");
   const ScanDiff diff = diff_scans(before, after);
   const bool found = std::ranges::any_of(diff.changes, [&](const TypeChange& change) {
     return !context.options.growth || change.after->size > change.before->size;

@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "support/error.h"
 #include "support/text.h"
 
 namespace padlens {
@@ -54,6 +55,11 @@ std::optional<std::string> writing_operator(std::string_view expression) {
     at += length;
   }
   return std::nullopt;
+}
+
+void refuse_writing(std::string_view typed, std::string_view expanded) {
+  if (const std::optional<std::string> writer = writing_operator(expanded))
+    fail("'{}' would change the program with its '{}'. Add --call to allow that.", typed, *writer);
 }
 
 std::optional<VariablePath> parse_variable_path(std::string_view expression) {

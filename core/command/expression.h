@@ -10,6 +10,9 @@ namespace padlens {
 // The operator by which it would write: an assignment, ++ or --.
 std::optional<std::string> writing_operator(std::string_view expression);
 
+// Fails if `expanded`, which is `typed` with any macros replaced, has such an operator.
+void refuse_writing(std::string_view typed, std::string_view expanded);
+
 // A variable and steps from it: `*a.b->c[3]`.
 struct VariablePath {
   struct Step {

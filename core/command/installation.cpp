@@ -44,8 +44,7 @@ std::optional<std::string> find_in_path(const std::string& name) {
   const char* folders = std::getenv("PATH");
   for (const auto folder :
        std::views::split(std::string_view(folders != nullptr ? folders : "/usr/bin:/bin"), ':')) {
-    if (const fs::path file = fs::path(folder.begin(), folder.end()) / name; runs(file))
-      return file;
+    if (fs::path file = fs::path(folder.begin(), folder.end()) / name; runs(file)) return file;
   }
   return std::nullopt;
 }

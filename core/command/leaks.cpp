@@ -76,7 +76,7 @@ Answer present(Context& context, const LeakReport& report) {
 }
 
 // The terminal's signals reach the program by themselves; others that reach us are passed on.
-int run_program(const std::vector<std::string>& command, const LeakWatch& watch) {
+int run_program(const std::vector<std::string>& command, LeakWatch& watch) {
   static volatile pid_t child = 0;
   struct sigaction pass_on{};
   pass_on.sa_flags = SA_SIGINFO;
@@ -89,17 +89,19 @@ int run_program(const std::vector<std::string>& command, const LeakWatch& watch)
     if (old_actions[signal].sa_handler != SIG_IGN) sigaction(signal, &pass_on, nullptr);
   }
   const absl::Cleanup restore = [&] {
-    child = 0;
     for (const auto& [signal, action] : old_actions) sigaction(signal, &action, nullptr);
   };
   child = start_process({command, watch.environment()});
-  return wait_for(child);
+  const int status = wait_for(child);
+  child = 0;
+  watch.wait_for_children();
+  return status;
 }
 
 // Each run has other poison, so a suspect that comes back every time is no chance.
 void confirm_suspects(Context& context, LeakReport& report) {
-  constexpr uint64_t kBitsNeeded = 20;
-  constexpr uint64_t kMostRuns = 6;
+  constexpr uint64_t kBitsNeeded = 16;
+  constexpr uint64_t kMostRuns = 8;
   const auto bits_of = [](const Finding& finding) {
     uint64_t bits = 0;
     for (const UnsetPart& part : finding.parts)
@@ -149,8 +151,8 @@ Answer run_from_shell(Context& context) {
       report.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
     if (!report.was_watched)
       report.unwatched.emplace_back(
-          "the whole program: it is static, setuid or not for x86-64, so no library can be loaded "
-          "into it");
+          "the whole program: our library cannot join one that is static, setuid, built with a "
+          "sanitizer or not for x86-64");
     if (report.lacks_frames && report.watched_functions == 0 && report.allocations == 0)
       report.was_watched = false;
     if (context.options.confirm) confirm_suspects(context, report);

@@ -143,9 +143,7 @@ Object raw_object(Context& context, Value& value, const std::string& text) {
 }
 
 Value evaluate(Context& context, const std::string& text) {
-  if (const auto writer = context.options.call ? std::nullopt : writing_operator(text)) {
-    fail("'{}' would change the program with its '{}'. Add --call to allow that.", text, *writer);
-  }
+  if (!context.options.call) refuse_writing(text, text);
   return context.host.evaluate(text, context.options.call);
 }
 
@@ -293,6 +291,7 @@ uint64_t resolve_address(Context& context, const std::string& text) {
 
 const Type& with_what_if(Context& context, const Type& type) {
   const Options& options = context.options;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in arenas.
   if (options.abi.empty() && !options.pack) return type;
   const Target& target = options.abi.empty() ? *type.target : target_named(options.abi);
   return retarget(type, target, options.pack, context.program.arena());

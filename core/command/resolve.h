@@ -7,7 +7,7 @@
 namespace padlens {
 
 // A variable, a type or an expression. A pointer to a record gives the object it points to.
-Object resolve(Context& context, const std::string& text);
+Object resolve(Context& context, const std::string& typed);
 
 // In the shell, each operand is a name or a glob; in a debugger they are one expression.
 std::vector<Object> resolve_operands(Context& context, const std::vector<std::string>& words);

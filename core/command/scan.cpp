@@ -22,16 +22,18 @@ std::vector<ScannedType> scan_modules(Program& program, Progress& progress,
   return scan_records(records, progress);
 }
 
-bool matches_name(const ScannedType& type, const NameQuery& query) {
-  return (query.is_glob() || leaf_name(type.name) == query.leaf()) && query.distance(type.name);
+bool matches_name(const ScannedType& type, const std::vector<NameQuery>& queries) {
+  return std::ranges::any_of(queries, [&](const NameQuery& query) {
+    return (query.is_glob() || leaf_name(type.name) == query.leaf()) && query.distance(type.name);
+  });
 }
 
 // A budget that matches nothing is an error: a renamed type must not pass for a kept promise.
-std::vector<std::string> broken_budgets(const Options& options,
+std::vector<std::string> broken_budgets(const Options& options, Program& program,
                                         const std::vector<ScannedType>& types) {
   std::vector<std::string> broken;
   const auto check = [&](const std::string& pattern, const auto& complaint) {
-    const NameQuery query(pattern);
+    const std::vector<NameQuery> query = name_queries({pattern}, program);
     bool matched = false;
     for (const ScannedType& type : types) {
       if (!matches_name(type, query)) continue;
@@ -97,15 +99,28 @@ std::vector<ScannedType> scan_files(Context& context, Program& program,
   return types;
 }
 
-void apply_filters(const Options& options, std::vector<ScannedType>& types) {
-  const std::vector<NameQuery> names(options.name.begin(), options.name.end());
+std::vector<NameQuery> name_queries(const std::vector<std::string>& patterns, Program& program) {
+  std::vector<NameQuery> queries;
+  for (const std::string& pattern : patterns) {
+    const NameQuery query(pattern);
+    queries.push_back(query);
+    for (const FoundType& found :
+         query.is_glob() ? std::vector<FoundType>() : program.find_types(query, std::nullopt)) {
+      if (found.type->is_typedef && found.type->as_record() != nullptr)
+        queries.emplace_back("::" + found.type->bare().name);
+    }
+  }
+  return queries;
+}
+
+void apply_filters(const Options& options, const std::vector<NameQuery>& names,
+                   std::vector<ScannedType>& types) {
   const NameQuery part(options.contains);
   const auto is_wanted = [&](const ScannedType& type) {
-    const auto has_name = [&](const NameQuery& name) { return matches_name(type, name); };
     const auto has_source = [&](const std::string& pattern) {
       return matches_source(type.place.file, pattern);
     };
-    return (names.empty() || std::ranges::any_of(names, has_name)) &&
+    return (names.empty() || matches_name(type, names)) &&
            (options.source.empty() || std::ranges::any_of(options.source, has_source)) &&
            type.size >= options.min_size.value_or(0) &&
            type.size <= options.max_size.value_or(UINT64_MAX) &&
@@ -123,8 +138,8 @@ void apply_filters(const Options& options, std::vector<ScannedType>& types) {
 Answer run_scan(Context& context) {
   const Options& options = context.options;
   std::vector<ScannedType> types = scan_host(context);
-  apply_filters(options, types);
-  const std::vector<std::string> broken = broken_budgets(options, types);
+  apply_filters(options, name_queries(options.name, context.program), types);
+  const std::vector<std::string> broken = broken_budgets(options, context.program, types);
   const Status status = broken.empty() ? Status::kDone : Status::kFound;
   if (options.json) return {write_scan(types, broken), status};
   if (options.html)

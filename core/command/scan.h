@@ -9,6 +9,9 @@ namespace padlens {
 // The types point into `program`, which is filled from `paths`.
 std::vector<ScannedType> scan_files(Context& context, Program& program,
                                     const std::vector<std::string>& paths);
-void apply_filters(const Options& options, std::vector<ScannedType>& types);
+// Each pattern, and the record that it names if it is a typedef.
+std::vector<NameQuery> name_queries(const std::vector<std::string>& patterns, Program& program);
+void apply_filters(const Options& options, const std::vector<NameQuery>& names,
+                   std::vector<ScannedType>& types);
 
 }  // namespace padlens

@@ -6,6 +6,18 @@
 namespace padlens {
 namespace {
 
+bool may_describe_types(const Unit& unit) {
+  try {
+    Skipper skipper;
+    skipper.enter(unit);
+    return std::ranges::any_of(
+        std::array{DW_TAG_base_type, DW_TAG_structure_type, DW_TAG_class_type, DW_TAG_union_type},
+        [&](unsigned tag) { return skipper.may_have(tag); });
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 class DwarfFile final : public DebugInfo {
  public:
   DwarfFile(const std::string& path, DebugInfoOptions options)
@@ -15,15 +27,19 @@ class DwarfFile final : public DebugInfo {
   const Target& target() const override { return file_.target(); }
   std::string build_id() const override { return file_.build_id(); }
   std::optional<uint64_t> text_address() const override { return file_.text_address(); }
+  uint64_t thread_storage_size() const override { return file_.thread_storage_size(); }
   AddressRange extent() const override { return file_.extent(); }
   std::vector<std::string> needed_libraries() const override { return file_.needed_libraries(); }
   const std::vector<Symbol>& symbols() override { return file_.symbols(); }
-  std::vector<std::string_view> imports() override { return file_.imports(); }
   ByteView constant_bytes_at(uint64_t address) override { return file_.constant_bytes_at(address); }
 
   std::string why_no_types() override {
     const Units& units = reader().units;
-    return units.all().empty() ? units.problems().front() : "";
+    if (reader().has_types) return "";
+    return !units.problems().empty()
+               ? units.problems().front()
+               : fmt::format("the debug info of {} has no types: build it with -g, not -g1.",
+                             path());
   }
 
   std::vector<std::string> warnings() const override {
@@ -41,6 +57,8 @@ class DwarfFile final : public DebugInfo {
   }
 
   std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc) override {
+    if (const Type* local = pc ? reader().variables.local_type(query.text(), *pc) : nullptr)
+      return {{local->name, local}};
     return reader().finder.by_name(query, unit_at(pc));
   }
 
@@ -97,12 +115,14 @@ class DwarfFile final : public DebugInfo {
           types(owner.file_, units,
                 [&owner](const std::string& name) { return owner.complete(name); }),
           finder(units, types, owner.options_),
-          variables(owner.file_, units, types) {}
+          variables(owner.file_, units, types),
+          has_types(std::ranges::any_of(units.all(), may_describe_types)) {}
 
     Units units;
     TypeReader types;
     TypeFinder finder;
     VariableReader variables;
+    bool has_types;
   };
 
   Reader& reader() {

@@ -205,17 +205,12 @@ std::string ElfFile::why_no_dwarf() const {
   return fmt::format("{} has no debug info: build it with -g, and do not strip it.", path_);
 }
 
-std::vector<std::string_view> ElfFile::imports() const {
-  std::vector<std::string_view> names;
-  for (const Section& section : sections_of(elf_)) {
-    if (section.header.sh_type != SHT_DYNSYM) continue;
-    GElf_Sym symbol;
-    for (int i = 1; gelf_getsym(elf_getdata(section.handle, nullptr), i, &symbol) != nullptr; ++i) {
-      const char* name = elf_strptr(elf_, section.header.sh_link, symbol.st_name);
-      if (name != nullptr && symbol.st_shndx == SHN_UNDEF) names.emplace_back(name);
-    }
+uint64_t ElfFile::thread_storage_size() const {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_TLS) return round_up(segment.p_memsz, segment.p_align);
   }
-  return names;
+  return 0;
 }
 
 const std::vector<Symbol>& ElfFile::symbols() {

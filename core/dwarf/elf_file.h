@@ -33,7 +33,7 @@ class ElfFile {
   AddressRange extent() const;
   std::vector<std::string> needed_libraries() const;
   std::string why_no_dwarf() const;
-  std::vector<std::string_view> imports() const;
+  uint64_t thread_storage_size() const;
   const std::vector<Symbol>& symbols();
   ByteView constant_bytes_at(uint64_t address) const;
   Vtables& vtables();

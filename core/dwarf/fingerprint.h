@@ -23,7 +23,7 @@ class Fingerprints {
   uint64_t hash(DieAddress at, bool by_value, unsigned depth);
   uint64_t compute(DieAddress at, bool by_value, unsigned depth);
   uint64_t own_facts(const RawDie& die) const;
-  uint64_t with_children(uint64_t hash, const RawDie& parent, bool by_value, unsigned depth);
+  uint64_t with_children(uint64_t result, const RawDie& parent, bool by_value, unsigned depth);
 
   struct Known {
     uint64_t offset;

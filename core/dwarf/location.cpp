@@ -70,6 +70,11 @@ void locate(Dwarf_Die& die, unsigned attribute, const LocationContext& context,
     variable.value = register_in(context.frame, expression[0].atom - DW_OP_reg0);
     return;
   }
+  if (count == 2 && (expression[1].atom == DW_OP_form_tls_address ||
+                     expression[1].atom == DW_OP_GNU_push_tls_address)) {
+    if (expression[0].atom == DW_OP_const8u) variable.thread_offset = expression[0].number;
+    return;
+  }
   std::optional<uint64_t> result = first_value(location, expression[0], context);
   for (expression = expression.subspan(1);
        !expression.empty() && expression[0].atom == DW_OP_plus_uconst;

@@ -76,7 +76,7 @@ bool DieNames::is_cxx(Dwarf_Die& die) {
   }
   for (size_t other = 0; other < facts_.size(); ++other) {
     Dwarf_Die top = units_.die_at(units_.all()[other].first_die);
-    if (!has(top, DW_AT_language)) facts_[other].is_cxx = *known;
+    if (!has(top, DW_AT_language)) facts_[other].is_cxx = known;
   }
   return *known;
 }
@@ -142,7 +142,11 @@ Declarator DieNames::spell_named(Dwarf_Die& die, std::string_view keyword) {
 
 Declarator DieNames::spell_function(Dwarf_Die& die, unsigned depth) {
   std::string parameters;
+  std::string qualifiers;
   for_each_child(die, [&](Dwarf_Die& child) {
+    if (has(child, DW_AT_artificial) &&
+        spell(die_of(child, DW_AT_type), depth).before.starts_with("const "))
+      qualifiers = " const";
     const bool is_rest = tag_of(child) == DW_TAG_unspecified_parameters;
     if (is_rest ? parameters.empty() && !is_cxx(die)
                 : tag_of(child) != DW_TAG_formal_parameter || has(child, DW_AT_artificial)) {
@@ -153,7 +157,9 @@ Declarator DieNames::spell_function(Dwarf_Die& die, unsigned depth) {
   });
   if (parameters.empty() && has(die, DW_AT_prototyped) && !is_cxx(die)) parameters = "void";
   Declarator result = spell(die_of(die, DW_AT_type), depth);
-  result.after.insert(0, fmt::format("({})", parameters));
+  if (has(die, DW_AT_reference)) qualifiers += " &";
+  if (has(die, DW_AT_rvalue_reference)) qualifiers += " &&";
+  result.after.insert(0, fmt::format("({}){}", parameters, qualifiers));
   return result;
 }
 

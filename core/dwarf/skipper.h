@@ -53,6 +53,10 @@ class Skipper {
   UnitDie enter(const Unit& unit);
   const Unit& unit() const { return *unit_; }
 
+  bool may_have(unsigned tag) const {
+    return std::ranges::count(abbreviations_, tag, &Abbreviation::tag) > 0;
+  }
+
   RawDie read(DieAddress at) const;
   // The sibling that follows `die`.
   DieAddress after(const RawDie& die) const {

@@ -111,7 +111,6 @@ std::vector<FoundType> TypeFinder::by_name(const NameQuery& query, std::optional
   if (unit) {
     std::vector<FoundType> near = best_types(with_leaf_in(query.leaf(), *unit), query);
     if (near.size() == 1 && near[0].distance == 0 && !near[0].type->is(Kind::kOpaque)) {
-      near[0].in_scope = true;
       return near;
     }
   }

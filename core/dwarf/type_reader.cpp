@@ -150,6 +150,8 @@ const Type* TypeReader::read_pointer(Dwarf_Die& die) {
   Type type = draft(die, is_reference ? Kind::kReference : Kind::kPointer);
   if (tag == DW_TAG_ptr_to_member_type) {
     type.kind = Kind::kMemberPointer;
+    if (const auto owner = die_of(die, DW_AT_containing_type))
+      type.owner = [this, owner] { return read(*owner); };
     Dwarf_Die member = die_of(die, DW_AT_type).value_or(die);
     type.is_function =
         dwarf_peel_type(&member, &member) == 0 && tag_of(member) == DW_TAG_subroutine_type;
@@ -194,9 +196,11 @@ const Type* TypeReader::read_array(Dwarf_Die& die) {
 const Type* TypeReader::read_enum(Dwarf_Die& die) {
   Type type = draft(die, Kind::kEnum);
   type.is_anonymous = text_of(die, DW_AT_name).empty();
+  type.is_scoped = has(die, DW_AT_enum_class);
   type.is_signed = number_of(die, DW_AT_encoding) == DW_ATE_signed;
   if (has(die, DW_AT_type)) {
-    const Type& underlying = type_of(die)->bare();
+    type.underlying = type_of(die);
+    const Type& underlying = type.underlying->bare();
     type.is_signed = underlying.is_signed;
     if (type.size == 0) type.size = underlying.size;
   }

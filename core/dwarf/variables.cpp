@@ -131,7 +131,7 @@ std::vector<Variable> VariableReader::globals() {
       Variable place;
       if (tag == DW_TAG_variable && has(die, DW_AT_location))
         locate(die, DW_AT_location, {Frame()}, place);
-      if (place.address) found.push_back(global(die));
+      if (place.address || place.thread_offset) found.push_back(global(die));
       return may_hold_functions(tag) && !has(die, DW_AT_declaration);
     });
   }
@@ -166,6 +166,22 @@ std::vector<Variable> VariableReader::locals(const Frame& given, uint64_t bias,
     scope = inner;
   }
   return found;
+}
+
+const Type* VariableReader::local_type(std::string_view name, uint64_t pc) {
+  std::optional<Dwarf_Die> found;
+  for (std::optional<Dwarf_Die> scope = function_at(pc); scope;) {
+    std::optional<Dwarf_Die> inner;
+    for_each_child(*scope, [&](Dwarf_Die& die) {
+      const int tag = tag_of(die);
+      if (is_block(tag) && dwarf_haspc(&die, pc) == 1) inner = die;
+      if ((is_record_tag(tag) || tag == DW_TAG_typedef) && !has(die, DW_AT_declaration) &&
+          text_of(die, DW_AT_name) == name)
+        found = die;
+    });
+    scope = inner;
+  }
+  return found ? types_.read(*found) : nullptr;
 }
 
 std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {

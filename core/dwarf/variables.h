@@ -18,7 +18,9 @@ class VariableReader {
   Variable global(Dwarf_Die die);
   std::vector<Variable> globals();
   // With `only` given, no other variable's type is built.
-  std::vector<Variable> locals(const Frame& frame, uint64_t bias, std::string_view only = {});
+  std::vector<Variable> locals(const Frame& given, uint64_t bias, std::string_view only = {});
+  // The innermost type of this name that the function at `pc` defines; null if there is none.
+  const Type* local_type(std::string_view name, uint64_t pc);
   std::vector<FrameSlot> frame_slots(uint64_t pc);
 
  private:

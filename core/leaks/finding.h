@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/coverage.h"
+#include "program/debug_info.h"
 
 namespace padlens {
 
@@ -36,6 +37,8 @@ struct Finding {
   std::string function;
   std::string storage;  // "stack", "heap" or "global".
   std::string copied_into;
+  // The local that the unwritten bytes come from, where that is another object.
+  std::optional<FrameSlot> source;
   std::vector<UnsetPart> parts;
   // One object as it reached the sink, and which of its bits were never written.
   std::vector<uint8_t> bytes;

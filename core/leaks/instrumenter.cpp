@@ -36,7 +36,7 @@ std::optional<uint64_t> claim_room(std::vector<Region>& regions, uint64_t module
     const uint64_t top = above->range.begin;
     if (module_start - top > kReach) break;
     if (top < floor + size) continue;
-    regions.insert(above, {{top - size, top}});
+    regions.insert(above, Region{.range = {top - size, top}});
     return top - size;
   }
   return std::nullopt;
@@ -93,6 +93,8 @@ void Instrumenter::plan_function(Module& module, const Symbol& function, bool po
     return;
   }
   if (poisons) {
+    if (job.shape.frame_size == protocol::kFramePoisonCap)
+      capped_functions_.insert(demangled(function.name));
     job.frame = frame.poison = poison_.allocate(job.shape.frame_size);
     by_function_[&function] = &frames_.emplace_back(std::move(frame));
   }
@@ -192,6 +194,17 @@ const std::vector<FrameSlot>& Instrumenter::slots_of(const Frame& frame) {
   return *frame.slots;
 }
 
+const FrameSlot* Instrumenter::slot_with_phase(int64_t phase) const {
+  for (const Frame& frame : frames_) {
+    if (phase < frame.poison.phase || phase >= frame.poison.phase + frame.poison.size) continue;
+    for (const FrameSlot& slot : slots_of(frame)) {
+      const std::optional<uint32_t> start = frame.poison.phase_at(slot.below_cfa);
+      if (start && static_cast<uint64_t>(phase - *start) < slot.type->size) return &slot;
+    }
+  }
+  return nullptr;
+}
+
 void Instrumenter::report(LeakReport& report) const {
   report.watched_functions = frames_.size();
   report.lacks_frames = !modules_without_frames_.empty();
@@ -205,6 +218,10 @@ void Instrumenter::report(LeakReport& report) const {
         fmt::format("{} whose entry cannot take a stub or has a breakpoint: {}",
                     counted(skipped_functions_.size(), "function"), first_few(skipped_functions_)));
   }
+  if (!capped_functions_.empty())
+    report.unwatched.push_back(fmt::format("frames past their top {} KiB, which is the cap: {}",
+                                           protocol::kFramePoisonCap >> 10,
+                                           first_few(capped_functions_)));
   for (const NamedSink& sink : sinks_) {
     if (!watched_sinks_.contains(sink.function)) {
       report.unwatched.push_back(fmt::format(

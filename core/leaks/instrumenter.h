@@ -33,6 +33,8 @@ class Instrumenter {
   // Its locals that are records or arrays of them.
   static const std::vector<FrameSlot>& slots_of(const Frame& frame);
   const std::vector<NamedSink>& sinks() const { return sinks_; }
+  // The local whose poison has this place in the table.
+  const FrameSlot* slot_with_phase(int64_t phase) const;
   void report(LeakReport& report) const;
 
  private:
@@ -52,6 +54,7 @@ class Instrumenter {
   std::map<const Symbol*, const Frame*> by_function_;
   std::vector<std::pair<const Plan*, uint64_t>> pending_;
   std::set<std::string> skipped_functions_;
+  std::set<std::string> capped_functions_;
   std::set<std::string> modules_without_frames_;
   std::set<std::string> watched_sinks_;
 };

@@ -6,6 +6,7 @@
 
 #include "analysis/member_path.h"
 #include "analysis/residue.h"
+#include "analysis/scan.h"
 #include "leaks/evidence.h"
 
 namespace padlens {
@@ -62,6 +63,7 @@ class Judge {
   Judgement run() {
     objects_ = scene_.objects_near(address_);
     for (LiveObject& object : objects_) object = narrowed(object, address_, bytes_.size());
+    add_flexible_arrays();
     try_objects_in_place();
     try_copies_of_live_objects();
     try_copies_from_frames();
@@ -82,6 +84,14 @@ class Judge {
     if (reading.offset >= 0 && reading.offset + static_cast<int64_t>(type.size) <= size_) {
       finding.bytes.assign(bytes_.begin() + reading.offset,
                            bytes_.begin() + reading.offset + static_cast<int64_t>(type.size));
+    }
+    if (!guess.origin &&
+        (reading.source.mode == Probe::Mode::kFixed ||
+         reading.source.mode == Probe::Mode::kAnyRun) &&
+        reading.evidence > 0) {
+      const int64_t phase =
+          reading.source.shift + reading.offset + static_cast<int64_t>(reading.parts.front().first);
+      if (const FrameSlot* slot = instrumenter_.slot_with_phase(phase)) finding.source = *slot;
     }
     finding.unset.resize(type.size);
     for (const Unset& part : reading.parts) {
@@ -133,8 +143,7 @@ class Judge {
       const uint64_t byte = hole.first_byte();
       const uint8_t bits = bits_in_byte(hole, byte, ByteOrder::kLittle);
       if (!evidence_.hole_bytes(hole, 0).empty() || bits < 0x80 ||
-          ((bytes_[byte] ^ evidence_.table_at(*phase, static_cast<int64_t>(byte))) & bits) != 0 ||
-          (bytes_[byte] & bits) == bits)
+          ((bytes_[byte] ^ evidence_.table_at(*phase, static_cast<int64_t>(byte))) & bits) != 0)
         return;
       reading.parts.push_back(
           {"padding", holders_of(type, hole.offset).front().text(), byte, 1, hole});
@@ -190,7 +199,34 @@ class Judge {
     if (is_array) guess.count = (size_ - guess.offset) / stride;
     guess.is_speculative = !holds_start;
     const bool is_inside = object.address && guess.offset > 0 && guess.offset + whole <= size_;
+    if (is_inside && object.is_pointee && flexible_start(element) == element.bits())
+      guess.count = (size_ - guess.offset) / stride;
     return holds_start || is_array || is_inside ? std::optional(guess) : std::nullopt;
+  }
+
+  void add_flexible_arrays() {
+    for (size_t i = 0, count = objects_.size(); i < count; ++i) {
+      const LiveObject object = objects_[i];
+      const Record* record = object.type->as_record();
+      if (!object.address || record == nullptr || record->members.empty() || record->is_union())
+        continue;
+      const Member& last = record->members.back();
+      if (last.type->is(Kind::kArray) && last.size.is_zero())
+        objects_.push_back({last.type->bare().element, *object.address + last.offset.floor_bytes(),
+                            object.variable + "->" + last.name, object.function, true});
+    }
+  }
+
+  // A pointer may stand for an array, but not past where another pointer says another type starts.
+  static void end_before_others(Guess& guess, const std::vector<Guess>& others) {
+    const Type& type = *guess.object.type;
+    for (const Guess& other : guess.object.is_pointee ? others : std::vector<Guess>()) {
+      const Type& next = *other.object.type;
+      if (other.offset > std::max<int64_t>(guess.offset, 0) && next.signature != type.signature &&
+          !holds(type, NameQuery(next.name)))
+        guess.count =
+            std::clamp<uint64_t>((other.offset - guess.offset) / type.size, 1, guess.count);
+    }
   }
 
   void try_objects_in_place() {
@@ -198,6 +234,7 @@ class Judge {
     for (const LiveObject& object : objects_) {
       if (auto guess = guess_in_place(object)) guesses.push_back(std::move(*guess));
     }
+    for (Guess& guess : guesses) end_before_others(guess, guesses);
     // A variable is surer than a pointer, which may be cast. Of two that hold the buffer, the one
     // that is the buffer.
     std::ranges::stable_sort(guesses, {}, [&](const Guess& guess) {
@@ -207,20 +244,22 @@ class Judge {
     });
     if (!guesses.empty() && !guesses[0].is_speculative) set_tripwires(guesses[0]);
     std::set<std::pair<uint64_t, int64_t>> tried;
+    // Another view of bytes that are settled could take data for padding.
+    int64_t settled_end = INT64_MIN;
     for (const Guess& guess : guesses) {
-      const auto stride = static_cast<int64_t>(guess.object.type->size);
-      if (!tried
-               .emplace(guess.object.type->signature,
-                        guess.count > 1 ? guess.offset % stride : guess.offset)
+      const Type& type = *guess.object.type;
+      const auto stride = static_cast<int64_t>(type.size);
+      if (guess.offset < settled_end ||
+          !tried.emplace(type.signature, guess.count > 1 ? guess.offset % stride : guess.offset)
                .second)
         continue;
-      if (weigh(guess)) return;
-      if (&guess == guesses.data() && !guess.is_speculative && result_.convictions.empty())
-        suspect_odd_bits(guess);
-      if (&guess == guesses.data() && !guess.is_speculative && result_.convictions.empty())
-        suspect_old_text(guess);
-      // Another view of the same bytes could take data for padding.
-      if (!guess.is_speculative && !guess.object.is_pointee) return;
+      const bool is_leak = weigh(guess);
+      const bool is_surest = &guess == guesses.data() && !guess.is_speculative;
+      if (is_surest && result_.convictions.empty()) suspect_odd_bits(guess);
+      if (is_surest && result_.convictions.empty()) suspect_old_text(guess);
+      if (is_leak || (!guess.is_speculative && !guess.object.is_pointee))
+        settled_end = guess.offset + (static_cast<int64_t>(guess.count - 1) * stride) +
+                      static_cast<int64_t>(flexible_start(type).floor_bytes());
     }
   }
 

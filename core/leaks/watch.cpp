@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -97,6 +98,22 @@ class Watcher final : public LeakWatch {
 
   std::string stop_function() const override { return protocol::kStopFunction; }
 
+  void wait_for_children() override {
+    constexpr std::chrono::seconds kPatience(5);
+    const FileDescriptor shared = open_input(folder_.path() / "poison");
+    const auto deadline = std::chrono::steady_clock::now() + kPatience;
+    while (flock(shared.get(), LOCK_EX | LOCK_NB) != 0) {
+      if (std::chrono::steady_clock::now() > deadline) {
+        const std::scoped_lock lock(mutex_);
+        notes_.insert(fmt::format(
+            "a forked child, from {} seconds after the program ended: run it in the foreground",
+            kPatience.count()));
+        return;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }
+
   void with_report(const std::function<void(LeakReport)>& use) override {
     const std::scoped_lock lock(mutex_);
     const protocol::Shared& shared = poison_.shared();
@@ -118,8 +135,8 @@ class Watcher final : public LeakWatch {
            fmt::format("heap blocks past their first {} KiB, which is the cap",
                        protocol::kHeapPoisonCap >> 10));
       note(shared.unasked,
-           "some buffers that hold poison: their call path had used up its questions, or could not "
-           "reach us");
+           "some buffers that hold poison, at a call that had sent too many different ones to "
+           "examine: check it with Valgrind");
       report.unwatched.emplace_back(
           "a memcmp that the compiler inlined (-fno-builtin-memcmp keeps the call), and memory "
           "that a pool or custom allocator hands out again, unless old text shows in it");
@@ -177,11 +194,13 @@ class Watcher final : public LeakWatch {
         continue;
       const std::scoped_lock lock(mutex_);
       try {
+        // Through the thread that asks, as the main one may have ended.
         const FileDescriptor memory(
-            open(fmt::format("/proc/{}/mem", peer.pid).c_str(), O_RDWR | O_CLOEXEC));
+            open(fmt::format("/proc/{}/task/{}/mem", peer.pid, question.thread).c_str(),
+                 O_RDWR | O_CLOEXEC));
         if (!memory) fail("its memory cannot be opened: {}", std::strerror(errno));
         if (question.kind == Question::Kind::kModulesLoaded)
-          instrument(connection, question, memory, regions_of_process(peer.pid));
+          instrument(connection, question, memory, regions_of_process(question.thread));
         if (question.kind == Question::Kind::kBufferAtSink && !programs_.empty())
           reply(connection, examine(question, memory));
       } catch (const std::exception& error) {

@@ -15,6 +15,8 @@ class LeakWatch {
 
   virtual std::vector<std::pair<std::string, std::string>> environment() const = 0;
   virtual std::string stop_function() const = 0;
+  // Gives forked children that outlive the program a few seconds to end.
+  virtual void wait_for_children() = 0;
   // The types in findings belong to the watch, which stands still while `use` runs.
   virtual void with_report(const std::function<void(LeakReport)>& use) = 0;
   // Those that have not been shown at a stop yet.

@@ -141,6 +141,7 @@ struct Type {
   bool is_signed = false;
   bool is_anonymous = false;
   bool is_typedef = false;
+  bool is_scoped = false;  // An `enum class`.
   bool is_atomic = false;
   bool is_vector = false;
   bool is_flexible = false;
@@ -152,7 +153,10 @@ struct Type {
   uint64_t count = 0;
   // Lazy, or one type would pull in the whole program.
   std::function<const Type*()> pointee;
+  // Of a member pointer: its class.
+  std::function<const Type*()> owner;
   std::vector<Enumerator> enumerators;
+  const Type* underlying = nullptr;  // Of an enum, where the source gives it.
   std::shared_ptr<Record> record;
   std::string why_opaque;
   // Of a record or a typedef.

@@ -42,6 +42,8 @@ struct Variable {
   std::string function;  // Empty for a global.
   const Type* type = nullptr;
   std::optional<uint64_t> address;
+  // Of a thread-local: where it is in its module's block.
+  std::optional<uint64_t> thread_offset;
   // Of a variable-length array: where its address is kept.
   std::optional<uint64_t> address_slot;
   // Of a variable that lives in a register.
@@ -81,7 +83,6 @@ struct FoundType {
   std::string name;
   const Type* type = nullptr;
   unsigned distance = 0;  // See NameQuery.
-  bool in_scope = false;
 };
 
 class DebugInfo {
@@ -93,6 +94,7 @@ class DebugInfo {
   virtual std::string build_id() const = 0;
   virtual std::optional<uint64_t> text_address() const = 0;
   virtual AddressRange extent() const = 0;
+  virtual uint64_t thread_storage_size() const = 0;
   // Empty if it has debug info; else why not, and what to do.
   virtual std::string why_no_types() = 0;
   // What could not be read so far.
@@ -124,7 +126,6 @@ class DebugInfo {
 
   // By address.
   virtual const std::vector<Symbol>& symbols() = 0;
-  virtual std::vector<std::string_view> imports() = 0;
   // From `address` to the end of its section, if no program can have changed that.
   virtual std::span<const uint8_t> constant_bytes_at(uint64_t address) = 0;
 

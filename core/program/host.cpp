@@ -18,6 +18,7 @@ std::vector<std::pair<std::string, unsigned>> dwarf_registers(std::string_view a
   if (is("x86_64") || is("x86-64")) {
     add({"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"});
     add_numbered('r', 16);
+    registers.emplace_back("fs_base", kThreadPointer);
   } else if (is("86")) {
     add({"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi"});
   } else if (is("aarch64") || is("arm64")) {

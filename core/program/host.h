@@ -80,6 +80,9 @@ struct WatchSetup {
   std::function<std::tuple<std::string, std::string, uint32_t>()> on_stop;
 };
 
+// DWARF's number for fs_base on x86-64.
+constexpr unsigned kThreadPointer = 58;
+
 // The registers that locations and frames are measured from, by a debugger's name for each and
 // its DWARF number. `architecture` is a triple, or GDB's name for one.
 std::vector<std::pair<std::string, unsigned>> dwarf_registers(std::string_view architecture);

@@ -16,8 +16,10 @@ bool can_be_memset(const Type& type) {
 std::string mend_for(const Finding& finding) {
   if (finding.type == nullptr)
     return "send only the bytes that were filled, or clear the buffer first with memset or calloc.";
-  const Type& type = *finding.type;
-  const std::string name = finding.variable.empty() ? "object" : finding.variable;
+  const Type& type = finding.source ? *finding.source->type : *finding.type;
+  const std::string name = finding.source             ? finding.source->name
+                           : finding.variable.empty() ? "object"
+                                                      : finding.variable;
   const bool only_padding = std::ranges::all_of(
       finding.parts, [](const UnsetPart& part) { return part.kind == "padding"; });
   if (!can_be_memset(type)) {
@@ -30,17 +32,17 @@ std::string mend_for(const Finding& finding) {
                         : "set the members above in every constructor, arrays to their end, and "
                           "name and set any holes (reorder --explicit).";
   }
-  if (finding.storage == "heap") {
+  if (finding.storage == "heap" && !finding.source) {
     const Record* record = type.innermost().record.get();
     return fmt::format(
-        "{}memset(pointer, 0, sizeof *pointer) on each new {} before its members are set, also "
-        "after realloc.",
+        "{}memset each {} to zero before its members are set: all that was allocated, also after "
+        "realloc.",
         record != nullptr && record->is_cxx ? "" : "allocate with calloc, or ", type.name);
   }
   return fmt::format(
-      "memset(&{0}, 0, sizeof {0}) before its members are set, and copy it with memcpy: an "
+      "memset(&{0}, 0, sizeof {0}) before its members are set{1}, and copy it with memcpy: an "
       "initialiser or an assignment may leave padding unset.",
-      name);
+      name, finding.source ? " in " + finding.source->function : "");
 }
 
 std::string whereabouts(const Finding& finding) {
@@ -49,6 +51,8 @@ std::string whereabouts(const Finding& finding) {
   if (!finding.function.empty())
     text +=
         fmt::format(" {} {}", finding.storage == "stack" ? "of" : "seen from", finding.function);
+  if (finding.source)
+    text += fmt::format(", copied from {} of {}", finding.source->name, finding.source->function);
   return finding.copied_into.empty() ? text
                                      : fmt::format("{}, copied into {}", text, finding.copied_into);
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "abi/hierarchy.h"
 #include "analysis/member_path.h"
 #include "support/text.h"
@@ -25,6 +27,15 @@ std::string usable(std::string name) {
   for (size_t at = 0; (at = name.find(kHidden)) != std::string::npos;)
     name.erase(at, kHidden.size());
   return name;
+}
+
+std::string enumerator_list(const Type& type) {
+  std::vector<std::string> items;
+  for (const Enumerator& item : type.enumerators)
+    items.push_back(type.is_signed
+                        ? fmt::format("{} = {}", item.name, static_cast<int64_t>(item.value))
+                        : fmt::format("{} = {}", item.name, item.value));
+  return fmt::format("{{ {} }}", fmt::join(items, ", "));
 }
 
 class Writer {
@@ -74,6 +85,12 @@ class Writer {
       text += fmt::format("{}virtual ~{}() {{}}  // Stands for your virtual functions.\n", indent,
                           leaf_name(type.name));
     }
+    std::string nested;
+    for (const Member& member : members) {
+      if (member.is_field()) declare_nested(*member.type, type.name + "::", true, indent, nested);
+    }
+    if (!nested.empty()) enter(Access::kPublic);
+    text += nested;
     const Member* previous = nullptr;
     for (size_t i = 0; i < members.size(); ++i) {
       const Member& member = members[i];
@@ -102,6 +119,38 @@ class Writer {
       text += unnamed(*rules.unnamed_tail, placement.data_end - rules.unnamed_tail->width, indent);
     }
     return text;
+  }
+
+  // The types of members that the class itself declares, each after those that it needs.
+  void declare_nested(const Type& type, const std::string& scope, bool by_value,
+                      const std::string& indent, std::string& out) {
+    const bool is_named =
+        type.is_typedef || type.record || type.kind == Kind::kEnum || type.kind == Kind::kOpaque;
+    const std::string own =
+        is_named && type.name.starts_with(scope) ? type.name.substr(scope.size()) : "";
+    const bool is_nested = !own.empty() && std::ranges::all_of(own, is_identifier_char);
+    if (is_named && !is_nested) return;
+    if (type.element != nullptr) declare_nested(*type.element, scope, by_value, indent, out);
+    if (type.pointee && type.name.find(scope) != std::string::npos)
+      declare_nested(*type.pointee(), scope, false, indent, out);
+    const bool is_defined = type.record ? by_value : type.kind != Kind::kOpaque;
+    if (!is_nested || !declared_.emplace(type.name, is_defined).second) return;
+    if (!is_defined) {
+      out +=
+          fmt::format("{}{} {};\n", indent, type.record ? keyword_of(*type.record) : "struct", own);
+    } else if (type.is_typedef) {
+      out += fmt::format("{}typedef {} {}{};\n", indent, type_prefix(*type.element, indent), own,
+                         usable(type.element->spelled_after));
+    } else if (type.record) {
+      for (const Member& member : type.record->members)
+        declare_nested(*member.type, scope, true, indent, out);
+      out += fmt::format("{}{};\n", indent,
+                         Writer(false).definition(type, own, type.record->members, {}, indent));
+    } else {
+      const std::string base = type.underlying != nullptr ? " : " + type.underlying->name : "";
+      out += fmt::format("{}enum {}{}{} {};\n", indent, type.is_scoped ? "class " : "", own, base,
+                         enumerator_list(type));
+    }
   }
 
   // The engine counts the rest of a bit-field's byte, and unnamed bit-fields, as taken.
@@ -167,11 +216,8 @@ class Writer {
       const uint32_t pack = nameless->record->rules.value_or(Rules()).pack;
       if (pack == 1) text += " __attribute__((packed))";
     } else {
-      std::vector<std::string> items;
-      for (const Enumerator& item : nameless->enumerators)
-        items.push_back(fmt::format("{} = {}", item.name, static_cast<int64_t>(item.value)));
-      text = fmt::format("enum{} {{ {} }}", nameless->size < 4 ? " __attribute__((packed))" : "",
-                         fmt::join(items, ", "));
+      text = fmt::format("enum{} {}", nameless->size < 4 ? " __attribute__((packed))" : "",
+                         enumerator_list(*nameless));
     }
     return usable(before.replace(mark, nameless->name.size(), text));
   }
@@ -190,6 +236,7 @@ class Writer {
 
   bool names_holes_;
   unsigned holes_ = 0;
+  std::set<std::pair<std::string, bool>> declared_;  // Each name, and whether it is defined.
 };
 
 std::string source_of(const Type& named, std::span<const Member> members,

@@ -119,7 +119,7 @@ std::string_view prefix_within(std::string_view text, size_t columns) {
 }
 
 std::string hex(ByteView bytes) {
-  return absl::BytesToHexString({as_chars(bytes).data(), bytes.size()});
+  return absl::BytesToHexString({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -15,7 +15,8 @@ except ImportError as cause:
     _python = f"{sys.prefix}/bin/python{_version}"
     raise ImportError(
         f"padlens has no module that loads in Python {_version} ({cause}). In its source folder, "
-        f"run: cmake -B build -DPADLENS_PYTHONS={_python} && cmake --build build, and install again."
+        f"run: cmake -B build -DPADLENS_PYTHONS={_python} && cmake --build build, "
+        "and install again."
     ) from None
 
 TYPE_CHECKING = False

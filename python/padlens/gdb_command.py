@@ -37,8 +37,8 @@ class LayoutCommand(gdb.Command):  # type: ignore[misc]
         self.__doc__ = (
             "Show an object or a type bit by bit: members, values, padding and what is in it.\n"
             f"{_core.help_text()}\n"
-            "`layout src`, `asm`, `split`, `regs`, `next`, `prev` and your own TUI layouts work as\n"
-            "before; `layout -- src` shows a variable of such a name."
+            "`layout src`, `asm`, `split`, `regs`, `next`, `prev` and your own TUI layouts work\n"
+            "as before; `layout -- src` shows a variable of such a name."
         )
         super().__init__("layout", gdb.COMMAND_DATA)
         self._session = _core.Session()

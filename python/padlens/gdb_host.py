@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import shlex
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import Any
 
 import gdb
 
-from ._core import Error, dwarf_registers
+from ._core import Error, dwarf_registers, refuse_writing
 from .gdb_values import GdbValue, field_type
 from .host import Host, Module, OnStop, Stack, Value
 
@@ -115,7 +116,7 @@ class GdbHost(Host):
         text = {path or space.filename: int(start, 16) for start, path in sections if loaded}
         files = sorted(
             (file for file in space.objfiles() if file.owner is None),
-            key=lambda file: file.filename != space.filename,
+            key=lambda file: bool(file.filename != space.filename),
         )
         return [
             (
@@ -160,6 +161,11 @@ class GdbHost(Host):
     def evaluate(self, expression: str, may_call: bool) -> Value:
         if self._value is not None:
             return GdbValue(self._value, is_snapshot=False)
+        if not may_call:
+            with contextlib.suppress(gdb.error):
+                refuse_writing(
+                    expression, gdb.execute(f"macro expand {expression}", to_string=True)
+                )
         try:
             with gdb.with_parameter(
                 "may-call-functions", may_call and gdb.parameter("may-call-functions")
@@ -172,8 +178,8 @@ class GdbHost(Host):
                 str(error),
             ):
                 raise Error(
-                    f"'{expression}' would run code in the program, such as a function or a map's operator[], "
-                    "which can change it. Add --call to allow that."
+                    f"'{expression}' would run code in the program, such as a function or a "
+                    "map's operator[], which can change it. Add --call to allow that."
                 ) from None
             raise Error(f"cannot evaluate '{expression}': {error}") from None
 

@@ -67,15 +67,14 @@ class GdbValue(Value):
         """A snapshot, such as `$1`, keeps the bytes it had when it was taken."""
         if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
             value = value.referenced_value()
+        is_pointer = value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR
+        if is_pointer and value.address is None and value.format_string() == "<synthetic pointer>":
+            value = value.dereference()
         super().__init__(_sketch(value.type))
         self._value = value
         self.address = None if value.address is None else int(value.address)
-        # A bit-field has the address of its whole unit.
-        if (
-            self.address is None
-            or is_snapshot
-            or self.type.kind in ("integer", "enum", "bool", "character")
-        ):
+        # A bit-field has the address of its whole unit, and `p + 1` that of `p`.
+        if self.address is None or is_snapshot or self.type.kind not in ("record", "array"):
             self._copy_bytes()
 
     def _copy_bytes(self) -> None:

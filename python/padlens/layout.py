@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-# Importing typing, dataclasses and json takes longer than finding a type, so each waits for its use.
+# Importing typing, dataclasses and json takes longer than finding a type, so each waits.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -6,7 +6,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;
-  static Session session(true);
+  Session session(true);
   const std::string_view line = as_chars({data, size});
   writing_operator(line);
   parse_variable_path(line);
