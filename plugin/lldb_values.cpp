@@ -181,9 +181,12 @@ Value LldbHost::evaluate(const std::string& expression, bool may_call) {
     options.SetPrefix(
         "#define PADLENS_QUOTE(...) #__VA_ARGS__\n#define PADLENS_EXPAND(...) "
         "PADLENS_QUOTE(__VA_ARGS__)\n");
-    lldb::SBData quoted = run("PADLENS_EXPAND(" + expression + ")").GetData();
-    lldb::SBError ignored;
-    refuse_writing(expression, text_of(quoted.GetString(ignored, 0)));
+    // With no code to be run, only an error message can carry the expanded text.
+    std::string said = first_complaint(text_of(
+        run("_Static_assert(0, PADLENS_EXPAND(" + expression + "))").GetError().GetCString()));
+    // LLDB 14 puts it in quotes.
+    if (said.starts_with("static_assert failed \"")) said.erase(said.find('"'), 1);
+    if (said.starts_with("static")) refuse_writing(expression, said);
   }
   // By its address if it has one: LLDB would copy the object, however large, and fail on a wild
   // one.

@@ -55,7 +55,7 @@ unsigned candidates_in(const uint8_t* bytes) {
 }
 
 // No longer than a strong one, which is all that matters.
-size_t longest_run(const uint8_t* bytes, size_t size) {
+size_t longest_run(const uint8_t* bytes, size_t size, std::atomic<uint64_t>& near_misses) {
   constexpr size_t kBlock = 16;
   static_assert(kWeakRun == 5);
   std::array<uint8_t, kBlock> short_copy{};
@@ -67,8 +67,12 @@ size_t longest_run(const uint8_t* bytes, size_t size) {
     const unsigned pairs = ones & ones >> 1;
     for (unsigned starts = pairs & pairs >> 2 & ones >> 4; starts != 0; starts &= starts - 1) {
       const size_t start = at + std::countr_zero(starts);
-      longest =
-          std::max(longest, shared->run_at(bytes + start, std::min(size - start, kStrongRun)));
+      const size_t run = shared->run_at(bytes + start, std::min(size - start, kStrongRun));
+      longest = std::max(longest, run);
+      // A count that a race loses does no harm, and a locked add would cost more than all else.
+      if (run < kWeakRun)
+        near_misses.store(near_misses.load(std::memory_order_relaxed) + 1,
+                          std::memory_order_relaxed);
     }
     if (at == last) break;
   }
@@ -108,6 +112,7 @@ struct Outgoing::Site {
   size_t depth;
   std::array<uint32_t, kPathDepth> slots;
   std::array<uint64_t, kPathDepth> return_addresses;
+  mutable std::atomic<uint64_t> near_misses;
   std::atomic<unsigned> questions;
   std::atomic<unsigned> probes_claimed;
   std::atomic<unsigned> probe_count;
@@ -127,7 +132,7 @@ struct Outgoing::Site {
         if (bytes[at] >= 0x80) return false;
       }
     }
-    return longest_run(bytes, std::min(size, protocol::kExaminedBytes)) < kWeakRun;
+    return longest_run(bytes, std::min(size, protocol::kExaminedBytes), near_misses) < kWeakRun;
   }
 
   bool is_for(const Call& call) const {
@@ -153,7 +158,9 @@ struct Outgoing::Site {
     }
   }
 
-  void add(const Probe& probe) {
+  void add(Probe probe) {
+    if (probe.is_for_once)
+      probe = {probe.offset, probe.length, probe.stride, 0, 0, 0, Probe::Mode::kTripwire};
     if (std::count(probes.begin(), probes.begin() + probe_count, probe) > 0) return;
     unsigned index = probe_count;
     // Whoever loses a race for the next place is asked again later.
@@ -233,7 +240,9 @@ bool Outgoing::apply_probes(const Site& site, std::array<uint16_t, protocol::kMo
   for (const bool tripwires : {false, true}) {
     for (unsigned i = 0; i < count; ++i) {
       const Probe& probe = site.probes[i];
-      if ((probe.mode == Probe::Mode::kTripwire) != tripwires) continue;
+      if ((probe.mode == Probe::Mode::kTripwire) != tripwires ||
+          (probe.buffer_size != 0 && probe.buffer_size != size_))
+        continue;
       for (size_t at = probe.offset; at + probe.length <= size_;
            at += probe.stride != 0 ? probe.stride : size_) {
         if (!probe.matches(*shared, tripwires ? static_cast<const uint8_t*>(data()) : original_,
@@ -254,8 +263,8 @@ bool Outgoing::apply_probes(const Site& site, std::array<uint16_t, protocol::kMo
 bool Outgoing::should_ask(Site& site, bool tripped) const {
   const unsigned asked = site.questions;
   if (asked < kFirstLooks && !is_scrubbed() && first_looks++ < kFirstLooksInAll) return true;
-  const size_t run =
-      longest_run(static_cast<const uint8_t*>(data()), std::min(size_, protocol::kExaminedBytes));
+  const size_t run = longest_run(static_cast<const uint8_t*>(data()),
+                                 std::min(size_, protocol::kExaminedBytes), site.near_misses);
   if (run >= kStrongRun && asked >= kStrongQuestions && !is_scrubbed()) tally(shared->unasked);
   return asked < (run >= kStrongRun            ? kStrongQuestions
                   : run >= kWeakRun || tripped ? kWeakQuestions
@@ -289,7 +298,8 @@ void Outgoing::examine(const Call& call) {
     protocol::Question question{.kind = protocol::Question::Kind::kBufferAtSink,
                                 .named_sink = call.named_sink,
                                 .buffer = reinterpret_cast<uint64_t>(original_),
-                                .length = size_};
+                                .length = size_,
+                                .near_misses = site.near_misses};
     std::strncpy(question.sink.data(), call.sink, question.sink.size() - 1);
     question.caller_count = unwind(call, question.callers.data(), question.callers.size());
     if (protocol::Verdict verdict{}; ask(question, verdict)) {

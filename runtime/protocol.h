@@ -72,11 +72,13 @@ struct Probe {
   uint32_t length = 0;
   uint32_t stride = 0;  // Zero if it does not repeat.
   uint32_t phase = 0;
+  uint32_t buffer_size = 0;  // If not zero, it applies to no other.
   uint16_t finding = 0;
   Mode mode = Mode::kFixed;
   // The bits that belong to the same hole in the bytes before and after.
   uint8_t bits_before = 0;
   uint8_t bits_after = 0;
+  bool is_for_once = false;
 
   bool operator==(const Probe&) const = default;
 
@@ -116,6 +118,9 @@ struct Question {
   uint64_t named_sink_entry;
   uint64_t buffer;
   uint64_t length;
+  // How often this call has sent bytes that looked like the start of a run, and were none. Among
+  // enough random data, a short run turns up by chance.
+  uint64_t near_misses;
   uint32_t caller_count;
   std::array<Caller, kMostFrames> callers;
 };

@@ -117,3 +117,16 @@ def test_a_corrupt_heap_and_a_truncated_core_invent_nothing(program, tmp_path):
         assert any(word in problem for problem in census["problems"])
         assert all(count <= COUNTS[name] for name, count in counts_in(census).items())
         assert counts_in(census)["Tree"] == COUNTS["Tree"]
+
+
+@pytest.mark.parametrize("debugger", ["lldb", "gdb"])
+def test_thread_locals_count_and_a_vectors_end_does_not(debugger, tmp_path):
+    source = """#include <vector>
+    struct Own { char a; long b; }; struct Held { char a; int b; };
+    thread_local Own own; thread_local std::vector<Held> held;
+    extern "C" void stop_here() {}
+    int main() { held.reserve(8); held.resize(3); Held *end = held.data() + 3; for (Held &one : held) stop_here(); }"""
+    program = build(tmp_path, source, compiler="g++")
+    rows = report("census", program, "--core", gcore(program), "--debugger", debugger)["types"]
+    counts = {row["type"]: row["count"] for row in rows}
+    assert (counts["Own"], counts["Held"]) == (1, 3)

@@ -136,3 +136,15 @@ def test_both_sources_of_types_agree(name, tmp_path_factory):
     assert api["padding_mask"] == reader["padding_mask"]
     places = [[(part["bit_offset"], part["bit_size"]) for part in walk(x)] for x in (api, reader)]
     assert places[0] == places[1]
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_an_empty_smart_pointer_is_null(debugger, tmp_path):
+    source = """#include <memory>
+    struct Pair { char a; int b; };
+    extern "C" void stop_here() {}
+    int main() { std::unique_ptr<Pair> none; stop_here(); }"""
+    assert (
+        "null pointer"
+        in debug(debugger, build(tmp_path, source, compiler="g++"), ["layout *none"])[0]
+    )

@@ -161,3 +161,51 @@ def test_the_engine_reproduces_real_records(path):
         "__SOCKADDR_ARG",
         "__CONST_SOCKADDR_ARG",
     }
+
+
+def test_one_packed_member_is_not_a_packed_record(tmp_path):
+    source = "struct T { char a; long l __attribute__((packed)); char b; int i; char c; long z; char y; } t;"
+    assert report("show", build(tmp_path, source, "-c"), "T")["align"] == 8
+
+
+def test_reordered_source_keeps_nested_types_and_qualifiers(tmp_path):
+    other = "struct Other { int get() const; };"
+    members = (
+        "char a; Head head; State state; Id id; int (Other::*get)() const; Later *later; char z;"
+    )
+    nested = "enum class State : char { kOn }; struct Head { State s; long n; }; using Id = long; struct Later;"
+    source = reordered(tmp_path, f"{other} struct T {{ {nested} {members} }} t;", compiler="g++")[
+        "source"
+    ]
+    build(
+        tmp_path,
+        f"{other}\n{source}\nvoid use(T &t) {{ t.get = &Other::get; }}",
+        "-c",
+        compiler="g++",
+    )
+
+
+@pytest.mark.parametrize(
+    ("member", "declined"),
+    [
+        ("enum class E : size_t {} e;", None),
+        ("enum { kBig = 1LL << 40 } e;", "windows-msvc"),
+        ("float v __attribute__((vector_size(32)));", None),
+        ("void (A::*m)();", None),
+        ("void (Both::*m)();", "windows-msvc"),
+        ("Box<uint64_t> box;", ("i386", "arm-none", "riscv32", "windows")),
+    ],
+)
+def test_a_what_if_is_clangs_layout_or_is_declined(member, declined, tmp_path):
+    source = f"""#include <stddef.h>
+    #include <stdint.h>
+    struct A {{ int a; }}; struct B {{ int b; }}; struct Both : A, B {{}} both;
+    template <class X> struct Box {{ X x; }};
+    struct T {{ char c; {member} }} t;"""
+    parts = [declined] if isinstance(declined, str) else declined or []
+    for entry in report("abi", build(tmp_path, source, "-c", compiler="g++"), "T")["abis"]:
+        assert ("size" not in entry) == any(part in entry["abi"] for part in parts), entry
+        if "size" in entry:
+            check = f"static_assert(sizeof(T) == {entry['size']});"
+            flags = [f"--target={entry['abi']}", "-ffreestanding", "-nostdinc++", "-c"]
+            build(tmp_path, source + check, *flags, compiler="clang++-19", name="moved")

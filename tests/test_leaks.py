@@ -155,16 +155,9 @@ def test_a_hole_of_bits_is_a_suspect_until_it_is_confirmed(tmp_path):
     int main(void) { struct Flags flags; flags.low = 1; return write(1, &flags, 1) != 1; }"""
     )
     program = build(tmp_path, source)
-    verdicts = set()
-    for _ in range(5):
-        verdicts |= {
-            item["verdict"] for item in leaks(tmp_path, "--", program, status=0)[0]["leaks"]
-        }
-    assert verdicts == {"suspect"}
-    statuses = {
-        run(PADLENS, "leaks", "--confirm", "--", program, check=False).returncode for _ in range(5)
-    }
-    assert 1 in statuses
+    (finding,) = leaks(tmp_path, "--", program, status=0)[0]["leaks"]
+    assert finding["verdict"] == "suspect"
+    leaks(tmp_path, "--confirm", "--", program, status=1)
 
 
 def test_the_program_runs_once_as_it_would_alone(tmp_path):
@@ -196,6 +189,13 @@ def test_the_programs_own_failure_is_no_clean_run(ending, status, tmp_path):
     [
         (LEAKY, ["-static"], 2, "static"),
         (LEAKY.replace("write(1, &packet, sizeof packet)", ""), ["-s"], 2, "-g"),
+        (LEAKY, ["-g1"], 2, "-g"),
+        (
+            PRELUDE + "int main(void) { char big[1 << 20]; return read(0, big, 0); }",
+            [],
+            0,
+            "256 KiB",
+        ),
         (PRELUDE + 'int main(void) { return system("true"); }', [], 0, "exec"),
         (PRELUDE + "int main(void) { return 0; }", [], 0, "-fno-builtin-memcmp"),
         (
@@ -257,3 +257,29 @@ def test_two_values_that_differ_only_in_padding(debugger, tmp_path):
     assert "only in padding" in padding and "memcmp" in padding
     assert "value" in member and "only in padding" not in member
     assert "identical" in same
+
+
+def test_the_mend_names_the_object_that_the_holes_were_copied_from(tmp_path):
+    source = (
+        PRELUDE
+        + """struct Packet kept;
+    int main(void) { struct Packet fresh; fresh.kind = fresh.value = 1; memcpy(&kept, &fresh, 16); write(1, &kept, 16); }"""
+    )
+    (finding,) = leaks(tmp_path, "--", build(tmp_path, source), status=1)[0]["leaks"]
+    assert finding["variable"] == "kept" and finding["mend"].startswith("memset(&fresh, ")
+
+
+def test_no_poison_leaves_from_a_signal_handler(tmp_path):
+    source = (
+        PRELUDE
+        + """#include <signal.h>
+    #include <sys/time.h>
+    void emit(int n) { struct Packet packet; packet.kind = 'k'; packet.value = 0; write(1, &packet, 16); }
+    int main(void) {
+        signal(SIGALRM, emit);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, 0);
+        for (int i = 0; i < 5000; i++) emit(0);
+    }"""
+    )
+    _, result = leaks(tmp_path, "--", build(tmp_path, source), status=1, encoding="latin-1")
+    assert set(result.stdout) == {"k", "\0"}

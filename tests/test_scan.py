@@ -167,3 +167,21 @@ def test_a_failed_write_keeps_the_old_file(old, tmp_path):
     )
     assert result.returncode == 2 and "saved.json" in result.stderr
     assert saved.read_text() == "old" and list(tmp_path.iterdir()) == [saved]
+
+
+def test_one_of_two_equal_namesakes_changes(tmp_path):
+    def library(name, more):
+        (tmp_path / "other.c").write_text(f"struct Twin {{ int a; {more} }} second;")
+        return build(tmp_path, "struct Twin { int a; } first;", "other.c", "-shared", name=name)
+
+    assert (
+        "4 -> 16" in padlens("diff", library("old", ""), library("new", "long b;"), status=1).stdout
+    )
+
+
+def test_filters_take_typedefs_and_folders_and_refuse_typos(old, tmp_path):
+    assert names(old, "--name", "FILE") == ["_IO_FILE"]
+    padlens("scan", old, "--no-padding", "FILE", status=1)
+    here = report("scan", old, "--source", ".", cwd=old.parent)["types"]
+    assert [item["type"] for item in here] == OWN
+    assert "match no type" in error("diff", old, old, "--name", "Nope")

@@ -6,6 +6,7 @@ import pytest
 from support import (
     DEBUGGERS,
     MAIN_DEBUGGERS,
+    build,
     debug,
     flat,
     gcore,
@@ -157,3 +158,28 @@ def test_output_goes_to_a_file_but_never_over_an_input(values_program, tmp_path)
     _, refused = debug("lldb-19", values_program, commands)
     assert "number" in (tmp_path / "out").read_text()
     assert "would overwrite" in refused and values_program.read_bytes() == before
+
+
+@pytest.mark.parametrize("debugger", DEBUGGERS)
+def test_pointer_arithmetic_macros_local_types_and_a_librarys_global(debugger, tmp_path):
+    pair = "struct Pair { char a; int b; };"
+    build(tmp_path, pair + "struct Pair shared = {1, 2};", "-shared", "-fPIC", name="libshared.so")
+    source = (
+        pair
+        + """extern struct Pair shared;
+    #define POP (row[--top])
+    void stop_here(void) { struct Own { char c[3]; } own = {0}; }
+    int main(void) {
+        struct Own { long l; } own = {0};
+        struct Pair row[] = {{0, 10}, {0, 11}}, *p = row;
+        int top = 2;
+        shared.b = 99;
+        stop_here();
+    }"""
+    )
+    program = build(tmp_path, source, "-g3", tmp_path / "libshared.so", name="main")
+    looks = ["POP", "--json top", "--json p+1", "--json struct Own", "--json shared"]
+    refused, *rest = debug(debugger, program, [f"layout {text}" for text in looks])
+    top, second, own, shared = map(parse, rest)
+    assert "--call" in refused and top["value"] == "2"
+    assert (values(second)["b"], own["size"], values(shared)["b"]) == ("11", 8, "99")

@@ -247,7 +247,9 @@ Object resolve(Context& context, const std::string& typed) {
   std::optional<Value> value;
   try {
     if (may_be_global && context.host.process().is_readable()) value = evaluate(context, text);
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): our own message has the near matches.
+  } catch (const Error& error) {
+    // Otherwise our own message is better: it has the near matches.
+    if (std::string_view(error.what()).find("--call") != std::string_view::npos) throw;
   }
   if (!value) fail_unknown(context, query);
   return object_of_value(context, std::move(*value), text);

@@ -6,16 +6,23 @@
 
 namespace padlens {
 
-Evidence::Evidence(uint64_t address, ByteView bytes, const Scene& scene,
-                   const Instrumenter& instrumenter, Poison& poison)
-    : address_(address),
-      bytes_(bytes),
-      size_(std::ssize(bytes)),
+Evidence::Evidence(const Buffer& buffer, const Scene& scene, const Instrumenter& instrumenter,
+                   Poison& poison)
+    : address_(buffer.address),
+      bytes_(buffer.bytes),
+      size_(std::ssize(bytes_)),
+      near_misses_(buffer.near_misses),
       scene_(scene),
       instrumenter_(instrumenter),
       poison_(poison),
-      explained_(bytes.size()) {
+      explained_(bytes_.size()) {
   find_runs();
+}
+
+// Of random bytes, about one place in 32 starts a near miss.
+double Evidence::noise_cost() const {
+  return std::log2(1 + (32 * static_cast<double>(near_misses_) /
+                        static_cast<double>(std::max<int64_t>(size_, 1))));
 }
 
 void Evidence::find_runs() {
@@ -56,8 +63,8 @@ Reading Evidence::read(const Type& type, int64_t offset, const Source& source) {
   if (first >= end) return reading;
   std::vector<bool> matches(end - first);
   for (int64_t at = first; at < end; ++at)
-    matches[at - first] =
-        !explained_[at] && bytes_[at] == table_at(source.shift + first, at - first);
+    matches[at - first] = !explained_[at] && poison_.is_symbol(bytes_[at]) &&
+                          bytes_[at] == table_at(source.shift + source.anchor, at - source.anchor);
   if (std::ranges::count(matches, true) == 0) return reading;
   reading.parts = unset_parts(type, first - offset, bytes_.subspan(first, end - first), matches);
   uint64_t idle_bytes = 0;
@@ -102,18 +109,20 @@ bool Evidence::has_few_frames() const { return instrumenter_.frames().size() <= 
 Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
   const Type& type = *guess.object.type;
   if (guess.origin)
-    return read(type, offset, {*guess.origin - guess.offset, guess.cost, Probe::Mode::kFixed});
+    return read(type, offset,
+                {*guess.origin - guess.offset, guess.cost + noise_cost(), Probe::Mode::kFixed,
+                 guess.offset});
   std::vector<Source> sources;
   const int64_t first = std::max<int64_t>(offset, 0);
   if (const auto phase = scene_.phase_at(address_ + first)) {
-    sources.push_back(
-        {*phase - first, guess.cost,
-         scene_.is_on_stack(address_) ? Probe::Mode::kAdvancing : Probe::Mode::kHeap});
+    sources.push_back({*phase - first, guess.cost,
+                       scene_.is_on_stack(address_) ? Probe::Mode::kAdvancing : Probe::Mode::kHeap,
+                       first});
   }
   const std::vector<int64_t>& locals = phases_of_locals(type);
   for (const int64_t phase : locals)
     sources.push_back(
-        {phase - offset, guess.cost + std::log2(locals.size() + 1), Probe::Mode::kFixed});
+        {phase - offset, guess.cost + std::log2(locals.size() + 1), Probe::Mode::kFixed, offset});
   auto run = std::ranges::lower_bound(runs_, first, {}, [](const Run& known) {
     return static_cast<int64_t>(known.first + known.count);
   });
@@ -121,7 +130,8 @@ Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
        run != runs_.end() &&
        static_cast<int64_t>(run->first) < offset + static_cast<int64_t>(type.size) && tried < 16;
        ++run, ++tried) {
-    sources.push_back({run->shift, guess.cost + std::log2(poison_.used()), Probe::Mode::kAnyRun});
+    sources.push_back({run->shift, guess.cost + std::log2(poison_.used()), Probe::Mode::kAnyRun,
+                       static_cast<int64_t>(run->first)});
   }
   Reading best{offset};
   for (const Source& source : sources) {
@@ -173,6 +183,11 @@ Probe Evidence::probe_for(const Guess& guess, const Reading& reading, const Unse
   // everywhere.
   if (guess.origin && part.count >= 6 && part.kind == "padding")
     probe = {.length = probe.length, .stride = 1, .phase = probe.phase};
+  // A short probe would one day match data, unless it can only meet this hole of this type.
+  if (part.count < 3 && (guess.origin || guess.is_speculative)) probe.is_for_once = true;
+  if (part.count < 3 && guess.count == 1 && guess.offset == 0 &&
+      guess.object.type->size == bytes_.size())
+    probe.buffer_size = bytes_.size();
   if (part.first > 0)
     probe.bits_before = bits_in_byte(part.range, part.first - 1, ByteOrder::kLittle);
   probe.bits_after = bits_in_byte(part.range, part.first + part.count, ByteOrder::kLittle);

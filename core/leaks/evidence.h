@@ -23,6 +23,13 @@ struct Run {
   int64_t shift;
 };
 
+struct Buffer {
+  uint64_t address = 0;
+  ByteView bytes;
+  bool had_random_padding = false;
+  uint64_t near_misses = 0;  // See protocol::Question.
+};
+
 struct Guess {
   LiveObject object;   // Its type is that of one element.
   int64_t offset = 0;  // Of the first element, from the start of the buffer.
@@ -40,6 +47,7 @@ struct Source {
   int64_t shift;
   double cost;
   Probe::Mode mode;
+  int64_t anchor;  // An offset whose phase tells heap poison from a frame's.
 };
 
 struct Reading {
@@ -52,10 +60,12 @@ struct Reading {
 
 class Evidence {
  public:
-  Evidence(uint64_t address, ByteView bytes, const Scene& scene, const Instrumenter& instrumenter,
+  Evidence(const Buffer& buffer, const Scene& scene, const Instrumenter& instrumenter,
            Poison& poison);
 
   const std::vector<Run>& runs() const { return runs_; }
+  // The bits that it took to pick this buffer from all the random data that its call has sent.
+  double noise_cost() const;
   // Whether a finding already accounts for this byte.
   bool is_explained(size_t at) const { return explained_[at]; }
   // Heap poison wraps around; a frame's does not.
@@ -79,6 +89,7 @@ class Evidence {
   uint64_t address_;
   ByteView bytes_;
   int64_t size_;
+  uint64_t near_misses_;
   const Scene& scene_;
   const Instrumenter& instrumenter_;
   Poison& poison_;

@@ -37,7 +37,8 @@ struct Finding {
   std::string function;
   std::string storage;  // "stack", "heap" or "global".
   std::string copied_into;
-  // The local that the unwritten bytes come from, where that is another object.
+  // The local that the unwritten bytes come from, where that is another object. It has no type
+  // if they come from the heap or a plain buffer.
   std::optional<FrameSlot> source;
   std::vector<UnsetPart> parts;
   // One object as it reached the sink, and which of its bits were never written.

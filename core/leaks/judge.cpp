@@ -7,7 +7,6 @@
 #include "analysis/member_path.h"
 #include "analysis/residue.h"
 #include "analysis/scan.h"
-#include "leaks/evidence.h"
 
 namespace padlens {
 namespace {
@@ -41,6 +40,14 @@ LiveObject narrowed(const LiveObject& object, uint64_t address, uint64_t size) {
   return object;
 }
 
+const Member* flexible_member(const Type& type) {
+  const Record* record = type.as_record();
+  const Member* last = record == nullptr || record->members.empty() || record->is_union()
+                           ? nullptr
+                           : &record->members.back();
+  return last != nullptr && last->type->is(Kind::kArray) && last->size.is_zero() ? last : nullptr;
+}
+
 bool is_structured(const Type& type) {
   return type.size != 0 && type.size <= kLargestObject &&
          (type.as_record() != nullptr || !type.is_dense());
@@ -57,7 +64,7 @@ class Judge {
         program_(program),
         instrumenter_(instrumenter),
         poison_(poison),
-        evidence_(address_, bytes_, scene, instrumenter, poison),
+        evidence_(buffer, scene, instrumenter, poison),
         is_noisy_(buffer.had_random_padding) {}
 
   Judgement run() {
@@ -91,7 +98,8 @@ class Judge {
         reading.evidence > 0) {
       const int64_t phase =
           reading.source.shift + reading.offset + static_cast<int64_t>(reading.parts.front().first);
-      if (const FrameSlot* slot = instrumenter_.slot_with_phase(phase)) finding.source = *slot;
+      const FrameSlot* slot = instrumenter_.slot_with_phase(phase);
+      finding.source = slot != nullptr ? *slot : FrameSlot();
     }
     finding.unset.resize(type.size);
     for (const Unset& part : reading.parts) {
@@ -195,11 +203,11 @@ class Judge {
     guess.count = object.type->size / element.size;
     const bool is_array = object.is_pointee && size_ % stride == 0 && guess.offset % stride == 0 &&
                           guess.offset <= 0 && guess.offset > -(int64_t{64} << 20) &&
-                          flexible_start(element) == element.bits();
+                          flexible_member(element) == nullptr;
     if (is_array) guess.count = (size_ - guess.offset) / stride;
     guess.is_speculative = !holds_start;
     const bool is_inside = object.address && guess.offset > 0 && guess.offset + whole <= size_;
-    if (is_inside && object.is_pointee && flexible_start(element) == element.bits())
+    if (is_inside && object.is_pointee && flexible_member(element) == nullptr)
       guess.count = (size_ - guess.offset) / stride;
     return holds_start || is_array || is_inside ? std::optional(guess) : std::nullopt;
   }
@@ -207,13 +215,10 @@ class Judge {
   void add_flexible_arrays() {
     for (size_t i = 0, count = objects_.size(); i < count; ++i) {
       const LiveObject object = objects_[i];
-      const Record* record = object.type->as_record();
-      if (!object.address || record == nullptr || record->members.empty() || record->is_union())
-        continue;
-      const Member& last = record->members.back();
-      if (last.type->is(Kind::kArray) && last.size.is_zero())
-        objects_.push_back({last.type->bare().element, *object.address + last.offset.floor_bytes(),
-                            object.variable + "->" + last.name, object.function, true});
+      if (const Member* last = object.address ? flexible_member(*object.type) : nullptr)
+        objects_.push_back({last->type->bare().element,
+                            *object.address + last->offset.floor_bytes(),
+                            object.variable + "->" + last->name, object.function, true});
     }
   }
 
@@ -399,7 +404,8 @@ class Judge {
     for (const Run& run : evidence_.runs()) {
       const bool is_in_place =
           scene_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
-      if (run.count < (is_in_place ? 6 : kUntypedRun) ||
+      const auto doubt = static_cast<size_t>(evidence_.noise_cost() / 16);
+      if (run.count < (is_in_place ? 6 : kUntypedRun) + doubt ||
           evidence_.is_explained(run.first + (run.count / 2)))
         continue;
       const Unset part = untyped_part(bytes_, run.first, run.count);
@@ -418,6 +424,7 @@ class Judge {
         const std::vector<Holder> holders = holders_of(*container_->type, found.range.offset);
         if (!holders.empty() && !holders[0].path.empty()) found.name = "part of " + holders[0].path;
       }
+      if (!is_in_place) finding.source.emplace();
       if (finding.parts.size() < 8) finding.parts.push_back(std::move(found));
     }
     if (finding.parts.empty()) return;

@@ -4,6 +4,7 @@
 // unwritten bytes would hold. The surest guesses come first.
 #pragma once
 
+#include "leaks/evidence.h"
 #include "leaks/scene.h"
 #include "leaks/unset_parts.h"
 
@@ -19,12 +20,6 @@ struct Judgement {
   std::vector<protocol::Probe> tripwires;
   // The padding held varied bytes that are no poison, so a short match here may be chance.
   bool saw_random_padding = false;
-};
-
-struct Buffer {
-  uint64_t address = 0;
-  ByteView bytes;
-  bool had_random_padding = false;
 };
 
 Judgement judge(const Buffer& buffer, const Scene& scene, Program& program,

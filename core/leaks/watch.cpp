@@ -254,8 +254,9 @@ class Watcher final : public LeakWatch {
     const Scene scene(*programs_.back(), instrumenter_, memory, std::move(frames));
     const std::vector<uint8_t> bytes =
         scene.read(question.buffer, std::min<uint64_t>(question.length, protocol::kExaminedBytes));
-    Judgement judgement = judge({question.buffer, bytes, noisy_paths_.contains(path)}, scene,
-                                *programs_.back(), instrumenter_, poison_);
+    Judgement judgement =
+        judge({question.buffer, bytes, noisy_paths_.contains(path), question.near_misses}, scene,
+              *programs_.back(), instrumenter_, poison_);
     if (judgement.saw_random_padding) noisy_paths_.insert(path);
     protocol::Verdict verdict{};
     const auto add = [&](const protocol::Probe& probe) {

@@ -16,6 +16,9 @@ bool can_be_memset(const Type& type) {
 std::string mend_for(const Finding& finding) {
   if (finding.type == nullptr)
     return "send only the bytes that were filled, or clear the buffer first with memset or calloc.";
+  if (finding.source && finding.source->type == nullptr)
+    return "these bytes were copied here from another buffer or object. Clear that one with memset "
+           "before it is filled, or copy only what was set.";
   const Type& type = finding.source ? *finding.source->type : *finding.type;
   const std::string name = finding.source             ? finding.source->name
                            : finding.variable.empty() ? "object"
@@ -51,7 +54,7 @@ std::string whereabouts(const Finding& finding) {
   if (!finding.function.empty())
     text +=
         fmt::format(" {} {}", finding.storage == "stack" ? "of" : "seen from", finding.function);
-  if (finding.source)
+  if (finding.source && finding.source->type != nullptr)
     text += fmt::format(", copied from {} of {}", finding.source->name, finding.source->function);
   return finding.copied_into.empty() ? text
                                      : fmt::format("{}, copied into {}", text, finding.copied_into);
