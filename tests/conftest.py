@@ -11,7 +11,14 @@ sys.path.insert(0, str(PACKAGE_PARENT))
 def own_home(tmp_path_factory):
     """Debuggers load plugins and init files from HOME by themselves."""
     os.environ["HOME"] = str(tmp_path_factory.mktemp("home"))
-    for name in ("COLUMNS", "NO_COLOR", "PADLENS_LLDB", "PADLENS_GDB", "DEBUGINFOD_URLS"):
+    for name in (
+        "COLUMNS",
+        "NO_COLOR",
+        "PADLENS_LLDB",
+        "PADLENS_GDB",
+        "DEBUGINFOD_URLS",
+        "LD_PRELOAD",
+    ):
         os.environ.pop(name, None)
 
 

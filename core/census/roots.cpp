@@ -4,6 +4,13 @@
 
 namespace padlens {
 
+bool is_counted(const Module& module) {
+  const std::string name = std::filesystem::path(module.image.path).filename();
+  const auto is_it = [&](std::string_view runtime) { return name.starts_with(runtime); };
+  return std::ranges::none_of(
+      std::array{"ld-", "libc.", "libm.", "libgcc_s.", "libstdc++.", "libc++"}, is_it);
+}
+
 std::vector<ThreadStack> whole_stacks(Host& host) {
   constexpr size_t kMostFrames = 10'000;
   return host.stacks(kMostFrames);
@@ -14,8 +21,7 @@ std::vector<Root> find_locals(const std::vector<ThreadStack>& stacks, Program& p
   for (const ThreadStack& stack : stacks) {
     for (Frame frame : stack.frames) {
       Module* module = program.module_at(frame.pc);
-      if (module == nullptr || is_system_library(module->image.path) || !module->has_types())
-        continue;
+      if (module == nullptr || !is_counted(*module) || !module->has_types()) continue;
       const uint64_t bias = module->bias.value_or(0);
       frame.pc -= bias;
       for (Variable& local : module->info->locals(frame, bias)) {

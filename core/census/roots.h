@@ -13,6 +13,8 @@ struct Root {
   std::optional<uint64_t> value;  // Of a pointer that lives in a register.
 };
 
+// Any module but the C and C++ runtimes, whose objects are not the program's to reorder.
+bool is_counted(const Module& module);
 std::vector<ThreadStack> whole_stacks(Host& host);
 std::vector<Root> find_locals(const std::vector<ThreadStack>& stacks, Program& program);
 // Thread-locals get an address only on x86-64, and only with `stacks`, which a library must not

@@ -71,7 +71,7 @@ class Walker {
   void find_vtables() {
     for (size_t i = 0; i < program_.module_count(); ++i) {
       Module& module = program_.module(i);
-      if (!module.bias || is_system_library(module.image.path)) continue;
+      if (!module.bias || !is_counted(module)) continue;
       for (const Symbol& symbol : module.info->symbols()) {
         if (symbol.name.starts_with("_ZTV"))
           vtable_ranges_.push_back(
@@ -142,7 +142,7 @@ class Walker {
     std::vector<Root> roots = find_locals(stacks, program_);
     for (size_t i = 0; i < program_.module_count(); ++i) {
       Module& module = program_.module(i);
-      if (i == 0 || !is_system_library(module.image.path))
+      if (is_counted(module))
         std::ranges::move(find_globals(module, i == 0 ? stacks : std::vector<ThreadStack>()),
                           std::back_inserter(roots));
     }
