@@ -30,12 +30,11 @@ def _python(code: str, *words: Word) -> Cost:
     return shell("/usr/bin/python3", "-c", code, *words)
 
 
-def _named_types() -> list[tuple[Path, str]]:
-    return [(PYTHON, "_ts"), (inputs.vmlinux(), "task_struct")]
-
-
 def types() -> Iterator[Row]:
-    for path, name in _named_types():
+    for path, name, second in (
+        (PYTHON, "_ts", "PyMemberDef"),
+        (inputs.vmlinux(), "task_struct", "timer_list"),
+    ):
         drgn = _python(DRGN, path, name)
         for verb in ("show", "why", "abi"):
             yield f"shell `{verb}`", path.name, shell(PADLENS, verb, path, name), "drgn", drgn
@@ -49,20 +48,15 @@ def types() -> Iterator[Row]:
         )
         code = "import padlens, sys; print(padlens.open(sys.argv[1]).type(sys.argv[2]))"
         yield "Python `type()`", path.name, _python(code, path, name), "drgn", drgn
-        for debugger, peer in (("lldb", f"type lookup {name}"), ("gdb", f"ptype /o struct {name}")):
-            ours, theirs = (inside(debugger, path, text) for text in (f"layout {name}", peer))
-            label = f"`{peer.removesuffix(name).removesuffix('struct ').strip()}`"
-            yield f"{debugger.upper()} `layout TYPE`", path.name, ours, label, theirs
-            again = [
-                inside(debugger, path, text, text) for text in (f"layout --depth 1 {name}", peer)
-            ]
-            yield (
-                f"{debugger.upper()} the same again, depth 1",
-                path.name,
-                again[0],
-                label,
-                again[1],
-            )
+        for debugger, peer in (("lldb", "type lookup"), ("gdb", "ptype /o")):
+            verbs = ("layout", peer + " struct" * (debugger == "gdb"))
+            ours, theirs = (inside(debugger, path, f"{verb} {name}") for verb in verbs)
+            yield f"{debugger.upper()} `layout TYPE`", path.name, ours, f"`{peer}`", theirs
+            if debugger == "lldb":
+                ours, theirs = (
+                    inside(debugger, path, f"{verb} {second}", f"{verb} {name}") for verb in verbs
+                )
+                yield "LLDB, a second type", path.name, ours, f"`{peer}`", theirs
 
 
 def values() -> Iterator[Row]:
@@ -117,7 +111,7 @@ def loading() -> Iterator[Row]:
 def engine() -> Iterator[Row]:
     for count in (1000, 10_000):
         path = inputs.wide(count)
-        peer = shell("timeout", "--preserve-status", "60", *PAHOLE, "-C", "Wide", path)
+        peer = shell(*PAHOLE, "-C", "Wide", path)
         for verb in ("why", "reorder", "abi"):
             yield (
                 f"shell `{verb}`",
@@ -164,10 +158,10 @@ def leaks() -> Iterator[Row]:
     program = inputs.compiled(PROGRAMS / "workload.c", "-O2")
     rounds = {
         "sort": 3,
-        "malloc": 20_000_000,
-        "write": 8_000_000,
-        "fwrite": 30_000_000,
-        "compare": 60_000_000,
+        "malloc": 5_000_000,
+        "write": 3_000_000,
+        "fwrite": 12_000_000,
+        "compare": 50_000_000,
     }
     commands: dict[str, tuple[Word, ...]] = {
         kind: (program, kind, str(count)) for kind, count in rounds.items()
@@ -175,7 +169,7 @@ def leaks() -> Iterator[Row]:
     commands["python3.11d"] = (
         PYTHON,
         "-c",
-        "import json; [json.loads(json.dumps([i, {'a': 1.5}])) for i in range(20000)]",
+        "import json; [json.loads(json.dumps([i, {'a': 1.5}])) for i in range(8000)]",
     )
     for name, command in commands.items():
         ours = shell(PADLENS, "leaks", "--", *command)

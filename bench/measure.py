@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PADLENS = ROOT / "build/bin/padlens"
 Word = str | Path
-PATIENCE_SECONDS = 6
+PATIENCE_SECONDS = 4
 MOST_RUNS = 7
 
 

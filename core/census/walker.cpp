@@ -175,7 +175,7 @@ class Walker {
       follow(pointer, shapes_.target_of(*slot));
     if (unreadable != 0)
       out_.problems.push_back(
-          fmt::format("{} could not be read and were skipped", counted(unreadable, "variable")));
+          fmt::format("skipped {} that could not be read", counted(unreadable, "variable")));
   }
 
   void record(uint64_t address, uint64_t count, uint8_t header, const Shape& shape) {
