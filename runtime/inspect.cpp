@@ -7,7 +7,6 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
-#include <span>
 
 #include "runtime.h"
 
@@ -29,6 +28,7 @@ constexpr unsigned kFirstLooks = 2;
 constexpr unsigned kWeakQuestions = 24;
 constexpr unsigned kStrongQuestions = 200;
 constexpr unsigned kFirstLooksInAll = 3000;
+constexpr size_t kWindow = 64;
 constexpr size_t kWeakRun = 5;
 constexpr size_t kStrongRun = 9;
 
@@ -36,36 +36,44 @@ constexpr size_t kStrongRun = 9;
 __attribute__((tls_model("initial-exec"))) thread_local std::array<uintptr_t, 16> readable_pages;
 std::atomic<unsigned> first_looks;
 
-// Every poison symbol has its top bit set, so text and small numbers pass at once.
-bool has_high_byte(const uint8_t* bytes, size_t size) {
-  uint64_t all = 0;
-  size_t at = 0;
-  for (uint64_t word = 0; at + sizeof word <= size; at += sizeof word) {
-    std::memcpy(&word, bytes + at, sizeof word);
-    all |= word;
+// A bit for each of up to 64 bytes that may be poison. Every symbol has its top bit set and is not
+// 0xff, so text and small numbers of either sign pass at once.
+uint64_t candidates_in(const uint8_t* bytes, size_t size) {
+  constexpr size_t kBlock = 16;
+  const auto block_at = [&](size_t at) {
+    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
+    return static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(-1)))) << at;
+  };
+  uint64_t ones = 0;
+  if (size < kBlock) {
+    for (size_t at = 0; at < size; ++at)
+      ones |= uint64_t{static_cast<int8_t>(bytes[at]) < -1} << at;
+    return ones;
   }
-  for (; at < size; ++at) all |= bytes[at];
-  return (all & 0x8080808080808080) != 0;
+  for (size_t at = 0; at + kBlock < size; at += kBlock) ones |= block_at(at);
+  return ones | block_at(size - kBlock);
 }
 
-// A bit for each of 16 bytes that may be poison: 0xff, the filling of negative numbers, is not.
-unsigned candidates_in(const uint8_t* bytes) {
-  const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes));
-  return _mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(-1)));
+// Of those, the ones that start five in a row.
+uint64_t weak_starts(uint64_t ones) {
+  static_assert(kWeakRun == 5);
+  const uint64_t pairs = ones & ones >> 1;
+  return pairs & pairs >> 2 & ones >> 4;
+}
+
+bool has_candidate(const uint8_t* bytes, size_t size) {
+  for (size_t at = 0; at < size; at += kWindow) {
+    if (candidates_in(bytes + at, std::min(size - at, kWindow)) != 0) return true;
+  }
+  return false;
 }
 
 // No longer than a strong one, which is all that matters.
 size_t longest_run(const uint8_t* bytes, size_t size, std::atomic<uint64_t>& near_misses) {
-  constexpr size_t kBlock = 16;
-  static_assert(kWeakRun == 5);
-  std::array<uint8_t, kBlock> short_copy{};
-  if (size < kBlock) bytes = std::copy_n(bytes, size, short_copy.data()) - size;
-  const size_t last = std::max(size, kBlock) - kBlock;
   size_t longest = 0;
-  for (size_t at = 0; longest < kStrongRun; at = std::min(at + kBlock - (kWeakRun - 1), last)) {
-    const unsigned ones = candidates_in(bytes + at);
-    const unsigned pairs = ones & ones >> 1;
-    for (unsigned starts = pairs & pairs >> 2 & ones >> 4; starts != 0; starts &= starts - 1) {
+  for (size_t at = 0; at < size && longest < kStrongRun; at += kWindow - (kWeakRun - 1)) {
+    for (uint64_t starts = weak_starts(candidates_in(bytes + at, std::min(size - at, kWindow)));
+         starts != 0; starts &= starts - 1) {
       const size_t start = at + std::countr_zero(starts);
       const size_t run = shared->run_at(bytes + start, std::min(size - start, kStrongRun));
       longest = std::max(longest, run);
@@ -74,7 +82,6 @@ size_t longest_run(const uint8_t* bytes, size_t size, std::atomic<uint64_t>& nea
         near_misses.store(near_misses.load(std::memory_order_relaxed) + 1,
                           std::memory_order_relaxed);
     }
-    if (at == last) break;
   }
   return longest;
 }
@@ -112,7 +119,8 @@ struct Outgoing::Site {
   size_t depth;
   std::array<uint32_t, kPathDepth> slots;
   std::array<uint64_t, kPathDepth> return_addresses;
-  mutable std::atomic<uint64_t> near_misses;
+  std::atomic<uint64_t> near_misses;
+  std::atomic<uint64_t> probe_starts;  // A bit for each in the first window.
   std::atomic<unsigned> questions;
   std::atomic<unsigned> probes_claimed;
   std::atomic<unsigned> probe_count;
@@ -124,15 +132,10 @@ struct Outgoing::Site {
     return ((*call.return_slot + call.part) * 0x9e3779b97f4a7c15U >> 40) % index.size();
   }
 
-  // What nearly every call of a clean program meets: no probe starts on a byte that may be poison.
-  bool is_quiet(const uint8_t* bytes, size_t size) const {
-    if (questions.load(std::memory_order_relaxed) < kFirstLooks) return false;
-    for (const Probe& probe : std::span(probes).first(probe_count)) {
-      for (size_t at = probe.offset; at < size; at += probe.stride != 0 ? probe.stride : size) {
-        if (bytes[at] >= 0x80) return false;
-      }
-    }
-    return longest_run(bytes, std::min(size, protocol::kExaminedBytes), near_misses) < kWeakRun;
+  // What nearly every small buffer of a clean program meets, from its candidates alone.
+  bool is_quiet(uint64_t ones) const {
+    return questions.load(std::memory_order_relaxed) >= kFirstLooks &&
+           (ones & probe_starts.load(std::memory_order_relaxed)) == 0 && weak_starts(ones) == 0;
   }
 
   bool is_for(const Call& call) const {
@@ -167,6 +170,8 @@ struct Outgoing::Site {
     if (index >= probes.size() || !probes_claimed.compare_exchange_strong(index, index + 1)) return;
     probes[index] = probe;
     probe_count = index + 1;
+    for (size_t at = probe.offset; at < kWindow; at += probe.stride != 0 ? probe.stride : kWindow)
+      probe_starts |= uint64_t{1} << at;
   }
 };
 
@@ -245,7 +250,8 @@ bool Outgoing::apply_probes(const Site& site, std::array<uint16_t, protocol::kMo
         continue;
       for (size_t at = probe.offset; at + probe.length <= size_;
            at += probe.stride != 0 ? probe.stride : size_) {
-        if (!probe.matches(*shared, tripwires ? static_cast<const uint8_t*>(data()) : original_,
+        if (original_[at] < 0x80 ||
+            !probe.matches(*shared, tripwires ? static_cast<const uint8_t*>(data()) : original_,
                            reinterpret_cast<uint64_t>(original_), at))
           continue;
         if (tripwires) return true;
@@ -282,9 +288,15 @@ void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
   if (!was_read && !is_readable(buffer, size)) return;
   // Programs compare text from countless places, so only what leaves gets its first looks
   // unprompted.
-  if (call.bytes_read != 0 && !has_high_byte(original_, size)) return;
+  const bool is_comparison = call.bytes_read != 0;
+  if (size > kWindow) {
+    if (!is_comparison || has_candidate(original_, size)) examine(call);
+    return;
+  }
+  const uint64_t ones = candidates_in(original_, size);
+  if (is_comparison && ones == 0) return;
   const Site* site = Site::index[Site::place_for(call)].load(std::memory_order_acquire);
-  if (site == nullptr || !site->is_for(call) || !site->is_quiet(original_, size)) examine(call);
+  if (site == nullptr || !site->is_for(call) || !site->is_quiet(ones)) examine(call);
 }
 
 void Outgoing::examine(const Call& call) {

@@ -17,7 +17,6 @@
 namespace padlens {
 namespace {
 
-constexpr size_t kPreviewBytes = 16;
 // Without --all or --depth, a table stays about this short.
 constexpr size_t kComfortableRows = 300;
 constexpr uint64_t kRunsShown = 6;
@@ -72,13 +71,16 @@ class TableBuilder {
     if (table_.rows.size() >= most_rows_) throw TooManyRows();
     if (table_.rows.size() % 1024 == 0)
       progress_.step("Laying out", range.first_byte(), object_.type->size);
-    Row& row = table_.rows.emplace_back(
-        Row{.kind = kind, .depth = at.depth, .range = range, .name = std::move(name)});
+    Row& row = table_.rows.emplace_back();
+    row.kind = kind;
+    row.depth = at.depth;
+    row.range = range;
+    row.name = std::move(name);
     if (object_.content && kind != Row::Kind::kGroup && kind != Row::Kind::kFold) {
       const Slice start = object_.content->slice(
-          range.first_byte(), std::min<uint64_t>(range.bytes_touched(), kPreviewBytes));
-      row.preview = {{start.bytes.begin(), start.bytes.end()},
-                     {start.missing.begin(), start.missing.end()}};
+          range.first_byte(), std::min<uint64_t>(range.bytes_touched(), Row::kPreviewBytes));
+      row.preview.bytes.assign(start.bytes.begin(), start.bytes.end());
+      row.preview.missing.assign(start.missing.begin(), start.missing.end());
     }
     return row;
   }
@@ -259,7 +261,7 @@ class TableBuilder {
     }
     if (bare.is_flexible) row.remark = "flexible: runs on past the end";
     if (only_totals) {
-      row.preview = {};
+      row.preview.bytes.clear();
       describe_padding(row, type.padding_bits);
       return;
     }

@@ -1,6 +1,8 @@
 // The rows of the `show` table: members, and the holes between them.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include "analysis/residue.h"
 
 namespace padlens {
@@ -16,6 +18,7 @@ struct ShowOptions {
 };
 
 struct Row {
+  static constexpr size_t kPreviewBytes = 16;
   enum class Kind : uint8_t { kLeaf, kGroup, kFold, kPadding, kUnused, kUnknown };
 
   Kind kind = Kind::kLeaf;
@@ -24,7 +27,10 @@ struct Row {
   std::string name;
   const Type* type = nullptr;
   // The first few bytes that the range touches.
-  Block preview;
+  struct {
+    absl::InlinedVector<uint8_t, kPreviewBytes> bytes;
+    absl::InlinedVector<uint8_t, kPreviewBytes> missing;
+  } preview;
   // Nothing where it is unavailable, or where there is only a type.
   std::optional<std::string> value;
   std::vector<std::string> alarms;

@@ -20,7 +20,10 @@ class _GdbConsole(Console):
         return gdb.parameter("width") or 0, colour
 
     def print(self, text: str) -> None:
-        gdb.write(text.encode(gdb.host_charset(), "backslashreplace").decode(gdb.host_charset()))
+        charset = gdb.host_charset()
+        gdb.write(
+            text if charset == "UTF-8" else text.encode(charset, "backslashreplace").decode(charset)
+        )
 
     def remark(self, text: str) -> None:
         gdb.write(text, gdb.STDERR)
