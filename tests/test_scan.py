@@ -143,6 +143,8 @@ def test_a_saved_scan_opens_however_an_editor_left_it(old, tmp_path):
         assert "Loose" in padlens("diff", saved, grown, status=1).stdout
     saved.write_text(json.dumps({**content, "format": 99}))
     assert "format 99" in error("diff", saved, old)
+    saved.write_text(json.dumps(content).replace('"size": 24', '"size": "24"'))
+    assert '"size" in it is not a whole number' in error("diff", saved, old)
     saved.write_text(json.dumps(content)[:200])
     assert "saved scan" in error("diff", saved, old)
 

@@ -2,6 +2,8 @@
 
 #include <fmt/compile.h>
 
+#include <cmath>
+
 #include "render/json.h"
 #include "support/error.h"
 #include "support/limits.h"
@@ -25,9 +27,13 @@ void write_members(const std::vector<ScannedMember>& members, size_t indent, std
   out += ']';
 }
 
-// Fails on a fraction or a sign, which `get` would convert.
 uint64_t number_at(const nlohmann::json& item, const char* key) {
-  return item.at(key).get_ref<const nlohmann::json::number_unsigned_t&>();
+  constexpr double kLargest = 0x1p63;
+  const nlohmann::json& value = item.at(key);
+  const double number = value.is_number() ? value.get<double>() : -1;
+  if (number < 0 || number >= kLargest || number != std::floor(number))
+    fail("a \"{}\" in it is not a whole number", key);
+  return value.get<uint64_t>();
 }
 
 std::vector<ScannedMember> read_members(const nlohmann::json& list, unsigned depth) {
