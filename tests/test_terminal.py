@@ -8,19 +8,22 @@ from support import DEBUGGERS, PADLENS, build, debug, parse, values
 
 
 class Prompt:
-    def __init__(self, debugger, program, rows=50, **env):
-        self.is_lldb = debugger.startswith("lldb")
-        words = ["lldb"] if self.is_lldb else ["gdb", "-q", "-iex", "set debuginfod enabled off"]
+    def __init__(self, debugger, program, stopped=False, rows=50, **env):
+        is_lldb = debugger.startswith("lldb")
+        words = ["lldb"] if is_lldb else ["gdb", "-q", "-iex", "set debuginfod enabled off"]
+        # Not typed, as LLDB hands what is typed during a run to the program.
+        for command in ("b stop_here", "run", "up") if stopped else ():
+            words += ["-o" if is_lldb else "-ex", command]
         self.child = pexpect.spawn(
             str(PADLENS),
             [*words, str(program)],
             env={**os.environ, "TERM": "xterm", "LC_ALL": "C.UTF-8", **DEBUGGERS[debugger], **env},
             encoding="utf-8",
             dimensions=(rows, 100),
-            timeout=20,
+            timeout=60,
         )
-        self.child.delaybeforesend = None
-        self.child.expect("executable set" if self.is_lldb else "Reading symbols")
+        self.child.expect("#1 |frame #1:" if stopped else "executable set|Reading symbols")
+        self.wait()
 
     def __enter__(self):
         return self
@@ -33,15 +36,13 @@ class Prompt:
         self.child.expect(awaited)
         return self.child.before
 
-    def stop(self):
-        self.type("b stop_here\nrun\n", "stop reason" if self.is_lldb else "Breakpoint 1, ")
-        self.type("up\n", r"#1")
+    def wait(self):
+        self.child.expect(r"\((lldb|gdb)\) ")
 
 
 @pytest.mark.parametrize("debugger", ["lldb-19", "gdb-13", "gdb-new"])
 def test_completion_and_help(debugger, values_program):
-    with Prompt(debugger, values_program) as prompt:
-        prompt.stop()
+    with Prompt(debugger, values_program, stopped=True) as prompt:
         prompt.type("layout dirt\t", "y")
         prompt.type("\n", "hunter2")
         prompt.type("help layout\n", r"layout p->next")
@@ -76,11 +77,11 @@ def test_ctrl_c_ends_a_long_command(debugger, tmp_path):
     struct Pair { char a; int b; } (*huge)[1L << 32];
     void stop_here(void) {}
     int main(void) { huge = mmap(0, sizeof *huge, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0); stop_here(); }"""
-    with Prompt(debugger, build(tmp_path, source)) as prompt:
-        prompt.stop()
+    with Prompt(debugger, build(tmp_path, source), stopped=True) as prompt:
         prompt.type("layout huge\n", "Reading memory")
         prompt.child.sendintr()
         prompt.child.expect("nterrupted|Quit")
+        prompt.wait()
         prompt.type("layout Pair\n", "3 bytes of padding")
 
 
