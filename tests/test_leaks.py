@@ -7,7 +7,6 @@ import pytest
 from support import (
     FIXTURES,
     MAIN_DEBUGGERS,
-    PADLENS,
     PYTHON_DBG,
     build,
     debug,
