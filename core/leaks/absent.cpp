@@ -4,11 +4,12 @@
 
 namespace padlens {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the real watcher keeps the options.
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps the options.
+// NOLINTBEGIN(performance-unnecessary-value-param): the real watcher keeps the options.
+// NOLINTBEGIN(performance-unnecessary-value-param): the real one keeps the options.
 std::shared_ptr<LeakWatch> start_leak_watch(const std::string& /*runtime*/,
                                             LeakOptions /*options*/) {
   fail("nothing can be watched: leaks needs x86-64 Linux, and a build with libdw and Zydis.");
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace padlens
