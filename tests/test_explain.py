@@ -209,3 +209,12 @@ def test_a_what_if_is_clangs_layout_or_is_declined(member, declined, tmp_path):
             check = f"static_assert(sizeof(T) == {entry['size']});"
             flags = [f"--target={entry['abi']}", "-ffreestanding", "-nostdinc++", "-c"]
             build(tmp_path, source + check, *flags, compiler="clang++-19", name="moved")
+
+
+def test_a_base_with_only_an_array_of_empty_classes_lends_its_tail(tmp_path):
+    source = """struct E {}; struct Row : E { alignas(32) E all[2]; }; struct T : Row { bool on; } t;
+    static_assert(__builtin_offsetof(T, on) == 34);"""
+    assert (
+        report("why", build(tmp_path, source, "-c", compiler="g++"), "T")["steps"][-1]["bit_offset"]
+        == 34 * 8
+    )

@@ -20,11 +20,19 @@ Placement derive(const Type& record) {
   return lay_out({type, type.record->members, *type.record->rules});
 }
 
+bool may_be_empty(const Type& type) {
+  const Record* record = type.as_record();
+  return record != nullptr && type.has_no_data() &&
+         std::ranges::all_of(record->members, [](const Member& member) {
+           return member.size.is_zero() || may_be_empty(*member.type);
+         });
+}
+
 bool is_overlaid(const Member& member) {
   const Record* record = member.type->as_record();
   if (record == nullptr || !record->is_cxx) return false;
   if (member.is_base() && record->is_empty) return true;
-  return member.lends_space && member.type->has_no_data();
+  return member.lends_space && may_be_empty(*member.type);
 }
 
 }  // namespace padlens

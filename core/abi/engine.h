@@ -41,6 +41,8 @@ Placement lay_out_microsoft(const LayoutJob& job);
 // The record's own layout again, step by step. Fails if no rules reproduce it.
 Placement derive(const Type& record);
 
+// Whether [[no_unique_address]] members could make a class empty. An array always takes room.
+bool may_be_empty(const Type& type);
 // Whether a member takes no room of its own.
 bool is_overlaid(const Member& member);
 

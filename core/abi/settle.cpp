@@ -196,7 +196,7 @@ const Type* finish(Type type, TypeArena& arena) {
 bool lends_tail(const Type& base) {
   const Record* record = base.as_record();
   if (record == nullptr || base.target->record_abi == RecordAbi::kMicrosoft) return false;
-  return !(base.target->cxx11_pod ? record->is_cxx11_pod : record->is_pod) && !base.has_no_data();
+  return !(base.target->cxx11_pod ? record->is_cxx11_pod : record->is_pod) && !may_be_empty(base);
 }
 
 Member base_member(const Type& base, Role role, Bits offset) {
