@@ -48,10 +48,11 @@ std::optional<uint64_t> TypeHandle::best_size() const { return padlens::best_siz
 
 TypeHandle TypeHandle::moved_to(const std::string& abi, std::optional<uint32_t> pack) const {
   const std::scoped_lock lock(file->mutex);
-  return {file,
-          &retarget(*type, abi.empty() ? *type->target : target_named(abi), pack,
-                    file->program->arena()),
-          name};
+  // The new type may point into the arena of this one.
+  auto arenas = made_in;
+  TypeArena& arena = *arenas.emplace_back(std::make_shared<TypeArena>());
+  return {file, &retarget(*type, abi.empty() ? *type->target : target_named(abi), pack, arena),
+          name, std::move(arenas)};
 }
 
 std::string TypeHandle::reorder_json(const std::vector<std::string>& pinned,

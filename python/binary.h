@@ -19,6 +19,7 @@ struct TypeHandle {
   std::shared_ptr<OpenFile> file;
   const Type* type = nullptr;
   std::string name;
+  std::vector<std::shared_ptr<TypeArena>> made_in;  // Of a what-if.
 
   // Of the type alone, or of `data` laid out as one.
   std::string json(const std::optional<std::string>& data, bool all) const;

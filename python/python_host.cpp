@@ -148,7 +148,17 @@ Style PythonConsole::style() {
   return terminal_style(width, colour);
 }
 
-void PythonConsole::print(std::string_view text) { call(console_, "print", text); }
+// In pieces of whole lines: Python and GDB copy a text several times, and a piece stays in the
+// cache.
+void PythonConsole::print(std::string_view text) {
+  constexpr size_t kPiece = 16 << 10;
+  while (!text.empty()) {
+    const size_t size = std::min(text.find('\n', kPiece), text.size() - 1) + 1;
+    call(console_, "print", text.substr(0, size));
+    text.remove_prefix(size);
+  }
+}
+
 void PythonConsole::remark(std::string_view text) { call(console_, "remark", text); }
 bool PythonConsole::is_interrupted() { return has_signal(); }
 bool CapturingConsole::is_interrupted() { return has_signal(); }

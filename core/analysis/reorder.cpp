@@ -29,6 +29,7 @@ std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
   const Record& record = *type.record;
   std::vector<bool> fixed(record.members.size());
   std::vector<size_t> fields;
+  fields.reserve(fixed.size());
   for (size_t i = 0; i < fixed.size(); ++i) {
     fixed[i] = !record.members[i].is_field() || record.is_union();
     if (!fixed[i]) fields.push_back(i);
@@ -56,6 +57,17 @@ std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
   if (may_run_on(*record.members[fields.back()].type))
     keep(fields.back(), "stays last: code may use it past the end of the record");
   return fixed;
+}
+
+// Such members leave no hole once they are sorted by alignment, so they need no search.
+bool sort_without_holes(const Record& record, const std::vector<bool>& fixed) {
+  return !record.members.empty() && !record.rules.value_or(Rules()).unnamed_tail &&
+         std::ranges::count(fixed, true) == 0 &&
+         std::ranges::all_of(record.members, [](const Member& member) {
+           const uint64_t align = std::max(member.type->align, member.explicit_align);
+           return member.role == Role::kField && !member.unnamed_before && !member.lends_space &&
+                  !member.type->has_empty_class && member.size.aligned_to(align) == member.size;
+         });
 }
 
 void add_cautions(Reordering& result) {
@@ -125,7 +137,9 @@ std::optional<uint64_t> best_size(const Type& record) {
       needed += member.lends_space || is_overlaid(member) ? Bits() : member.size;
   }
   if (type.record->is_union() || needed.aligned_to(type.align) >= type.bits()) return type.size;
-  OrderSearch search(type, fixed_members(type, {}, nullptr));
+  std::vector<bool> fixed = fixed_members(type, {}, nullptr);
+  if (sort_without_holes(*type.record, fixed)) return needed.aligned_to(type.align).floor_bytes();
+  OrderSearch search(type, std::move(fixed));
   search.shrink();
   return search.size();
 }

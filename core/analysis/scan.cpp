@@ -1,12 +1,13 @@
 #include "analysis/scan.h"
 
-#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <fnmatch.h>
 
 #include <filesystem>
 
 #include "analysis/reorder.h"
+#include "support/memory.h"
+#include "support/namesakes.h"
 #include "support/parallel.h"
 
 namespace padlens {
@@ -42,21 +43,26 @@ std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& 
   return members;
 }
 
-ScannedType describe(const FoundType& found) {
+ScannedType describe(FoundType found) {
   const Type& type = *found.type;
-  const Record& record = *type.as_record();
-  size_t budget = 100'000;
-  return {.name = found.name,
-          .kind = record.is_union()                 ? "union"
-                  : record.key == RecordKey::kClass ? "class"
-                                                    : "struct",
+  const RecordKey key = type.as_record()->key;
+  return {.name = std::move(found.name),
+          .canonical = std::move(found.canonical),
+          .kind = key == RecordKey::kUnion   ? "union"
+                  : key == RecordKey::kClass ? "class"
+                                             : "struct",
           .size = type.size,
           .align = type.align,
           .padding = type.padding_bits,
           .unknown = type.unknown_bits,
-          .best_size = best_size(type),
-          .members = members_of(record, {}, budget),
+          .place = place_of(type),
           .type = &type};
+}
+
+// Types in a function or an anonymous namespace are free to share a name.
+bool may_share_name(const FoundType& found) {
+  return found.type->as_record()->is_local || found.name.find("(anonymous") != std::string::npos ||
+         found.name.find("lambda") != std::string::npos;
 }
 
 bool holds(const Type& type, const NameQuery& part, absl::flat_hash_set<const Type*>& seen) {
@@ -83,50 +89,53 @@ bool ScannedType::is_system() const {
          name.starts_with("__gnu_cxx::") || name.ends_with("__va_list_tag");
 }
 
-std::vector<ScannedType> scan_records(const std::vector<FoundType>& records, Progress& progress) {
-  std::vector<std::string> keys(records.size());
-  std::vector<ScannedType> described(records.size());
-  constexpr size_t kBatch = 256;
-  parallel_for(round_up(records.size(), kBatch) / kBatch, worker_count(), "Reordering", progress,
-               [&](unsigned /*worker*/, size_t batch) {
-                 for (size_t i = batch * kBatch; i < std::min(records.size(), (batch + 1) * kBatch);
-                      ++i) {
-                   keys[i] = canonical_name(records[i].name);
-                   described[i] = describe(records[i]);
-                 }
-               });
-  std::vector<ScannedType> types;
-  types.reserve(records.size());
-  absl::flat_hash_map<std::string_view, std::vector<size_t>> by_name(records.size());
-  for (size_t i = 0; i < records.size(); ++i) {
-    std::vector<size_t>& namesakes = by_name[keys[i]];
-    const auto is_same = [&](size_t other) {
-      return types[other].type->signature == records[i].type->signature;
-    };
-    if (std::ranges::any_of(namesakes, is_same)) continue;
-    namesakes.push_back(types.size());
-    // Not in the threads, as it reads the debug info.
-    types.emplace_back(std::move(described[i])).place = place_of(*records[i].type);
-  }
-  for (auto& [name, namesakes] : by_name) {
-    // Types in a function or an anonymous namespace are free to share a name.
+std::vector<ScannedMember> ScannedType::members() const {
+  size_t budget = 100'000;
+  return type != nullptr ? members_of(*type->as_record(), {}, budget) : saved_members;
+}
+
+std::vector<ScannedType> list_records(std::vector<FoundType> records) {
+  std::vector<bool> is_copy(records.size());
+  std::vector<bool> has_namesake(records.size());
+  for (Namesakes& namesakes : group_namesakes(records, &FoundType::canonical)) {
+    absl::flat_hash_set<uint64_t> layouts;
     std::erase_if(namesakes, [&](size_t index) {
-      return types[index].type->as_record()->is_local ||
-             types[index].name.find("(anonymous") != std::string::npos ||
-             types[index].name.find("lambda") != std::string::npos;
+      is_copy[index] = !layouts.insert(records[index].type->signature).second;
+      return is_copy[index] || may_share_name(records[index]);
     });
-    for (const size_t index : namesakes) types[index].has_namesake = namesakes.size() > 1;
+    for (const size_t index : namesakes) has_namesake[index] = namesakes.size() > 1;
   }
-  std::vector<ScannedType*> order;
-  order.reserve(types.size());
-  for (ScannedType& type : types) order.push_back(&type);
-  std::ranges::stable_sort(order, [](const ScannedType* a, const ScannedType* b) {
-    return std::forward_as_tuple(b->saving(), b->padding, a->name, a->place.file, a->size) <
-           std::forward_as_tuple(a->saving(), a->padding, b->name, b->place.file, b->size);
+  std::vector<ScannedType> types;
+  reserve_large(types, records.size());
+  for (size_t index = 0; index < records.size(); ++index) {
+    if (is_copy[index]) continue;
+    types.push_back(describe(std::move(records[index])));
+    types.back().has_namesake = has_namesake[index];
+  }
+  return types;
+}
+
+void rank_by_saving(std::vector<ScannedType>& types, Progress& progress) {
+  // The keys stand in a row of their own, as the sort would miss the cache for each type.
+  struct Rank {
+    uint64_t saving;
+    Bits padding;
+    ScannedType* type;
+  };
+  std::vector<Rank> ranks(types.size());
+  parallel_for_each(types.size(), "Reordering", progress, [&](size_t index) {
+    ScannedType& type = types[index];
+    type.best_size = best_size(*type.type);
+    ranks[index] = {type.saving(), type.padding, &type};
   });
-  described.clear();
-  for (ScannedType* type : order) described.push_back(std::move(*type));
-  return described;
+  std::ranges::stable_sort(ranks, [](const Rank& a, const Rank& b) {
+    return std::tie(b.saving, b.padding, a.type->name, a.type->place.file, a.type->size) <
+           std::tie(a.saving, a.padding, b.type->name, b.type->place.file, b.type->size);
+  });
+  std::vector<ScannedType> ranked;
+  reserve_large(ranked, types.size());
+  for (const Rank& rank : ranks) ranked.push_back(std::move(*rank.type));
+  types = std::move(ranked);
 }
 
 bool holds(const Type& type, const NameQuery& part) {

@@ -19,6 +19,7 @@ struct ScannedMember {
 
 struct ScannedType {
   std::string name;
+  std::string canonical;
   std::string kind;
   uint64_t size = 0;
   uint32_t align = 1;
@@ -26,16 +27,21 @@ struct ScannedType {
   Bits unknown;
   std::optional<uint64_t> best_size;
   SourceLine place;
-  std::vector<ScannedMember> members;
   bool has_namesake = false;
-  const Type* type = nullptr;  // Null in a saved scan.
+  // A saved scan has members in place of a type.
+  const Type* type = nullptr;
+  std::vector<ScannedMember> saved_members;
 
+  // Made on each call, as a ranking needs none.
+  std::vector<ScannedMember> members() const;
   uint64_t saving() const { return size - best_size.value_or(size); }
   bool is_system() const;
 };
 
-// Each distinct record once, largest saving first.
-std::vector<ScannedType> scan_records(const std::vector<FoundType>& records, Progress& progress);
+// Each distinct record once, with no best size yet.
+std::vector<ScannedType> list_records(std::vector<FoundType> records);
+// Finds the best sizes, and puts the largest saving first.
+void rank_by_saving(std::vector<ScannedType>& types, Progress& progress);
 // Whether `type` holds `part` by value, at any depth.
 bool holds(const Type& type, const NameQuery& part);
 bool matches_source(const std::string& file, const std::string& pattern);

@@ -1,52 +1,71 @@
 #include "analysis/scan_diff.h"
 
-#include <filesystem>
 #include <map>
 #include <set>
+
+#include "support/namesakes.h"
 
 namespace padlens {
 namespace {
 
 struct Flat {
   std::string name;
-  const ScannedMember* member;
+  ScannedMember member;
+  bool has_inner = false;
 
   bool operator==(const Flat& other) const {
-    return name == other.name && member->range == other.member->range;
+    return name == other.name && member.range == other.member.range;
   }
 };
 
 // A record with no name is replaced by its members.
-void flatten(const std::vector<ScannedMember>& members, const std::string& prefix,
+void flatten(std::vector<ScannedMember> members, const std::string& prefix,
              std::vector<Flat>& out) {
-  for (const ScannedMember& member : members) {
-    if (!member.name.empty()) out.push_back({prefix + canonical_name(member.name), &member});
-    flatten(member.inner, member.name.empty() ? prefix : prefix + member.name + ".", out);
+  for (ScannedMember& member : members) {
+    std::vector<ScannedMember> inner = std::exchange(member.inner, {});
+    const std::string inner_prefix =
+        member.name.empty() || inner.empty() ? prefix : prefix + member.name + ".";
+    if (!member.name.empty())
+      out.push_back({prefix + canonical_name(member.name), std::move(member), !inner.empty()});
+    flatten(std::move(inner), inner_prefix, out);
   }
 }
 
 std::vector<Flat> flat_members(const ScannedType& type) {
   std::vector<Flat> members;
-  flatten(type.members, "", members);
+  flatten(type.members(), "", members);
   return members;
 }
 
+// Spares two builds' records, most of which are unchanged, from being listed member by member.
+bool are_twins(const Type& a, const Type& b) {
+  return a.signature == b.signature &&
+         std::ranges::equal(a.as_record()->members, b.as_record()->members,
+                            [](const Member& left, const Member& right) {
+                              return left.name == right.name &&
+                                     !left.type->innermost().is_anonymous &&
+                                     !right.type->innermost().is_anonymous;
+                            });
+}
+
 bool same_layout(const ScannedType& a, const ScannedType& b) {
-  return a.size == b.size && a.align == b.align && flat_members(a) == flat_members(b);
+  if (a.size != b.size || a.align != b.align) return false;
+  return (a.type != nullptr && b.type != nullptr && are_twins(*a.type, *b.type)) ||
+         flat_members(a) == flat_members(b);
 }
 
 // Each gap, by the member that it follows.
 std::map<std::string, BitRange> gaps_of(const ScannedType& type) {
   std::vector<Flat> members = flat_members(type);
-  std::ranges::stable_sort(members, {}, [](const Flat& flat) { return flat.member->range.offset; });
+  std::ranges::stable_sort(members, {}, [](const Flat& flat) { return flat.member.range.offset; });
   std::map<std::string, BitRange> gaps;
   std::string previous;
   Bits covered;
   for (const Flat& flat : members) {
-    if (flat.member->range.offset > covered)
-      gaps[previous] = BitRange::between(covered, flat.member->range.offset);
-    if (flat.member->range.end() >= covered) previous = flat.name;
-    covered = std::max(covered, flat.member->range.end());
+    if (flat.member.range.offset > covered)
+      gaps[previous] = BitRange::between(covered, flat.member.range.offset);
+    if (flat.member.range.end() >= covered) previous = flat.name;
+    covered = std::max(covered, flat.member.range.end());
   }
   if (covered < Bits::of_bytes(type.size))
     gaps[previous] = BitRange::between(covered, Bits::of_bytes(type.size));
@@ -56,10 +75,10 @@ std::map<std::string, BitRange> gaps_of(const ScannedType& type) {
 TypeChange compare(const ScannedType& before, const ScannedType& after) {
   TypeChange change{&before, &after};
   std::map<std::string, BitRange> old_ranges;
-  for (const Flat& flat : flat_members(before)) old_ranges[flat.name] = flat.member->range;
+  for (const Flat& flat : flat_members(before)) old_ranges[flat.name] = flat.member.range;
   for (const Flat& flat : flat_members(after)) {
     const auto old = old_ranges.extract(flat.name);
-    const BitRange range = flat.member->range;
+    const BitRange range = flat.member.range;
     if (old.empty()) {
       change.members.push_back({"added", flat.name, std::nullopt, range});
     } else if (old.mapped() != range) {
@@ -89,11 +108,11 @@ std::vector<std::string> causes_of(const TypeChange& change,
   if (!std::ranges::equal(before, after, {}, &Flat::name, &Flat::name)) return {};
   std::set<std::string> causes;
   for (size_t i = 0; i < after.size(); ++i) {
-    const ScannedMember& member = *after[i].member;
+    const ScannedMember& member = after[i].member;
     const bool is_changed =
-        reshaped.contains(member.record) && member.type == before[i].member->type;
+        reshaped.contains(member.record) && member.type == before[i].member.type;
     if (is_changed) causes.insert(member.record);
-    if (!is_changed && member.inner.empty() && member.range.size != before[i].member->range.size)
+    if (!is_changed && !after[i].has_inner && member.range.size != before[i].member.range.size)
       return {};
   }
   return {causes.begin(), causes.end()};
@@ -108,6 +127,12 @@ size_t shared_tail(const std::string& left, const std::string& right) {
 
 void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const ScannedType*> after,
                     ScanDiff& diff) {
+  // A saved scan is ranked and a build is not, and both must pair alike.
+  for (std::vector<const ScannedType*>* side : {&before, &after}) {
+    std::ranges::sort(*side, {}, [](const ScannedType* type) {
+      return std::tie(type->place.file, type->place.line, type->size, type->padding);
+    });
+  }
   // A scan lists equal namesakes once, so a new layout under the one old name may be one of them.
   if (before.size() == 1) before.resize(std::max<size_t>(after.size(), 1), before.front());
   while (!before.empty() && !after.empty()) {
@@ -123,19 +148,36 @@ void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const Sc
     before.erase(before.begin() + static_cast<ptrdiff_t>(i));
     after.erase(after.begin() + static_cast<ptrdiff_t>(j));
   }
-  for (const ScannedType* type : before) diff.removed.push_back(type->name);
-  for (const ScannedType* type : after) diff.added.push_back(type->name);
+  diff.removed.insert(diff.removed.end(), before.begin(), before.end());
+  diff.added.insert(diff.added.end(), after.begin(), after.end());
 }
 
 }  // namespace
 
 ScanDiff diff_scans(const std::vector<ScannedType>& before, const std::vector<ScannedType>& after) {
-  std::map<std::string, std::array<std::vector<const ScannedType*>, 2>> by_name;
-  for (const ScannedType& type : before) by_name[canonical_name(type.name)][0].push_back(&type);
-  for (const ScannedType& type : after) by_name[canonical_name(type.name)][1].push_back(&type);
+  std::vector<const ScannedType*> both;
+  both.reserve(before.size() + after.size());
+  for (const ScannedType& type : before) both.push_back(&type);
+  for (const ScannedType& type : after) both.push_back(&type);
   ScanDiff diff;
-  for (auto& [name, sides] : by_name)
+  std::vector<bool> is_paired(both.size());
+  for (const Namesakes& namesakes : group_namesakes(both, &ScannedType::canonical)) {
+    std::array<std::vector<const ScannedType*>, 2> sides;
+    for (const size_t index : namesakes) {
+      sides[index < before.size() ? 0 : 1].push_back(both[index]);
+      is_paired[index] = true;
+    }
     pair_namesakes(std::move(sides[0]), std::move(sides[1]), diff);
+  }
+  for (size_t index = 0; index < both.size(); ++index) {
+    if (!is_paired[index])
+      (index < before.size() ? diff.removed : diff.added).push_back(both[index]);
+  }
+  std::ranges::stable_sort(diff.added, {}, &ScannedType::canonical);
+  std::ranges::stable_sort(diff.removed, {}, &ScannedType::canonical);
+  std::ranges::stable_sort(diff.changes, {}, [](const TypeChange& change) {
+    return std::string_view(change.after->canonical);
+  });
   std::set<std::string> reshaped;
   for (const TypeChange& change : diff.changes) {
     if (change.before->size != change.after->size || change.before->align != change.after->align ||

@@ -23,8 +23,8 @@ struct TypeChange {
 
 struct ScanDiff {
   std::vector<TypeChange> changes;  // Root causes first.
-  std::vector<std::string> added;
-  std::vector<std::string> removed;
+  std::vector<const ScannedType*> added;
+  std::vector<const ScannedType*> removed;
 };
 
 ScanDiff diff_scans(const std::vector<ScannedType>& before, const std::vector<ScannedType>& after);

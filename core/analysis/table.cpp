@@ -79,8 +79,9 @@ class TableBuilder {
     if (object_.content && kind != Row::Kind::kGroup && kind != Row::Kind::kFold) {
       const Slice start = object_.content->slice(
           range.first_byte(), std::min<uint64_t>(range.bytes_touched(), Row::kPreviewBytes));
-      row.preview.bytes.assign(start.bytes.begin(), start.bytes.end());
-      row.preview.missing.assign(start.missing.begin(), start.missing.end());
+      std::ranges::copy(start.bytes, row.preview.bytes.begin());
+      std::ranges::copy(start.missing, row.preview.missing.begin());
+      row.preview.size = start.bytes.size();
     }
     return row;
   }
@@ -257,11 +258,11 @@ class TableBuilder {
     if (const auto length = object_.content && is_character_array(bare) && !at.in_union
                                 ? text_length({&bare, at.offset}, *object_.content)
                                 : std::nullopt) {
-      row.preview.bytes.resize(std::min<uint64_t>(row.preview.bytes.size(), *length + 1));
+      row.preview.size = std::min<uint64_t>(row.preview.size, *length + 1);
     }
     if (bare.is_flexible) row.remark = "flexible: runs on past the end";
     if (only_totals) {
-      row.preview.bytes.clear();
+      row.preview.size = 0;
       describe_padding(row, type.padding_bits);
       return;
     }

@@ -1,7 +1,7 @@
 // The rows of the `show` table: members, and the holes between them.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
+#include <array>
 
 #include "analysis/residue.h"
 
@@ -18,7 +18,8 @@ struct ShowOptions {
 };
 
 struct Row {
-  static constexpr size_t kPreviewBytes = 16;
+  // One more than a line shows, which tells that there are more.
+  static constexpr size_t kPreviewBytes = 9;
   enum class Kind : uint8_t { kLeaf, kGroup, kFold, kPadding, kUnused, kUnknown };
 
   Kind kind = Kind::kLeaf;
@@ -26,15 +27,16 @@ struct Row {
   BitRange range;
   std::string name;
   const Type* type = nullptr;
-  // The first few bytes that the range touches.
-  struct {
-    absl::InlinedVector<uint8_t, kPreviewBytes> bytes;
-    absl::InlinedVector<uint8_t, kPreviewBytes> missing;
-  } preview;
   // Nothing where it is unavailable, or where there is only a type.
   std::optional<std::string> value;
   std::vector<std::string> alarms;
   std::string remark;
+  // The first few bytes that the range touches.
+  struct {
+    std::array<uint8_t, kPreviewBytes> bytes{};
+    std::array<uint8_t, kPreviewBytes> missing{};
+    uint8_t size = 0;
+  } preview;
   bool is_bit_field = false;
   bool is_marked = false;
 

@@ -35,8 +35,7 @@ ByteView Image::move_window(uint64_t address, uint64_t size) {
 
 AddressBits::AddressBits(AddressRange range, unsigned shift) : begin_(range.begin), shift_(shift) {
   const size_t count = (range.size() >> shift >> 6) + 1;
-  words_.reserve(count);
-  prefer_huge_pages(words_.data(), count * sizeof(uint64_t));
+  reserve_large(words_, count);
   words_.resize(count);
 }
 

@@ -66,8 +66,7 @@ Object object_holding(Context& context, uint64_t address) {
     if (sighting.header == Sighting::kInsideAnother ||
         address - sighting.address >= shape.own_size * sighting.count)
       continue;
-    return element_holding(context, "",
-                           context.program.arena().array_of(*shape.type, sighting.count),
+    return element_holding(context, "", context.arena.array_of(*shape.type, sighting.count),
                            sighting.address, address);
   }
   fail(

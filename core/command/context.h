@@ -29,6 +29,8 @@ class Context {
   const Request& request;
   const Options& options;
   Program& program;
+  // Holds the types made from the program's: arrays of them, or their form on other ABIs.
+  TypeArena arena;
 
   const std::shared_ptr<Program>& shared_program() const { return held_program_; }
   AddressSpace& space();

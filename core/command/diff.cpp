@@ -1,28 +1,31 @@
+#include <future>
+
 #include "command/resolve.h"
 #include "command/scan.h"
 #include "command/verbs.h"
 #include "render/saved_scan.h"
 #include "render/scan_text.h"
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace padlens {
 namespace {
 
-std::vector<ScannedType> load_side(Context& context, Program& program, const std::string& path) {
+std::vector<ScannedType> load_side(Program& program, const std::string& path) {
   const MappedFile file(path);
   const std::string_view text = as_chars(file.bytes());
   const bool is_binary = text.starts_with("\177ELF") || text.starts_with("!<");
-  std::vector<ScannedType> types =
-      is_binary ? scan_files(context, program, {path}) : read_scan(text, path);
-  for (const std::string& warning : program.warnings()) context.warn(warning);
-  return types;
+  return is_binary ? scan_files(program, {path}) : read_scan(text, path);
 }
 
 Answer diff_builds(Context& context) {
-  Program old_program(false);
-  Program new_program(false);
-  std::vector<ScannedType> before = load_side(context, old_program, context.request.operands[0]);
-  std::vector<ScannedType> after = load_side(context, new_program, context.request.operands[1]);
+  Program& old_program = context.program;
+  Program& new_program = context.session.second_program();
+  auto loading = std::async(worker_count() > 1 ? std::launch::async : std::launch::deferred,
+                            load_side, std::ref(new_program), context.request.operands[1]);
+  std::vector<ScannedType> before = load_side(old_program, context.request.operands[0]);
+  std::vector<ScannedType> after = loading.get();
+  for (std::string& warning : new_program.warnings()) context.warn(std::move(warning));
   const Options& options = context.options;
   std::vector<NameQuery> names = name_queries(options.name, old_program);
   std::ranges::move(name_queries(options.name, new_program), std::back_inserter(names));

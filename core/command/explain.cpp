@@ -59,7 +59,7 @@ Answer run_reorder(Context& context) {
 
 Answer run_abi(Context& context) {
   const auto compare = [&](const Type& type) {
-    return compare_abis(type, context.options.pack, context.program.arena());
+    return compare_abis(type, context.options.pack, context.arena);
   };
   return for_each_type(
       context, [&](const Type& type) { return abis_json(compare(type)); },

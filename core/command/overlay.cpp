@@ -9,7 +9,7 @@ namespace padlens {
 namespace {
 
 const Type& repeated(Context& context, const Type& type, uint64_t count) {
-  return count == 1 ? type : *context.program.arena().array_of(type, count);
+  return count == 1 ? type : *context.arena.array_of(type, count);
 }
 
 std::string records_with_dirty_padding(const Object& object, const Type& record, uint64_t count) {

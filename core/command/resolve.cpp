@@ -119,7 +119,7 @@ Object object_at(Context& context, const std::string& text, Located at) {
       notes.push_back(fmt::format("It is a base, at offset {}, of a {}{}.", owner->offset,
                                   owner->name,
                                   complete == nullptr ? ", which is not in the debug info" : ""));
-      at = as_base_subobject(at, space, context.program.arena());
+      at = as_base_subobject(at, space, context.arena);
     }
   }
   Object object =
@@ -296,7 +296,7 @@ const Type& with_what_if(Context& context, const Type& type) {
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in arenas.
   if (options.abi.empty() && !options.pack) return type;
   const Target& target = options.abi.empty() ? *type.target : target_named(options.abi);
-  return retarget(type, target, options.pack, context.program.arena());
+  return retarget(type, target, options.pack, context.arena);
 }
 
 }  // namespace padlens

@@ -12,14 +12,16 @@
 namespace padlens {
 namespace {
 
-std::vector<ScannedType> scan_modules(Program& program, Progress& progress,
+std::vector<ScannedType> scan_modules(Program& program,
                                       const std::function<bool(Module&)>& is_wanted) {
   std::vector<FoundType> records;
   for (size_t i = 0; i < program.module_count(); ++i) {
     if (!is_wanted(program.module(i))) continue;
-    std::ranges::move(program.module(i).info->records(), std::back_inserter(records));
+    std::vector<FoundType> more = program.module(i).info->records();
+    if (records.empty()) records.swap(more);
+    std::ranges::move(more, std::back_inserter(records));
   }
-  return scan_records(records, progress);
+  return list_records(std::move(records));
 }
 
 bool matches_name(const ScannedType& type, const std::vector<NameQuery>& queries) {
@@ -70,7 +72,7 @@ std::vector<ScannedType> scan_host(Context& context) {
   if (!context.host.is_debugger()) {
     std::vector<std::string> paths = context.program.paths();
     paths.insert(paths.end(), more.begin(), more.end());
-    return scan_files(context, context.program, paths);
+    return scan_files(context.program, paths);
   }
   if (!more.empty())
     fail(
@@ -79,7 +81,7 @@ std::vector<ScannedType> scan_host(Context& context) {
         more.front());
   context.need_debug_info();
   const Module& main = context.program.module(0);
-  return scan_modules(context.program, context.console, [&](Module& module) {
+  return scan_modules(context.program, [&](Module& module) {
     return (&module == &main || context.options.system || !is_system_library(module.image.path)) &&
            module.has_types();
   });
@@ -87,11 +89,9 @@ std::vector<ScannedType> scan_host(Context& context) {
 
 }  // namespace
 
-std::vector<ScannedType> scan_files(Context& context, Program& program,
-                                    const std::vector<std::string>& paths) {
+std::vector<ScannedType> scan_files(Program& program, const std::vector<std::string>& paths) {
   program.update(FileHost(paths).modules());
-  program.report_to(&context.console);
-  std::vector<ScannedType> types = scan_modules(program, context.console, [](Module& module) {
+  std::vector<ScannedType> types = scan_modules(program, [](Module& module) {
     module.need_types();
     return true;
   });
@@ -125,7 +125,6 @@ void apply_filters(const Options& options, const std::vector<NameQuery>& names,
            type.size >= options.min_size.value_or(0) &&
            type.size <= options.max_size.value_or(UINT64_MAX) &&
            type.padding.floor_bytes() >= options.min_waste.value_or(0) &&
-           (!options.reorderable || type.saving() != 0) &&
            (options.contains.empty() || holds(*type.type, part)) &&
            (!options.misaligned || has_misaligned_member(*type.type)) &&
            (!options.false_sharing ||
@@ -139,6 +138,9 @@ Answer run_scan(Context& context) {
   const Options& options = context.options;
   std::vector<ScannedType> types = scan_host(context);
   apply_filters(options, name_queries(options.name, context.program), types);
+  rank_by_saving(types, context.console);
+  if (options.reorderable)
+    std::erase_if(types, [](const ScannedType& type) { return type.saving() == 0; });
   const std::vector<std::string> broken = broken_budgets(options, context.program, types);
   const Status status = broken.empty() ? Status::kDone : Status::kFound;
   if (options.json) return {write_scan(types, broken), status};

@@ -7,8 +7,7 @@
 namespace padlens {
 
 // The types point into `program`, which is filled from `paths`.
-std::vector<ScannedType> scan_files(Context& context, Program& program,
-                                    const std::vector<std::string>& paths);
+std::vector<ScannedType> scan_files(Program& program, const std::vector<std::string>& paths);
 // Each pattern, and the record that it names if it is a typedef.
 std::vector<NameQuery> name_queries(const std::vector<std::string>& patterns, Program& program);
 void apply_filters(const Options& options, const std::vector<NameQuery>& names,

@@ -25,6 +25,8 @@ class Session {
 
   // Brought up to date with the host's modules. Types stay valid while this pointer is held.
   std::shared_ptr<Program> program(Host& host);
+  // The other side of a diff of two builds. It is empty at first.
+  Program& second_program() { return *(second_program_ = std::make_unique<Program>(false)); }
   std::shared_ptr<LeakWatch>& leak_watch() { return leak_watch_; }
 
  private:
@@ -32,6 +34,7 @@ class Session {
 
   bool many_lookups_;
   std::shared_ptr<Program> program_;
+  std::unique_ptr<Program> second_program_;
   std::shared_ptr<LeakWatch> leak_watch_;
 };
 

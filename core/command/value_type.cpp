@@ -94,7 +94,7 @@ class TypeResolver {
     if (type == nullptr || sketch.alias.empty()) return type;
     Type alias = draft_alias(sketch.alias, *type);
     alias.is_typedef = true;
-    return program_.arena().add(std::move(alias));
+    return context_.arena.add(std::move(alias));
   }
 
  private:
@@ -131,20 +131,20 @@ class TypeResolver {
     const Type* inner = sketch.inner ? by_sketch(*sketch.inner) : nullptr;
     if (sketch.inner && inner == nullptr && sketch.inner->size != 0) return nullptr;
     if (sketch.kind == Kind::kArray)
-      return inner != nullptr ? program_.arena().array_of(*inner, sketch.count) : nullptr;
+      return inner != nullptr ? context_.arena.array_of(*inner, sketch.count) : nullptr;
     if (sketch.kind == Kind::kPointer) {
       if (inner == nullptr && sketch.inner) {
-        inner = program_.arena().opaque(
+        inner = context_.arena.opaque(
             sketch.inner->name,
             sketch.inner->name + " is incomplete in the debug info; build its definition with -g",
             target);
       }
-      return program_.arena().pointer(
+      return context_.arena.pointer(
           sketch.name, target,
           inner != nullptr ? [inner] { return inner; } : std::function<const Type*()>());
     }
     if (sketch.kind == Kind::kOpaque)
-      return program_.arena().opaque(sketch.name, sketch.name + " has no layout", target);
+      return context_.arena.opaque(sketch.name, sketch.name + " has no layout", target);
     Type scalar{.kind = sketch.kind,
                 .name = sketch.name,
                 .target = &target,
@@ -157,7 +157,7 @@ class TypeResolver {
       scalar.count = 2;
     }
     set_natural_alignment(scalar);
-    return program_.arena().add(std::move(scalar));
+    return context_.arena.add(std::move(scalar));
   }
 
   Context& context_;

@@ -1,10 +1,11 @@
 #include "dwarf/catalog.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <absl/container/flat_hash_map.h>
 #include <dwarf.h>
 
 #include "dwarf/fingerprint.h"
 #include "model/type_name.h"
+#include "support/memory.h"
 #include "support/parallel.h"
 
 namespace padlens {
@@ -27,30 +28,40 @@ struct alignas(128) Catalog::Worker {
   Skipper skipper;
   Outline outline;
   Fingerprints fingerprints{skipper, outline};
-  absl::flat_hash_set<uint64_t> seen;
-  std::vector<Entry> entries;
-  Fingerprinted in_unit;
+  absl::flat_hash_map<uint64_t, uint32_t> seen;
+  struct Found {
+    Entry entry;
+    uint64_t fingerprint;  // Zero for a variable, which has no copies.
+    size_t* merged = nullptr;
+  };
+  std::deque<Found> found;
+  std::vector<Copy> in_unit;
 
   // Returns whether the unit had a definition that this worker had not seen.
-  bool index(size_t unit, const CatalogFilter& filter) {
-    const size_t before = entries.size();
+  bool index(unsigned number, size_t unit, const CatalogFilter& filter) {
+    const size_t before = found.size();
     fingerprints.reset();
     in_unit.clear();
     for (const Outline::Item& item : outline.items()) {
       if (item.is_declaration || (filter.leaf && !has_leaf(item.name, *filter.leaf))) continue;
-      if (item.name == nullptr && item.tag == DW_TAG_variable) continue;
-      const uint64_t fingerprint = fingerprints.of(item.die);
-      in_unit.emplace_back(item.die, fingerprint);
-      if (!seen.insert(fingerprint).second) continue;
-      entries.push_back({item.name != nullptr ? outline.prefix(item.scope) + item.name : "",
-                         item.die, unit, fingerprint, item.tag, outline.is_local(item.scope)});
+      const bool is_variable = item.tag == DW_TAG_variable;
+      if (is_variable && item.name == nullptr) continue;
+      const uint64_t fingerprint = is_variable ? 0 : fingerprints.of(item.die);
+      if (!is_variable) {
+        const auto [first, is_new] = seen.try_emplace(fingerprint, found.size());
+        in_unit.push_back({item.die, number, first->second});
+        if (!is_new) continue;
+      }
+      found.push_back({{item.name != nullptr ? outline.prefix(item.scope) + item.name : "",
+                        item.die, unit, item.tag, outline.is_local(item.scope)},
+                       fingerprint});
     }
-    return entries.size() > before;
+    return found.size() > before;
   }
 };
 
 Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& progress)
-    : fingerprints_(units.all().size()), outlines_(units.all().size()) {
+    : copies_(units.all().size()), outlines_(units.all().size()) {
   std::vector<Worker> workers(filter.unit ? 1 : worker_count());
   std::vector<std::string> damage(units.all().size());
   const auto index_unit = [&](unsigned number, size_t item) {
@@ -68,8 +79,8 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
     attempt(
         [&] { worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions); });
     attempt([&] {
-      if (!worker.index(unit, filter)) return;
-      fingerprints_[unit] = worker.in_unit;
+      if (!worker.index(number, unit, filter)) return;
+      copies_[unit] = worker.in_unit;
       if (!worker.outline.is_c() && !filter.leaf)
         outlines_[unit] = std::make_shared<Outline>(worker.outline);
     });
@@ -77,33 +88,51 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
   parallel_for(filter.unit ? 1 : units.all().size(), workers.size(), "Reading types", progress,
                index_unit);
 
-  std::vector<Entry*> found;
-  for (Worker& worker : workers) {
-    const auto known = static_cast<ptrdiff_t>(found.size());
-    for (Entry& entry : worker.entries) found.push_back(&entry);
-    std::ranges::inplace_merge(found, found.begin() + known, {}, &Entry::unit);
-  }
-  absl::flat_hash_set<uint64_t> seen(found.size());
-  std::vector<bool> holds_entry(fingerprints_.size());
-  entries_.reserve(found.size());
-  for (Entry* entry : found) {
-    if (!seen.insert(entry->fingerprint).second) continue;
-    holds_entry[entry->unit] = true;
-    const Entry& kept = entries_.emplace_back(std::move(*entry));
-    by_leaf_hash_.emplace_back(leaf_hash(kept.name), &kept);
-  }
-  std::ranges::sort(by_leaf_hash_);
-  // Which other units a worker kept depends on timing.
-  for (size_t unit = 0; unit < fingerprints_.size(); ++unit) {
-    if (!holds_entry[unit]) {
-      fingerprints_[unit] = Fingerprinted();
-      outlines_[unit].reset();
+  merge(workers);
+  const auto first = std::ranges::find_if_not(damage, &std::string::empty);
+  if (first != damage.end()) first_damage_ = *first;
+}
+
+// Keeps the first of each definition in the order of the file, whichever worker found it.
+void Catalog::merge(std::vector<Worker>& workers) {
+  std::vector<Worker::Found*> all;
+  merged_.resize(workers.size());
+  for (size_t number = 0; number < workers.size(); ++number) {
+    const auto known = std::ssize(all);
+    merged_[number].resize(workers[number].found.size());
+    for (size_t* merged = merged_[number].data(); Worker::Found & next : workers[number].found) {
+      next.merged = merged++;
+      all.push_back(&next);
     }
-    if (first_damage_.empty()) first_damage_ = damage[unit];
+    std::ranges::inplace_merge(all, all.begin() + known, {},
+                               [](const Worker::Found* next) { return next->entry.unit; });
+  }
+  const bool may_have_copies = std::ranges::none_of(
+      workers, [&](const Worker& worker) { return worker.found.size() == all.size(); });
+  absl::flat_hash_map<uint64_t, size_t> seen(may_have_copies ? all.size() : 0);
+  std::vector<bool> holds_entry(copies_.size());
+  reserve_large(entries_, all.size());
+  for (Worker::Found* next : all) {
+    *next->merged = may_have_copies && next->fingerprint != 0
+                        ? seen.try_emplace(next->fingerprint, entries_.size()).first->second
+                        : entries_.size();
+    if (*next->merged != entries_.size()) continue;
+    holds_entry[next->entry.unit] = true;
+    entries_.push_back(std::move(next->entry));
+  }
+  // Which other units a worker kept depends on timing.
+  for (size_t unit = 0; unit < copies_.size(); ++unit) {
+    if (holds_entry[unit]) continue;
+    copies_[unit] = std::vector<Copy>();
+    outlines_[unit].reset();
   }
 }
 
 std::vector<const Catalog::Entry*> Catalog::with_leaf(std::string_view leaf) const {
+  if (by_leaf_hash_.empty()) {
+    for (const Entry& entry : entries_) by_leaf_hash_.emplace_back(leaf_hash(entry.name), &entry);
+    std::ranges::sort(by_leaf_hash_);
+  }
   std::vector<const Entry*> found;
   for (const auto& [hash, entry] : std::ranges::equal_range(
            by_leaf_hash_, leaf_hash(leaf), {}, &std::pair<size_t, const Entry*>::first)) {
@@ -112,10 +141,11 @@ std::vector<const Catalog::Entry*> Catalog::with_leaf(std::string_view leaf) con
   return found;
 }
 
-std::optional<uint64_t> Catalog::fingerprint_of(size_t unit, DieAddress die) const {
-  const Fingerprinted& known = fingerprints_[unit];
-  const auto found = std::ranges::lower_bound(known, std::pair(die, uint64_t{0}));
-  return found != known.end() && found->first == die ? std::optional(found->second) : std::nullopt;
+std::optional<size_t> Catalog::entry_like(size_t unit, DieAddress die) const {
+  const std::vector<Copy>& known = copies_[unit];
+  const auto found = std::ranges::lower_bound(known, die, {}, &Copy::die);
+  if (found == known.end() || found->die != die) return std::nullopt;
+  return merged_[found->worker][found->entry];
 }
 
 }  // namespace padlens

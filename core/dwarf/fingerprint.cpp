@@ -4,6 +4,7 @@
 
 #include "support/hash.h"
 #include "support/limits.h"
+#include "support/memory.h"
 
 namespace padlens {
 
@@ -11,7 +12,11 @@ void Fingerprints::reset() {
   for (const Known& known : known_) index_by_offset_[known.offset] = 0;
   known_.clear();
   const auto size = static_cast<size_t>(skipper_.unit().end - skipper_.unit().start);
-  if (index_by_offset_.size() < size) index_by_offset_.resize(size);
+  if (index_by_offset_.size() >= size) return;
+  const size_t room = std::max(size, index_by_offset_.size() * 3 / 2);
+  index_by_offset_.clear();
+  reserve_large(index_by_offset_, room);
+  index_by_offset_.resize(room);
 }
 
 inline uint64_t Fingerprints::hash(DieAddress at, bool by_value, unsigned depth) {
@@ -46,8 +51,8 @@ inline uint64_t Fingerprints::own_facts(const RawDie& die) const {
 
 uint64_t Fingerprints::compute(DieAddress at, bool by_value, unsigned depth) {
   RawDie die = skipper_.read(at);
-  const bool is_named_kind = is_record_tag(die.tag) || die.tag == DW_TAG_typedef ||
-                             die.tag == DW_TAG_enumeration_type || die.tag == DW_TAG_variable;
+  const bool is_named_kind =
+      is_record_tag(die.tag) || die.tag == DW_TAG_typedef || die.tag == DW_TAG_enumeration_type;
   uint64_t scope = 0;
   if (is_named_kind && !outline_.is_c()) {
     if (const Outline::Item* item = outline_.find(at)) scope = outline_.hash_of_scope(item->scope);
@@ -63,8 +68,8 @@ uint64_t Fingerprints::compute(DieAddress at, bool by_value, unsigned depth) {
                             die.tag != DW_TAG_ptr_to_member_type &&
                             die.tag != DW_TAG_subroutine_type;
   by_value &= holds_target;
-  uint64_t result = mix(own_facts(die) + scope, hash(die.link(RawDie::kType), by_value, depth));
-  if (die.tag == DW_TAG_variable) return mix(result, std::bit_cast<uint64_t>(at));
+  const uint64_t result =
+      mix(own_facts(die) + scope, hash(die.link(RawDie::kType), by_value, depth));
   return die.has_children ? with_children(result, die, by_value, depth) : result;
 }
 

@@ -121,7 +121,10 @@ std::string DieNames::qualified(Dwarf_Die& die) {
 
 Declarator DieNames::spell(std::optional<Dwarf_Die> die, unsigned depth) {
   if (!die) return {"void", ""};
-  if (const auto known = spelled_.find(address_of(*die)); known != spelled_.end())
+  // A type that no other refers to yet is spelled only this once.
+  const bool is_shared = depth > 0;
+  if (const auto known = is_shared ? spelled_.find(address_of(*die)) : spelled_.end();
+      known != spelled_.end())
     return known->second;
   if (depth > limits::kTypeNesting) {
     fail("a type refers to itself, or nests more than {} levels deep", limits::kTypeNesting);
@@ -131,13 +134,15 @@ Declarator DieNames::spell(std::optional<Dwarf_Die> die, unsigned depth) {
   if (spelled.before.size() + spelled.after.size() > limits::kNameLength) {
     fail("a type's name is longer than the limit of {} bytes", limits::kNameLength);
   }
-  return spelled_[address_of(*die)] = std::move(spelled);
+  if (is_shared) spelled_[address_of(*die)] = spelled;
+  return spelled;
 }
 
 Declarator DieNames::spell_named(Dwarf_Die& die, std::string_view keyword) {
-  const std::string name = qualified(die);
+  std::string name = qualified(die);
   if (name.empty()) return {fmt::format("(anonymous {})", keyword), ""};
-  return {is_cxx(die) ? name : fmt::format("{} {}", keyword, name), ""};
+  if (!is_cxx(die)) name.insert(0, " ").insert(0, keyword);
+  return {std::move(name), ""};
 }
 
 Declarator DieNames::spell_function(Dwarf_Die& die, unsigned depth) {

@@ -1,4 +1,6 @@
 // The part of TypeReader that reads structs, classes and unions.
+#include <absl/container/inlined_vector.h>
+
 #include "abi/settle.h"
 #include "dwarf/attributes.h"
 #include "dwarf/type_reader.h"
@@ -10,6 +12,7 @@ namespace {
 // Taken in one pass, as libdw searches a DIE from its start for each attribute.
 struct MemberAttributes {
   std::string_view name;
+  std::optional<Dwarf_Die> type;
   std::optional<Dwarf_Attribute> location;
   std::optional<uint64_t> bit_size;
   std::optional<uint64_t> data_bit_offset;
@@ -32,6 +35,9 @@ struct MemberAttributes {
     switch (attribute->code) {
       case DW_AT_name:
         name = text_of(attribute);
+        break;
+      case DW_AT_type:
+        type = die_of(attribute);
         break;
       case DW_AT_data_member_location:
         location = *attribute;
@@ -80,11 +86,11 @@ struct MemberAttributes {
   }
 
   // Before DWARF 4, a bit-field's offset counts from the top bit of its unit, and may be negative.
-  Bits offset(const Type& type) {
+  Bits offset(const Type& declared) {
     if (data_bit_offset) return Bits(*data_bit_offset);
     if (!bit_offset) return byte_offset();
-    if (type.target->order == ByteOrder::kBig) return byte_offset() + Bits(*bit_offset);
-    return byte_offset() + Bits::of_bytes(unit_size.value_or(type.size)) - Bits(*bit_offset) -
+    if (declared.target->order == ByteOrder::kBig) return byte_offset() + Bits(*bit_offset);
+    return byte_offset() + Bits::of_bytes(unit_size.value_or(declared.size)) - Bits(*bit_offset) -
            Bits(bit_size.value_or(0));
   }
 
@@ -116,8 +122,7 @@ RecordKey key_of(int tag) {
 
 const Type* TypeReader::read_record(Dwarf_Die& die) {
   Type type = draft(die, Kind::kRecord);
-  if (!has(die, DW_AT_byte_size) || !number_of(die, DW_AT_byte_size))
-    fail("it has no constant size");
+  if (type.size == 0 && !number_of(die, DW_AT_byte_size)) fail("it has no constant size");
   if (type.size > limits::kTypeBytes)
     fail("it claims {} bytes; the limit is {}", type.size, limits::kTypeBytes);
   type.is_anonymous = text_of(die, DW_AT_name).empty();
@@ -137,15 +142,18 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
   }
   const std::string_view class_name = leaf_name(type.name);
   bool has_variants = false;
+  absl::InlinedVector<Dwarf_Die, 32> parts;
   for_each_child(die, [&](Dwarf_Die& child) {
     const int tag = tag_of(child);
-    if (tag == DW_TAG_member) read_member(child, type);
-    if (tag == DW_TAG_inheritance) read_inheritance(child, type);
+    if (tag == DW_TAG_member || tag == DW_TAG_inheritance) parts.push_back(child);
     if (tag == DW_TAG_subprogram && !record.has_special_members) {
       record.has_special_members = is_special_member(child, class_name);
     }
     has_variants |= tag == DW_TAG_variant_part;
   });
+  record.members.reserve(parts.size());
+  for (Dwarf_Die& part : parts)
+    tag_of(part) == DW_TAG_member ? read_member(part, type) : read_inheritance(part, type);
   // gcc lists no members for a transparent union.
   if (has_variants || (record.is_union() && record.members.empty() && type.size > 1)) {
     record.members.push_back(
@@ -166,7 +174,7 @@ void TypeReader::read_member(Dwarf_Die& die, Type& type) {
     type.record->is_dynamic = true;
     return;
   }
-  const Type& member_type = *type_of(die);
+  const Type& member_type = attributes.type ? *read(*attributes.type) : *type_of(die);
   Member member{.name = std::string(attributes.name),
                 .type = &member_type,
                 .offset = attributes.offset(member_type),

@@ -1,6 +1,11 @@
 #include "dwarf/type_finder.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include "dwarf/attributes.h"
+#include "support/memory.h"
+#include "support/namesakes.h"
+#include "support/parallel.h"
 
 namespace padlens {
 namespace {
@@ -18,33 +23,37 @@ bool has_fields(const Type& type, const TypeSketch& sketch) {
 }
 
 // Copies of a class differ where some units only declare one of its members' types.
-void keep_distinct(std::vector<FoundType>& found) {
-  if (found.size() < 2) return;
-  std::vector<FoundType> distinct;
-  absl::flat_hash_map<std::string, std::vector<size_t>> by_name;
-  for (FoundType& next : found) {
-    const Type& bare = next.type->bare();
-    std::vector<size_t>& namesakes =
-        by_name[canonical_name(bare.record && !bare.is_anonymous ? bare.name : next.name)];
-    const auto twin = std::ranges::find_if(namesakes, [&](size_t known) {
-      const Type& other = *distinct[known].type;
-      return other.signature == bare.signature || other.is(Kind::kOpaque) ||
-             bare.kind == Kind::kOpaque ||
-             (other.size == bare.size && other.unknown_bits != bare.unknown_bits);
-    });
-    if (twin == namesakes.end()) {
-      namesakes.push_back(distinct.size());
-      distinct.push_back(std::move(next));
-    } else if (const Type& kept = *distinct[*twin].type;
-               bare.kind != Kind::kOpaque &&
-               (kept.is(Kind::kOpaque) || bare.unknown_bits < kept.unknown_bits)) {
-      distinct[*twin] = std::move(next);
-    }
-  }
-  found = std::move(distinct);
+bool are_copies(const Type& left, const Type& right) {
+  return left.signature == right.signature || left.is(Kind::kOpaque) || right.is(Kind::kOpaque) ||
+         (left.size == right.size && left.unknown_bits != right.unknown_bits);
+}
+
+bool is_better_known(const Type& copy, const Type& kept) {
+  return !copy.is(Kind::kOpaque) &&
+         (kept.is(Kind::kOpaque) || copy.unknown_bits < kept.unknown_bits);
 }
 
 }  // namespace
+
+void TypeFinder::keep_distinct(std::vector<FoundType>& found) const {
+  parallel_for_each(found.size(), "Comparing types", *options_.progress, [&](size_t index) {
+    const Type& bare = found[index].type->bare();
+    found[index].canonical =
+        canonical_name(bare.record && !bare.is_anonymous ? bare.name : found[index].name);
+  });
+  for (const Namesakes& namesakes : group_namesakes(found, &FoundType::canonical)) {
+    for (auto later = namesakes.begin() + 1; later != namesakes.end(); ++later) {
+      FoundType& next = found[*later];
+      const auto twin = std::find_if(namesakes.begin(), later, [&](size_t index) {
+        return found[index].type != nullptr && are_copies(*found[index].type, next.type->bare());
+      });
+      if (twin == later) continue;
+      if (is_better_known(*next.type, *found[*twin].type)) std::swap(found[*twin], next);
+      next.type = nullptr;
+    }
+  }
+  std::erase_if(found, [](const FoundType& copy) { return copy.type == nullptr; });
+}
 
 const Catalog& TypeFinder::keep(const CatalogFilter& filter) {
   const Catalog& catalog = catalogs_.emplace_back(units_, filter, *options_.progress);
@@ -166,7 +175,7 @@ const Type* TypeFinder::definition_of(const std::string& name) {
     std::erase_if(entries, std::mem_fn(&Catalog::Entry::is_local));
   std::vector<FoundType> found;
   for (const Catalog::Entry* entry : entries) found.push_back({entry->name, type_for(*entry)});
-  keep_distinct(found);
+  if (found.size() > 1) keep_distinct(found);
   return found.size() == 1 ? found[0].type : nullptr;
 }
 
@@ -186,7 +195,8 @@ std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::option
 std::vector<FoundType> TypeFinder::records() {
   const std::vector<Catalog::Entry>& entries = everything().entries();
   std::vector<FoundType> found;
-  std::set<DieAddress> named_by_typedef;
+  reserve_large(found, entries.size());
+  absl::flat_hash_set<DieAddress> named_by_typedef;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
     if (entry.name.empty()) continue;

@@ -31,6 +31,7 @@ class TypeFinder {
   Entries with_leaf(const std::string& leaf);
   Entries with_leaf_in(const std::string& leaf, size_t unit);
   std::vector<FoundType> best_types(const Entries& entries, const NameQuery& query);
+  void keep_distinct(std::vector<FoundType>& found) const;
   const Type* type_for(const Catalog::Entry& entry) {
     return types_.read(units_.die_at(entry.die));
   }

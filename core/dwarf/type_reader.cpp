@@ -9,15 +9,13 @@
 namespace padlens {
 
 const Type* TypeReader::read(Dwarf_Die die) {
-  die = past_signature(die);
   const DieAddress address = address_of(die);
-  if (const auto known = by_die_.find(address); known != by_die_.end()) {
+  if (const auto [known, is_new] = by_die_.try_emplace(address); !is_new) {
     return known->second != nullptr
                ? known->second
                : damaged(std::string(text_of(die, DW_AT_name)), "it contains itself");
   }
   const Type* type = nullptr;
-  by_die_[address] = nullptr;
   ++depth_;
   const absl::Cleanup leave = [&] {
     --depth_;
@@ -27,16 +25,21 @@ const Type* TypeReader::read(Dwarf_Die die) {
     if (depth_ > limits::kTypeNesting) {
       fail("it is nested more than {} levels deep, which is the limit", limits::kTypeNesting);
     }
-    const std::optional<uint64_t> fingerprint =
-        catalog_ != nullptr ? catalog_->fingerprint_of(units_.index_of(address), address)
-                            : std::nullopt;
-    if (fingerprint) type = by_fingerprint_[*fingerprint];
-    if (type == nullptr) type = build(die);
-    if (fingerprint) by_fingerprint_[*fingerprint] = type;
+    const Dwarf_Die definition = past_signature(die);
+    type = address_of(definition) != address ? read(definition) : build_once(die);
   } catch (const Error& error) {
     type = damaged(std::string(text_of(die, DW_AT_name)), error.what());
   }
   return by_die_[address] = type;
+}
+
+const Type* TypeReader::build_once(Dwarf_Die& die) {
+  const DieAddress address = address_of(die);
+  const std::optional<size_t> entry =
+      catalog_ != nullptr ? catalog_->entry_like(units_.index_of(address), address) : std::nullopt;
+  if (!entry) return build(die);
+  if (by_entry_[*entry] == nullptr) by_entry_[*entry] = build(die);
+  return by_entry_[*entry];
 }
 
 const Type* TypeReader::type_of(Dwarf_Die& die) {

@@ -26,6 +26,7 @@ class TypeReader {
   // With a catalog, each distinct definition is built once, whatever unit it is met in.
   void use_catalog(const Catalog& catalog) {
     catalog_ = &catalog;
+    by_entry_.resize(catalog.entries().size());
     names_.use_outlines_of(catalog);
   }
 
@@ -34,6 +35,7 @@ class TypeReader {
   bool has_incomplete_types() const { return has_incomplete_types_; }
 
  private:
+  const Type* build_once(Dwarf_Die& die);
   const Type* build(Dwarf_Die& die);
   Type draft(Dwarf_Die& die, Kind kind);
   const Type* add_scalar(Type type);
@@ -56,7 +58,7 @@ class TypeReader {
   TypeArena arena_;
   // Null while a type is being built, which is how a cycle shows.
   absl::flat_hash_map<DieAddress, const Type*> by_die_;
-  absl::flat_hash_map<uint64_t, const Type*> by_fingerprint_;
+  std::vector<const Type*> by_entry_;
   unsigned depth_ = 0;
   std::set<std::string> damage_;
   bool has_incomplete_types_ = false;

@@ -42,14 +42,9 @@ std::optional<uint64_t> claim_room(std::vector<Region>& regions, uint64_t module
   return std::nullopt;
 }
 
-std::string first_few(const std::set<std::string>& names) {
+std::string some_of(const std::set<std::string>& names) {
   constexpr size_t kListed = 4;
-  const std::vector<std::string> first(
-      names.begin(),
-      std::next(names.begin(), static_cast<ptrdiff_t>(std::min(names.size(), kListed))));
-  return fmt::format(
-      "{}{}", fmt::join(first, ", "),
-      names.size() > kListed ? fmt::format(" and {} more", names.size() - kListed) : "");
+  return first_few(std::vector(names.begin(), names.end()), kListed);
 }
 
 }  // namespace
@@ -211,17 +206,17 @@ void Instrumenter::report(LeakReport& report) const {
   if (report.lacks_frames) {
     report.unwatched.push_back(
         fmt::format("the stack frames of {}: no debug info (build with -g), or no room for stubs",
-                    first_few(modules_without_frames_)));
+                    some_of(modules_without_frames_)));
   }
   if (!skipped_functions_.empty()) {
     report.unwatched.push_back(
         fmt::format("{} whose entry cannot take a stub or has a breakpoint: {}",
-                    counted(skipped_functions_.size(), "function"), first_few(skipped_functions_)));
+                    counted(skipped_functions_.size(), "function"), some_of(skipped_functions_)));
   }
   if (!capped_functions_.empty())
     report.unwatched.push_back(fmt::format("frames past their top {} KiB, which is the cap: {}",
                                            protocol::kFramePoisonCap >> 10,
-                                           first_few(capped_functions_)));
+                                           some_of(capped_functions_)));
   for (const NamedSink& sink : sinks_) {
     if (!watched_sinks_.contains(sink.function)) {
       report.unwatched.push_back(fmt::format(

@@ -83,6 +83,7 @@ struct FoundType {
   std::string name;
   const Type* type = nullptr;
   unsigned distance = 0;  // See NameQuery.
+  std::string canonical;  // What namesakes share; see canonical_name.
 };
 
 class DebugInfo {

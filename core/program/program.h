@@ -49,8 +49,6 @@ class Program : private Progress {
   std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc);
   std::vector<std::string> paths() const;
   std::vector<std::string> warnings() const;
-  // Holds the types made from those of the modules: arrays of them, or their form on other ABIs.
-  TypeArena& arena() { return arena_; }
 
  private:
   void step(std::string_view what, uint64_t done, uint64_t total) override;
@@ -64,7 +62,6 @@ class Program : private Progress {
   std::map<std::string, Module> by_path_;
   std::vector<Module*> modules_;
   std::set<std::string> being_completed_;
-  TypeArena arena_;
 };
 
 }  // namespace padlens

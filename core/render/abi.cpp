@@ -36,12 +36,12 @@ void print_groups(const AbiComparison& comparison, const std::vector<Group>& all
   Columns columns(titles);
   for (size_t row = 0; row < names.size(); ++row) {
     const auto parts = [&](const Group& group) { return group.cells[row] != all[0].cells[row]; };
-    std::vector<Span> cells = {{names[row]}};
+    columns.put({names[row]});
     for (const Group& group : std::span(all).subspan(first, count)) {
-      cells.push_back({group.cells[row] + (parts(group) ? "*" : " "),
-                       parts(group) ? Ink::kPadding : Ink::kPlain});
+      columns.put({group.cells[row] + (parts(group) ? "*" : " "),
+                   parts(group) ? Ink::kPadding : Ink::kPlain});
     }
-    columns.add(std::move(cells));
+    columns.end_row();
   }
   columns.print(page);
   page.blank_line();

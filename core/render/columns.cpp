@@ -10,38 +10,75 @@ namespace {
 
 constexpr size_t kGap = 2;
 
-}  // namespace
-
-void Columns::add(std::vector<Span> cells) {
-  for (Span& cell : cells) {
-    if (std::ranges::any_of(cell.text, [](char letter) { return letter < ' ' || letter > '~'; }))
-      cell.text = printable(cell.text);
-  }
-  if (cells.size() < columns_.size()) cells.resize(columns_.size());
-  rows_.push_back({std::move(cells)});
+void print_rule(Page& page, std::string_view text, size_t width) {
+  constexpr std::string_view kLead = " ──── ";
+  constexpr size_t kLeadWidth = 6;
+  constexpr size_t kLongest = 64;
+  std::string rule = std::string(kLead).append(text).append(" ");
+  for (size_t used = kLeadWidth + width + 1; used < std::min(page.style().width, kLongest); ++used)
+    rule += "─";
+  const bool fits = kLeadWidth + width < page.style().width;
+  page.put(fits ? rule : prefix_within(rule, page.style().width), Ink::kFaint);
 }
 
-void Columns::fit(const Style& style) {
-  if (!widths_.empty()) return;
-  const size_t last = columns_.size() - 1;
-  for (const Column& column : columns_) widths_.push_back(width_of(column.title));
-  for (const Line& row : rows_) {
-    size_t tail = 0;
-    for (size_t i = 0; !row.is_rule && i < row.cells.size(); ++i) {
-      const size_t width = width_of(row.cells[i].text);
-      if (i < last) widths_[i] = std::max(widths_[i], width);
-      if (i >= last && width > 0 && !row.cells[i].is_optional) tail += width + (tail > 0 ? 1 : 0);
-    }
-    widths_[last] = std::max(widths_[last], tail);
+// The whole words of `text` that leave room for a space and a mark.
+std::string_view words_within(std::string_view text, size_t columns) {
+  const std::string_view start = prefix_within(text, columns - 1);
+  return start.substr(0, start.rfind(' ') + 1);
+}
+
+}  // namespace
+
+Columns::Columns(std::vector<Column> columns)
+    : columns_(std::move(columns)), widths_(columns_.size()) {
+  for (const Column& column : columns_) put({column.title, Ink::kFaint});
+  end_row();
+}
+
+Columns::Stored& Columns::store(const Cell& cell) {
+  const size_t start = text_.size();
+  const size_t width = append_printable(text_, cell.text);
+  return cells_.emplace_back(Stored{static_cast<uint32_t>(text_.size() - start),
+                                    static_cast<uint32_t>(width), cell.ink, cell.is_optional});
+}
+
+void Columns::put(const Cell& cell) {
+  const size_t width = store(cell).width;
+  if (next_column_ + 1 < columns_.size()) {
+    widths_[next_column_] = std::max(widths_[next_column_], width);
+    ++next_column_;
+  } else if (width > 0 && !cell.is_optional) {
+    tail_width_ += width + (tail_width_ > 0 ? 1 : 0);
   }
+}
+
+void Columns::end_row() {
+  cells_.back().ends_row = true;
+  widths_.back() = std::max(widths_.back(), tail_width_);
+  next_column_ = tail_width_ = 0;
+  ++row_count_;
+}
+
+void Columns::add(std::initializer_list<Cell> row) {
+  for (const Cell& cell : row) put(cell);
+  end_row();
+}
+
+void Columns::add_rule(std::string_view text) {
+  store({text}).is_rule = true;
+  end_row();
+}
+
+void Columns::fit(size_t page_width) {
+  const size_t last = columns_.size() - 1;
   // The last column can wrap, so it asks for no more than a fair share.
-  widths_[last] = std::min(widths_[last], std::max(columns_[last].narrowest, style.width / 3));
+  widths_[last] = std::min(widths_[last], std::max(columns_[last].narrowest, page_width / 3));
   const auto total = [&] {
     return std::accumulate(widths_.begin(), widths_.end(), 1 + (kGap * last));
   };
   constexpr size_t kSmallest = 4;
   for (const bool desperate : {false, true}) {
-    while (total() > style.width) {
+    while (total() > page_width) {
       const auto slack = [&](size_t i) {
         const size_t floor = desperate ? kSmallest : columns_[i].narrowest;
         return columns_[i].narrowest == 0 || widths_[i] <= floor ? 0 : widths_[i] - floor;
@@ -49,70 +86,69 @@ void Columns::fit(const Style& style) {
       size_t widest = 0;
       for (size_t i = 1; i <= last; ++i) widest = slack(i) > slack(widest) ? i : widest;
       if (slack(widest) == 0) break;
-      widths_[widest] -= std::max<size_t>(1, std::min(slack(widest), total() - style.width) / 16);
+      widths_[widest] -= std::max<size_t>(1, std::min(slack(widest), total() - page_width) / 16);
     }
   }
-  if (total() < style.width) widths_[last] += style.width - total();
+  if (total() < page_width) widths_[last] += page_width - total();
 }
 
-size_t Columns::width(size_t column, const Style& style) {
-  fit(style);
-  return widths_[column];
+void Columns::print_cell(Page& page, std::string_view text, const Stored& cell,
+                         size_t column) const {
+  const Column& style = columns_[column];
+  const size_t room = widths_[column];
+  const bool is_cut = cell.width > room;
+  if (is_cut)
+    text = style.is_cut_between_words ? words_within(text, room) : prefix_within(text, room - 1);
+  const size_t spare = room - (is_cut ? width_of(text) + 1 : cell.width);
+  page.pad((column == 0 ? 1 : 0) + (style.align_right ? spare : 0));
+  page.put(text, cell.ink);
+  if (is_cut) page.put("…", cell.ink);
+  page.pad((style.align_right ? 0 : spare) + kGap);
 }
 
-void Columns::print_row(Page& page, const std::vector<Span>& cells) const {
-  const size_t last = columns_.size() - 1;
-  size_t indent = 1;
-  page.pad(1);
-  for (size_t i = 0; i < last; ++i) {
-    std::string_view text = cells[i].text;
-    const size_t width = width_of(text);
-    const bool is_cut = width > widths_[i];
-    if (is_cut) text = prefix_within(text, widths_[i] - 1);
-    const size_t spare = widths_[i] - (is_cut ? width_of(text) + 1 : width);
-    page.pad(columns_[i].align_right ? spare : 0);
-    page.put(text, cells[i].ink);
-    if (is_cut) page.put("…", cells[i].ink);
-    page.pad((columns_[i].align_right ? 0 : spare) + kGap);
-    indent += widths_[i] + kGap;
-  }
-  // What does not fit goes below, against the right edge, so that no number is split.
-  size_t room = widths_[last];
-  for (const Span& cell : std::span(cells).subspan(last)) {
-    constexpr size_t kMargin = 16;
-    for (std::string_view rest = cell.text; !rest.empty();) {
-      const size_t needed = width_of(rest.substr(0, 4 * page.style().width));
-      if (needed > room && cell.is_optional) break;
-      if (needed > room) {
-        room = std::min(std::max(needed, widths_[last]), page.style().width - kMargin);
-        page.end_line();
-        page.pad(std::min(indent, page.style().width - room));
-      }
-      const std::string_view line = take_line(rest, room);
-      page.put(line, cell.ink);
-      page.pad(1);
-      room = rest.empty() ? room - std::min(room, width_of(line) + 1) : 0;
+// What does not fit goes below, against the right edge, so that no number is split.
+void Columns::print_tail(Page& page, std::string_view text, const Stored& cell,
+                         size_t& room) const {
+  constexpr size_t kMargin = 16;
+  const size_t page_width = page.style().width;
+  for (size_t needed = cell.width; !text.empty();) {
+    if (needed > room && cell.is_optional) return;
+    if (needed > room) {
+      const size_t indent =
+          std::accumulate(widths_.begin(), widths_.end() - 1, 1 + (kGap * (widths_.size() - 1)));
+      room = std::min(std::max(needed, widths_.back()), page_width - kMargin);
+      page.end_line();
+      page.pad(std::min(indent, page_width - room));
     }
+    const std::string_view line = take_line(text, room);
+    const size_t width = line.size() == cell.size ? cell.width : width_of(line);
+    page.put(line, cell.ink);
+    page.pad(1);
+    room = text.empty() ? room - std::min(room, width + 1) : 0;
+    needed = width_of(text.substr(0, 4 * page_width));
   }
-  page.end_line();
 }
 
 void Columns::print(Page& page) {
-  fit(page.style());
-  std::vector<Span> titles;
-  titles.reserve(columns_.size());
-  for (const Column& column : columns_) titles.push_back({column.title, Ink::kFaint});
-  print_row(page, titles);
-  for (const Line& row : rows_) {
-    if (!row.is_rule) {
-      print_row(page, row.cells);
-      continue;
+  fit(page.style().width);
+  page.reserve(text_.size() + (row_count_ * std::min<size_t>(page.style().width, 80)));
+  std::string_view rest = text_;
+  size_t column = 0;
+  size_t room = widths_.back();
+  for (const Stored& cell : cells_) {
+    const std::string_view text = rest.substr(0, cell.size);
+    rest.remove_prefix(cell.size);
+    if (cell.is_rule) {
+      print_rule(page, text, cell.width);
+    } else if (column + 1 < columns_.size()) {
+      print_cell(page, text, cell, column++);
+    } else {
+      print_tail(page, text, cell, room);
     }
-    std::string rule = " ──── " + row.cells[0].text + " ";
-    for (size_t used = width_of(rule); used < std::min<size_t>(page.style().width, 64); ++used)
-      rule += "─";
-    page.put(prefix_within(rule, page.style().width), Ink::kFaint);
+    if (!cell.ends_row) continue;
     page.end_line();
+    column = 0;
+    room = widths_.back();
   }
 }
 

@@ -9,10 +9,11 @@ namespace {
 
 constexpr size_t kListed = 8;
 
-std::string first_few(const std::vector<std::string>& names) {
-  const size_t shown = std::min(names.size(), kListed);
-  return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "),
-                     shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "");
+std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
+  std::vector<std::string> names;
+  names.reserve(types.size());
+  for (const ScannedType* type : types) names.push_back(type->name);
+  return names;
 }
 
 std::string detail_of(const MemberChange& change) {
@@ -74,12 +75,17 @@ void print_scan_diff(const ScanDiff& diff, Page& page) {
   }
   if (!followers.empty())
     page.paragraph(fmt::format("{} changed only by holding those: {}.",
-                               counted(followers.size(), "more type"), first_few(followers)));
+                               counted(followers.size(), "more type"),
+                               first_few(followers, kListed)));
   if (diff.changes.empty()) page.paragraph("No layout changed.", Ink::kGood);
   if (!diff.added.empty())
-    page.paragraph(fmt::format("Only in the new one: {}.", first_few(diff.added)), Ink::kFaint);
+    page.paragraph(
+        fmt::format("Only in the new one: {}.", first_few(names_of(diff.added), kListed)),
+        Ink::kFaint);
   if (!diff.removed.empty())
-    page.paragraph(fmt::format("Only in the old one: {}.", first_few(diff.removed)), Ink::kFaint);
+    page.paragraph(
+        fmt::format("Only in the old one: {}.", first_few(names_of(diff.removed), kListed)),
+        Ink::kFaint);
 }
 
 Json scan_diff_json(const ScanDiff& diff) {
@@ -102,7 +108,9 @@ Json scan_diff_json(const ScanDiff& diff) {
                        {"members", std::move(members)},
                        {"new_holes", std::move(holes)}});
   }
-  return {{"changes", std::move(changes)}, {"added", diff.added}, {"removed", diff.removed}};
+  return {{"changes", std::move(changes)},
+          {"added", names_of(diff.added)},
+          {"removed", names_of(diff.removed)}};
 }
 
 void print_value_diff(const ValueDiff& diff, const Object& left, const Object& right, Page& page) {

@@ -10,12 +10,12 @@ namespace {
 constexpr uint64_t kLargestGrid = 4096;
 
 struct Cell {
-  std::string key = " ";
+  std::string_view key = " ";
   Ink ink = Ink::kPlain;
   bool is_shared = false;
 };
 
-Span key_for(const Row& row, size_t& members) {
+Columns::Cell key_for(const Row& row, size_t& members) {
   constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   switch (row.kind) {
     case Row::Kind::kPadding:
@@ -28,7 +28,7 @@ Span key_for(const Row& row, size_t& members) {
       break;
   }
   const size_t number = members++;
-  return {std::string(1, kLetters[number % kLetters.size()]), hue(number)};
+  return {kLetters.substr(number % kLetters.size(), 1), hue(number)};
 }
 
 void print_line(const Table& table, std::span<const Cell> cells, uint64_t first, Page& page) {
@@ -49,7 +49,8 @@ void print_line(const Table& table, std::span<const Cell> cells, uint64_t first,
     page.pad(kOffsetColumns + 2);
   }
   for (size_t i = 0; i < cells.size(); ++i) {
-    page.put(cells[i].key + (cells[i].is_shared ? "+" : cells[i].key), cells[i].ink);
+    page.put(fmt::format("{}{}", cells[i].key, cells[i].is_shared ? "+" : cells[i].key),
+             cells[i].ink);
     page.pad(i % 8 == 7 ? 2 : 1);
   }
   page.end_line();
@@ -70,7 +71,7 @@ void print_grid(const Table& table, Page& page) {
     if (row.kind == Row::Kind::kGroup || row.range.first_byte() >= cells.size() ||
         row.range.size.is_zero())
       continue;
-    const Span key = key_for(row, members);
+    const Columns::Cell key = key_for(row, members);
     for (uint64_t byte = row.range.first_byte();
          byte < std::min<uint64_t>(row.range.end().ceil_bytes(), cells.size()); ++byte) {
       Cell& cell = cells[byte];

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "support/memory.h"
 #include "support/text.h"
 
 namespace padlens {
@@ -78,6 +79,8 @@ void Page::put(std::string_view text, Ink ink) {
       .append("\x1b[0m");
 }
 
+void Page::reserve(size_t more_bytes) { reserve_large(text_, text_.size() + more_bytes); }
+
 void Page::end_line() {
   text_.erase(text_.find_last_not_of(' ') + 1);
   text_ += '\n';
@@ -85,18 +88,18 @@ void Page::end_line() {
 
 std::string Page::finish() {
   if (style_.unicode) return std::move(text_);
-  std::string ascii;
-  ascii.reserve(text_.size());
-  for (std::string_view rest = text_; !rest.empty();) {
+  size_t size = 0;
+  for (std::string_view rest = text_; !rest.empty(); ++size) {
     const auto* glyph =
         static_cast<uint8_t>(rest[0]) < 0x80
             ? kAscii.end()
             : std::ranges::find_if(
                   kAscii, [&](const auto& pair) { return rest.starts_with(pair.first); });
-    ascii += glyph != kAscii.end() ? glyph->second : rest[0];
+    text_[size] = glyph != kAscii.end() ? glyph->second : rest[0];
     rest.remove_prefix(glyph != kAscii.end() ? glyph->first.size() : 1);
   }
-  return ascii;
+  text_.resize(size);
+  return std::move(text_);
 }
 
 }  // namespace padlens

@@ -20,13 +20,6 @@ Style terminal_style(size_t width, bool wants_colour);
 enum class Ink : uint8_t { kPlain, kFaint, kStrong, kPadding, kUnused, kAlarm, kGood, kFirstHue };
 Ink hue(size_t number);
 
-struct Span {
-  std::string text;
-  Ink ink = Ink::kPlain;
-  // Shown only where there is room to spare.
-  bool is_optional = false;
-};
-
 class Page {
  public:
   explicit Page(const Style& style) : style_(style) {}
@@ -42,6 +35,7 @@ class Page {
   void put(std::string_view text, Ink ink = Ink::kPlain);
   void pad(size_t columns) { text_.append(columns, ' '); }
   void end_line();
+  void reserve(size_t more_bytes);
 
   std::string finish();
 

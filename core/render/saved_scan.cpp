@@ -53,6 +53,7 @@ std::vector<ScannedMember> read_members(const nlohmann::json& list, unsigned dep
 
 ScannedType read_type(const nlohmann::json& item) {
   return {.name = item.at("type"),
+          .canonical = canonical_name(item.at("type").get_ref<const std::string&>()),
           .kind = item.at("kind"),
           .size = number_at(item, "size"),
           .align = static_cast<uint32_t>(number_at(item, "align")),
@@ -61,8 +62,8 @@ ScannedType read_type(const nlohmann::json& item) {
           .best_size = item.at("best_size").is_null() ? std::nullopt
                                                       : std::optional(number_at(item, "best_size")),
           .place = {item.at("file"), static_cast<uint32_t>(number_at(item, "line"))},
-          .members = read_members(item.at("members"), 0),
-          .has_namesake = item.value("has_namesake", false)};
+          .has_namesake = item.value("has_namesake", false),
+          .saved_members = read_members(item.at("members"), 0)};
 }
 
 }  // namespace
@@ -85,7 +86,7 @@ std::string write_scan(const std::vector<ScannedType>& types,
     if (type.has_namesake) out += R"( "has_namesake": true,)";
     out += fmt::format("\n   \"file\": {}, \"line\": {},\n   \"members\": ",
                        json_string(type.place.file), type.place.line);
-    write_members(type.members, 4, out);
+    write_members(type.members(), 4, out);
     out += '}';
   }
   return out + "\n ]\n}\n";

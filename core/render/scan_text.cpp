@@ -13,7 +13,7 @@ namespace {
 void print_namesakes(const std::vector<const ScannedType*>& types, size_t most, Page& page) {
   std::map<std::string, std::vector<const ScannedType*>> groups;
   for (const ScannedType* type : types) {
-    if (type->has_namesake) groups[canonical_name(type->name)].push_back(type);
+    if (type->has_namesake) groups[type->canonical].push_back(type);
   }
   if (groups.empty()) return;
   page.blank_line();

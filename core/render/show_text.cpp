@@ -8,7 +8,6 @@
 namespace padlens {
 namespace {
 
-constexpr size_t kBytesColumn = 4;
 constexpr size_t kWidestBytes = 23;
 
 // A byte that is only partly the row's is drawn bit by bit, highest first. Returns its columns.
@@ -28,17 +27,17 @@ size_t append_byte(std::string& out, const Row& row, size_t index, ByteOrder ord
   return 8;
 }
 
-std::string bytes_text(const Row& row, ByteOrder order, size_t columns) {
-  std::string out;
+void append_bytes(std::string& out, const Row& row, ByteOrder order) {
   size_t used = 0;
-  for (size_t i = 0; i < row.preview.bytes.size(); ++i) {
-    const size_t before = out.size();
+  for (size_t i = 0; i < row.preview.size; ++i) {
     if (i > 0) out += ' ';
+    const size_t before = out.size();
     used += append_byte(out, row, i, order) + (i > 0 ? 1 : 0);
-    const bool is_last = i + 1 == row.preview.bytes.size();
-    if (used + (is_last ? 0 : 2) > columns) return out.substr(0, before) + (i > 0 ? " …" : "…");
+    if (used + (i + 1 == row.preview.size ? 0 : 2) > kWidestBytes) {
+      out.replace(before, std::string::npos, "…");
+      return;
+    }
   }
-  return out;
 }
 
 Ink ink_of(const Row& row) {
@@ -56,41 +55,50 @@ Ink ink_of(const Row& row) {
   }
 }
 
-std::string member_text(const Row& row) {
+void append_member(std::string& out, const Row& row) {
   constexpr unsigned kDeepestIndent = 8;
-  std::string text(size_t{2} * std::min(row.depth, kDeepestIndent), ' ');
-  if (row.is_marked) text += "▶ ";
-  if (row.kind == Row::Kind::kPadding) text += "░ ";
-  if (row.kind == Row::Kind::kUnused) text += "▒ ";
-  if (row.kind == Row::Kind::kUnknown) text += "? ";
-  return text + row.name;
+  out.append(size_t{2} * std::min(row.depth, kDeepestIndent), ' ');
+  if (row.is_marked) out += "▶ ";
+  if (row.kind == Row::Kind::kPadding) out += "░ ";
+  if (row.kind == Row::Kind::kUnused) out += "▒ ";
+  if (row.kind == Row::Kind::kUnknown) out += "? ";
+  out += row.name;
 }
 
-std::vector<Span> cells_of(const Row& row, const Table& table) {
+// `text` is scratch space, which spares each cell an allocation.
+void put_row(const Row& row, const Table& table, std::string& text, Columns& columns) {
   const bool has_value = table.object.content != nullptr;
-  const bool in_bits = row.is_bit_field || !row.range.is_whole_bytes();
-  const auto number = [&](Bits bits) {
-    return in_bits ? fmt::format("{}:{}", bits.floor_bytes(), bits.spare_bits())
-                   : offset_text(bits);
-  };
-  std::vector<Span> cells;
-  cells.reserve(7 + row.alarms.size());
-  cells.push_back({number(row.range.offset)});
-  cells.push_back({number(row.range.size)});
-  cells.push_back({member_text(row), row.is_marked ? Ink::kAlarm : ink_of(row)});
-  cells.push_back(
+  const Ink ink = ink_of(row);
+  for (const Bits number : {row.range.offset, row.range.size}) {
+    if (row.is_bit_field || !row.range.is_whole_bytes()) {
+      columns.put({fmt::format("{}:{}", number.floor_bytes(), number.spare_bits())});
+    } else {
+      const fmt::format_int digits(number.floor_bytes());
+      columns.put({{digits.data(), digits.size()}});
+    }
+  }
+  text.clear();
+  append_member(text, row);
+  columns.put({text, row.is_marked ? Ink::kAlarm : ink});
+  columns.put(
       {row.type != nullptr && !row.type->is_anonymous ? short_type_name(row.type->name) : "",
        Ink::kFaint});
   if (has_value) {
-    cells.push_back({bytes_text(row, table.object.type->target->order, kWidestBytes), ink_of(row)});
-    cells.push_back({row.value.value_or("unavailable"), row.value ? ink_of(row) : Ink::kAlarm});
+    text.clear();
+    append_bytes(text, row, table.object.type->target->order);
+    columns.put({text, ink});
+    columns.put(row.value ? Columns::Cell{*row.value, ink}
+                          : Columns::Cell{"unavailable", Ink::kAlarm});
   } else if (row.kind == Row::Kind::kFold) {
-    cells.push_back({row.value.value_or(""), Ink::kFaint});
+    columns.put({row.value.value_or(""), Ink::kFaint});
   }
-  for (const std::string& alarm : row.alarms) cells.push_back({"! " + alarm, Ink::kAlarm});
+  for (const std::string& alarm : row.alarms) columns.put({"! " + alarm, Ink::kAlarm});
   if (row.is_marked)
-    cells.push_back({fmt::format("<- byte {}", table.object.marked_byte.value_or(0)), Ink::kAlarm});
-  return cells;
+    columns.put({fmt::format("<- byte {}", table.object.marked_byte.value_or(0)), Ink::kAlarm});
+  if (!row.remark.empty() &&
+      (!row.is_hole() || row.alarms.empty() || row.kind == Row::Kind::kUnknown))
+    columns.put({row.remark, Ink::kFaint, has_value && (row.is_hole() || row.value != "")});
+  columns.end_row();
 }
 
 std::string padding_sentence(const Table& table) {
@@ -190,14 +198,13 @@ void print_table(const Table& table, Page& page) {
       {"size", true},
       {"member", false, std::min<size_t>(longest_name, has_value ? 24 : 32)},
       {"type", false, 10}};
-  if (has_value) titles.push_back({"bytes", false, 11});
+  if (has_value) titles.push_back({"bytes", false, 11, true});
   titles.push_back({has_value ? "value" : "", false, 18});
   Columns columns(titles);
 
   const uint64_t start = table.object.address.value_or(0) % table.line_size;
   uint64_t line = 0;
-  std::vector<size_t> positions;
-  positions.reserve(table.rows.size());
+  std::string scratch;
   for (const Row& row : table.rows) {
     if (const uint64_t now = (start + row.range.first_byte()) / table.line_size;
         now > line && row.kind != Row::Kind::kFold) {
@@ -205,18 +212,7 @@ void print_table(const Table& table, Page& page) {
       columns.add_rule(
           fmt::format("cache line {} at offset {}", line, (line * table.line_size) - start));
     }
-    positions.push_back(columns.row_count());
-    std::vector<Span> cells = cells_of(row, table);
-    if (!row.is_hole() || row.alarms.empty() || row.kind == Row::Kind::kUnknown)
-      cells.push_back({row.remark, Ink::kFaint, has_value && (row.is_hole() || row.value != "")});
-    columns.add(std::move(cells));
-  }
-  if (const size_t room = has_value ? columns.width(kBytesColumn, page.style()) : kWidestBytes;
-      room < kWidestBytes) {
-    for (size_t i = 0; const Row& row : table.rows) {
-      std::string& bytes = columns.text(positions[i++], kBytesColumn);
-      if (bytes.size() > room) bytes = bytes_text(row, table.object.type->target->order, room);
-    }
+    put_row(row, table, scratch, columns);
   }
   print_heading(table, page);
   columns.print(page);
@@ -234,16 +230,18 @@ void print_frame(const std::vector<FrameRecord>& records, Page& page) {
                    {"padding", true},
                    {"", false, 22}});
   for (const FrameRecord& record : records) {
-    Span state{record.type->padding_bits.is_zero() ? "" : "zero", Ink::kFaint};
-    if (record.padding.unavailable_bytes != 0) state = {"unavailable", Ink::kAlarm};
-    if (record.padding.dirty_bytes != 0)
-      state = {fmt::format("! {} not zero", counted(record.padding.dirty_bytes, "byte")),
-               Ink::kAlarm};
-    columns.add({{record.name},
-                 {short_type_name(record.type->name), Ink::kFaint},
-                 {std::to_string(record.type->size)},
-                 {offset_text(record.type->padding_bits)},
-                 state});
+    const PaddingTally& tally = record.padding;
+    const std::string state = tally.dirty_bytes != 0
+                                  ? fmt::format("! {} not zero", counted(tally.dirty_bytes, "byte"))
+                              : tally.unavailable_bytes != 0        ? "unavailable"
+                              : record.type->padding_bits.is_zero() ? ""
+                                                                    : "zero";
+    columns.add(
+        {{record.name},
+         {short_type_name(record.type->name), Ink::kFaint},
+         {std::to_string(record.type->size)},
+         {offset_text(record.type->padding_bits)},
+         {state, tally.dirty_bytes + tally.unavailable_bytes != 0 ? Ink::kAlarm : Ink::kFaint}});
   }
   columns.print(page);
 }

@@ -16,4 +16,10 @@ inline void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] siz
 #endif
 }
 
+template <typename Container>
+void reserve_large(Container& items, size_t count) {
+  items.reserve(count);
+  prefer_huge_pages(items.data(), count * sizeof(*items.data()));
+}
+
 }  // namespace padlens

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <string_view>
@@ -15,5 +16,17 @@ unsigned worker_count();
 // The threads are gone on return: a pool left in GDB would take signals that GDB waits for.
 void parallel_for(size_t items, unsigned workers, std::string_view what, Progress& progress,
                   const std::function<void(unsigned, size_t)>& job);
+
+// The same for many small items, which are handed out in batches.
+template <typename Job>
+void parallel_for_each(size_t items, std::string_view what, Progress& progress, const Job& job) {
+  constexpr size_t kBatch = 256;
+  const size_t batches = (items + kBatch - 1) / kBatch;
+  parallel_for(batches, batches > 1 ? worker_count() : 1, what, progress,
+               [&](unsigned /*worker*/, size_t batch) {
+                 const size_t end = std::min(items, (batch + 1) * kBatch);
+                 for (size_t item = batch * kBatch; item < end; ++item) job(item);
+               });
+}
 
 }  // namespace padlens

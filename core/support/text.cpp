@@ -81,6 +81,19 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string printable(std::string_view text) { return escaped(text, "", false); }
 
+size_t append_printable(std::string& out, std::string_view text) {
+  size_t columns = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const bool is_plain = rest[0] >= ' ' && rest[0] <= '~';
+    const Glyph glyph = is_plain ? Glyph{' ', 1, true} : first_glyph(rest);
+    if (!glyph.safe) return append_printable(out, printable(text));
+    columns += is_plain ? 1 : columns_of(glyph.code);
+    rest.remove_prefix(glyph.length);
+  }
+  out += text;
+  return columns;
+}
+
 std::string printable_lines(std::string_view text) { return escaped(text, "", true); }
 
 std::string quoted_text(std::string_view text) { return '"' + escaped(text, "\"\\", false) + '"'; }
@@ -131,6 +144,11 @@ std::string_view trimmed(std::string_view text) {
 
 std::string counted(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string first_few(std::span<const std::string> names, size_t most) {
+  return fmt::format("{}{}", fmt::join(names.first(std::min(names.size(), most)), ", "),
+                     names.size() > most ? fmt::format(" and {} more", names.size() - most) : "");
 }
 
 std::string did_you_mean(std::string_view wanted, const std::vector<std::string>& names) {

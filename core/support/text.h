@@ -17,6 +17,8 @@ inline std::string_view as_chars(ByteView bytes) {
 
 // `text` with control characters and broken UTF-8 as escapes, so that a terminal only shows it.
 std::string printable(std::string_view text);
+// The same, appended to `out`. Returns the terminal columns that it takes.
+size_t append_printable(std::string& out, std::string_view text);
 // The same, line by line.
 std::string printable_lines(std::string_view text);
 // A C string literal for `text`.
@@ -37,6 +39,8 @@ constexpr bool is_identifier_char(char character) {
 }
 // "1 byte", "2 bytes".
 std::string counted(uint64_t count, std::string_view noun);
+// "a, b and 3 more".
+std::string first_few(std::span<const std::string> names, size_t most);
 // Up to three of `names` that look like `wanted`, as " Did you mean 'a' or 'b'?"; else "".
 std::string did_you_mean(std::string_view wanted, const std::vector<std::string>& names);
 

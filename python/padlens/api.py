@@ -143,7 +143,7 @@ def inspect(value: object, *, all: bool = False) -> Layout:
     def show(options: str) -> str:
         console = Console()
         _debugger_session.run_line(f"{options} {'--all' * all} -- $value", host, console)
-        return console.output
+        return "".join(console.pieces)
 
     # Both now, as the process may have moved on by the time they are wanted.
     report, text = _parse(show("--json")), show("")

@@ -87,14 +87,14 @@ class Console:
     """Keeps what is printed."""
 
     def __init__(self) -> None:
-        self.output = ""
+        self.pieces: list[str] = []
 
     def style(self) -> tuple[int, bool]:
         """The width, and whether to use colour."""
         return 100, False
 
     def print(self, text: str) -> None:
-        self.output += text
+        self.pieces.append(text)
 
     def remark(self, text: str) -> None:
         import warnings
