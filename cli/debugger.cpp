@@ -48,7 +48,7 @@ Status run_on_core(const std::string& path, const Options& options,
   };
   const std::string program = plain(path, "program");
   const std::string line =
-      fmt::format("{} {}", name == "lldb" ? relay::kLldbCommand : "layout", relay::kLine);
+      fmt::format("{} {}", name == "lldb" ? kLldbCommand : "layout", relay::kLine);
   std::vector<std::string> command = debugger_command(name);
   if (name == "lldb") {
     command.insert(command.end(),

@@ -13,7 +13,6 @@
 namespace padlens {
 namespace {
 
-constexpr const char* kNativeCommand = relay::kLldbCommand;
 constexpr const char* kSummary =
     "Show an object or a type bit by bit: members, values, padding and what is in it.";
 
@@ -74,7 +73,7 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
       run_command(debugger,
                   fmt::format("command regex layout -h '{}\nFor verbs, options and examples, run: "
                               "layout --help' -s 'layout [VERB] [OPTIONS] EXPR | TYPE' 's/.*/{}/'",
-                              kSummary, kNativeCommand));
+                              kSummary, kLldbCommand));
     }
     lldb::SBCommandInterpreter interpreter = debugger.GetCommandInterpreter();
     interpreter.SetCommandOverrideCallback("layout", before_layout, this);
@@ -108,7 +107,7 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
             "script padlens_layout = lambda debugger, line, context, result, _: "
             "debugger.GetCommandInterpreter().HandleCommand('{}', context, result) and None; "
             "padlens_layout.__doc__ = bytes.fromhex('{}').decode()",
-            kNativeCommand, hex({reinterpret_cast<const uint8_t*>(help.data()), help.size()})));
+            kLldbCommand, hex({reinterpret_cast<const uint8_t*>(help.data()), help.size()})));
   }
 
   lldb::user_id_t debugger_;
@@ -126,9 +125,9 @@ namespace lldb {
 __attribute__((visibility("default"))) bool PluginInitialize(SBDebugger debugger) {
   SBCommandInterpreter interpreter = debugger.GetCommandInterpreter();
   // Both ~/.lldbinit and `padlens lldb` may load us.
-  if (padlens::run_command(debugger, std::string("help ") + padlens::kNativeCommand)) return true;
+  if (padlens::run_command(debugger, std::string("help ") + padlens::kLldbCommand)) return true;
   auto* command = new padlens::LayoutCommand(debugger.GetID());
-  interpreter.AddCommand(padlens::kNativeCommand, command, "Does the work of `layout`.");
+  interpreter.AddCommand(padlens::kLldbCommand, command, "Does the work of `layout`.");
   command->add_front(debugger);
   return true;
 }

@@ -23,9 +23,8 @@ SBValue plain(SBValue value) {
 bool is_indexed_by_position(SBValue& value) {
   const std::string name =
       std_template(text_of(value.GetType().GetCanonicalType().GetUnqualifiedType().GetName()));
-  return name == "std::vector" || name == "std::deque" || name == "std::span" ||
-         name == "std::list" || name == "std::forward_list" || name == "std::valarray" ||
-         name == "std::initializer_list";
+  return is_one_of(name, "std::vector", "std::deque", "std::span", "std::list", "std::forward_list",
+                   "std::valarray", "std::initializer_list");
 }
 
 SBValue element_of(SBValue value, int64_t index, const std::string& expression) {
@@ -203,12 +202,8 @@ Value LldbHost::evaluate(const std::string& expression, bool may_call) {
   const std::string message = text_of(result.GetError().GetCString());
   const bool needs_code = message.find("without a running target") != std::string::npos ||
                           message.find("Interpreter ") != std::string::npos;
-  if (!may_call && needs_code && message.find("read from memory") == std::string::npos) {
-    fail(
-        "'{}' would run code in the program, such as a function or a map's operator[], which can "
-        "change it. Add --call to allow that.",
-        expression);
-  }
+  if (!may_call && needs_code && message.find("read from memory") == std::string::npos)
+    refuse_calling(expression);
   const bool is_lookup = message.find("operator[]") != std::string::npos;
   fail("cannot evaluate '{}': {}{}", expression, first_complaint(message),
        is_lookup ? ". Looking up a key runs the program's code, which needs --call and an "

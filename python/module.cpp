@@ -72,6 +72,7 @@ void bind_commands(py::module_& module) {
            });
   module.def("help_text", [] { return general_help(true); });
   module.def("refuse_writing", refuse_writing);
+  module.def("refuse_calling", refuse_calling);
   module.def("completions", completions);
   module.def("dwarf_registers", dwarf_registers);
 }
@@ -82,12 +83,20 @@ void bind_commands(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   namespace py = pybind11;
   static const py::handle error = py::exception<padlens::Error>(module, "Error").release();
+  static const py::handle needs_call =
+      py::exception<padlens::NeedsCall>(module, "NeedsCall", error).release();
+  static const py::handle unknown_name =
+      py::exception<padlens::UnknownName>(module, "UnknownName", error).release();
   // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(std::move(thrown));
     } catch (const padlens::Interrupted&) {
       PyErr_SetNone(PyExc_KeyboardInterrupt);
+    } catch (const padlens::NeedsCall&) {
+      PyErr_SetString(needs_call.ptr(), padlens::describe_current_exception().c_str());
+    } catch (const padlens::UnknownName&) {
+      PyErr_SetString(unknown_name.ptr(), padlens::describe_current_exception().c_str());
     } catch (const padlens::Error&) {
       PyErr_SetString(error.ptr(), padlens::describe_current_exception().c_str());
     }

@@ -16,7 +16,10 @@ Result call(const py::object& object, const char* method, Args&&... args) {
     return object.attr(method)(std::forward<Args>(args)...).template cast<Result>();
   } catch (const py::error_already_set& error) {
     if (error.matches(PyExc_KeyboardInterrupt)) throw Interrupted();
-    throw Error(py::str(error.value()).cast<std::string>());
+    const auto message = py::str(error.value()).cast<std::string>();
+    if (error.matches(py::module_::import("padlens._core").attr("NeedsCall")))
+      throw NeedsCall(message);
+    throw Error(message);
   }
 }
 

@@ -51,6 +51,27 @@ def test_members(tmp_path):
     assert "contains itself" in padlens("show", tmp_path / "crowd.o", "Cyclic").stderr
 
 
+def test_members_with_holes_that_overlap(tmp_path):
+    source = """struct Pair { char a; int b; }; struct Swapped { int b; char a; };
+    union Small { struct Pair a[1 << 20]; struct Swapped b[1 << 20]; } *small;
+    union Huge { struct Pair a[1L << 30]; struct Swapped b[1L << 30]; } *huge;"""
+    path = build(tmp_path, source, "-c")
+    assert report("show", path, "Small")["padding_bits"] == 0
+    assert f"more than {4 << 30} bytes, which is the limit" in error("show", path, "Huge")
+
+
+def test_the_length_of_a_name(tmp_path):
+    fits, too_long = "A" * 1_000_000, "B" * ((1 << 20) + 1)
+    source = f"""struct {fits} {{ char a; int b; }}; struct {too_long} {{ char a; int b; }};
+    struct Fits {{ struct {fits} inner; }} fits; struct TooLong {{ struct {too_long} inner; }} long_;"""
+    path = build(tmp_path, source, "-c")
+    assert report("show", path, "Fits")["padding_bits"] == 24
+    said = padlens("show", path, "TooLong")
+    assert "8 bytes unknown" in said.stdout
+    assert f"longer than the limit of {1 << 20} bytes" in said.stderr
+    assert len(said.stdout + said.stderr) < 5000
+
+
 def test_a_record_that_doubles_at_each_level_is_quick(tmp_path):
     lines = [f"union U{n + 1} {{ union U{n} a, b; }};" for n in range(22)]
     path = build(

@@ -187,3 +187,31 @@ def test_filters_take_typedefs_and_folders_and_refuse_typos(old, tmp_path):
     here = report("scan", old, "--source", ".", cwd=old.parent)["types"]
     assert [item["type"] for item in here] == OWN
     assert "match no type" in error("diff", old, old, "--name", "Nope")
+
+
+def test_best_sizes_are_those_that_reorder_finds():
+    best = {item["type"]: item["best_size"] for item in report("scan", LIBSTDCXX)["types"]}
+    found = report("reorder", LIBSTDCXX, "__gnu_cxx::*", "__cxxabiv1::*")["types"]
+    found = [item for item in found if item["type"] in best]  # The others are typedefs.
+    assert len(found) > 100
+    assert [item["type"] for item in found if item["best_size"] != best[item["type"]]] == []
+
+
+def test_a_template_over_both_library_abis_breaks_no_rule(tmp_path):
+    source = "#include <string>\ntemplate <class T> struct Box { T item; }; Box<std::string> NAME;"
+    old, new = (
+        build(
+            tmp_path,
+            source,
+            "-c",
+            f"-DNAME=box{abi}",
+            f"-D_GLIBCXX_USE_CXX11_ABI={abi}",
+            compiler="g++",
+            name=f"abi{abi}",
+        )
+        for abi in (0, 1)
+    )
+    boxes = report("scan", old, new, "--name", "Box*")["types"]
+    assert sorted(item["size"] for item in boxes if not item.get("has_namesake")) == [8, 32]
+    (change,) = report("diff", old, new, "--name", "Box*", status=1)["changes"]
+    assert (change["old_size"], change["new_size"]) == (8, 32)

@@ -14,22 +14,18 @@
 namespace padlens {
 namespace {
 
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
 // These move by their typedef's name: what stands behind it differs between targets.
 std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& underlying,
                                         const Target& target) {
   std::string_view name = leaf_name(qualified);
   while (name.starts_with('_')) name.remove_prefix(1);
-  if (is_one_of(name, {"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"}))
+  if (is_one_of(name, "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
     return target.pointer_size;
   if (name == "wchar_t") return target.wchar_size;
-  if (name == "time_t") return target.name == "i386-linux-gnu" ? 4 : 8;
+  if (name == "time_t") return target.time_size;
   if (name.starts_with('u')) name.remove_prefix(1);
-  if (is_one_of(name, {"int64_t", "int_least64_t", "int_fast64_t", "intmax_t", "_int64_t",
-                       "int32_t", "int_least32_t"}))
+  if (is_one_of(name, "int64_t", "int_least64_t", "int_fast64_t", "intmax_t", "_int64_t", "int32_t",
+                "int_least32_t"))
     return underlying.size;
   return std::nullopt;
 }
@@ -60,7 +56,7 @@ bool has_long_argument(const Type& record) {
 bool is_plain_long(const Type& type) {
   if (type.is_typedef && size_by_typedef(type.name, type.bare(), *type.target)) return false;
   return type.element != nullptr ? is_plain_long(*type.element)
-                                 : is_one_of(type.name, {"long", "unsigned long"});
+                                 : is_one_of(type.name, "long", "unsigned long");
 }
 
 class Retargeter {
@@ -122,7 +118,7 @@ class Retargeter {
              type.name);
       const uint64_t words = type.is_function && !is_microsoft ? 2 : 1;
       type.size = is_microsoft && !type.is_function ? 4 : words * target_.pointer_size;
-    } else if (is_one_of(type.name, {"long", "unsigned long"})) {
+    } else if (is_one_of(type.name, "long", "unsigned long")) {
       type.size = target_.long_size;
     } else if (type.name == "long double") {
       type.size = target_.long_double_size;

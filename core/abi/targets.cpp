@@ -28,9 +28,10 @@ constexpr std::string_view kOtherCost = "two accesses on some processors and a f
 constexpr std::array kCompared = {
     Target{.name = "x86_64-linux-gnu", .long_double_format = FloatFormat::kX87,
            .misaligned_cost = kX86Cost},
-    Target{.name = "i386-linux-gnu", .pointer_size = 4, .long_size = 4, .eight_byte_align = 4,
-           .long_double_size = 12, .long_double_align = 4, .long_double_format = FloatFormat::kX87,
-           .max_atomic_size = 8, .misaligned_cost = kX86Cost},
+    Target{.name = "i386-linux-gnu", .pointer_size = 4, .long_size = 4, .time_size = 4,
+           .eight_byte_align = 4, .long_double_size = 12, .long_double_align = 4,
+           .long_double_format = FloatFormat::kX87, .max_atomic_size = 8,
+           .misaligned_cost = kX86Cost},
     Target{.name = "aarch64-linux-gnu", .max_vector_align = 16, .char_is_signed = false,
            .unnamed_bitfields_align = true, .misaligned_cost = kArm64Cost},
     Target{.name = "arm64-apple-macos", .long_double_size = 8, .long_double_align = 8,

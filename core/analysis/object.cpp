@@ -29,6 +29,27 @@ std::optional<__uint128_t> Content::number(BitRange range, ByteOrder order) {
   return read_bits(part.bytes, range, order);
 }
 
+uint64_t Content::count_repeats(uint64_t offset, uint64_t stride, uint64_t most) {
+  if (stride > kWindow / 2) return 1;
+  uint64_t run = 1;
+  // Most runs are short, so the batches start small.
+  for (uint64_t batch = 2; run < most; batch = std::min(batch * 4, kWindow / stride)) {
+    const uint64_t count = std::min(batch, most - (run - 1));
+    const Slice part = slice(offset + ((run - 1) * stride), count * stride);
+    const auto same = [&](ByteView bytes) {
+      const std::string_view text = as_chars(bytes);
+      if (text.substr(stride) == text.substr(0, text.size() - stride)) return count - 1;
+      return static_cast<uint64_t>(std::ranges::mismatch(bytes.subspan(stride), bytes).in2 -
+                                   bytes.begin()) /
+             stride;
+    };
+    const uint64_t equal = std::min(same(part.bytes), same(part.missing));
+    run += equal;
+    if (equal < count - 1) break;
+  }
+  return run;
+}
+
 Object object_in_memory(std::string label, const Type& type, uint64_t address, AddressSpace& space,
                         Progress& progress) {
   if (type.size > limits::kValueBytes) {

@@ -14,9 +14,6 @@ struct Slice {
   bool is_whole() const {
     return std::ranges::all_of(missing, [](uint8_t bits) { return bits == 0; });
   }
-  bool operator==(const Slice& other) const {
-    return as_chars(bytes) == as_chars(other.bytes) && as_chars(missing) == as_chars(other.missing);
-  }
 };
 
 // A value's bytes: one read if it is small, and a moving window if it is large.
@@ -32,6 +29,8 @@ class Content {
   Slice slice(BitRange range) { return slice(range.first_byte(), range.bytes_touched()); }
   // Up to 128 bits; nothing if any of them is unavailable.
   std::optional<__uint128_t> number(BitRange range, ByteOrder order);
+  // How many of up to `most` pieces of `stride` bytes from `offset` on are equal to the first.
+  uint64_t count_repeats(uint64_t offset, uint64_t stride, uint64_t most);
 
  private:
   uint64_t size_;

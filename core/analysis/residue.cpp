@@ -145,14 +145,20 @@ Residue residue_in(BitRange hole, const Object& object) {
   return found;
 }
 
-Bits flexible_start(const Type& type) {
+std::optional<Member> flexible_member(const Type& type) {
   const Record* record = type.as_record();
   if (record == nullptr || record->members.empty() || !record->members.back().is_field())
-    return type.bits();
+    return std::nullopt;
   const Member& last = record->members.back();
-  if (last.type->is(Kind::kArray) && last.size.is_zero()) return last.offset;
-  const Bits inner = flexible_start(*last.type);
-  return inner < last.type->bits() ? last.offset + inner : type.bits();
+  if (last.type->is(Kind::kArray) && last.size.is_zero()) return last;
+  std::optional<Member> inner = flexible_member(*last.type);
+  if (inner) inner->offset += last.offset;
+  return inner;
+}
+
+Bits flexible_start(const Type& type) {
+  const std::optional<Member> member = flexible_member(type);
+  return member ? member->offset : type.bits();
 }
 
 PaddingTally tally_padding(const Object& object, BitRange range, Coverage& coverage) {

@@ -23,6 +23,8 @@ Residue residue_in(BitRange hole, const Object& object);
 // Where a flexible array starts, else the type's end. What follows is padding to `sizeof`, but
 // holds the array's first elements, so its content is no residue.
 Bits flexible_start(const Type& type);
+// That array, at any depth, with its offset from the start of `type`.
+std::optional<Member> flexible_member(const Type& type);
 
 struct PaddingTally {
   uint64_t dirty_bytes = 0;

@@ -1,5 +1,6 @@
 #include "analysis/scan.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 #include <fnmatch.h>
 
@@ -97,13 +98,17 @@ std::vector<ScannedMember> ScannedType::members() const {
 std::vector<ScannedType> list_records(std::vector<FoundType> records) {
   std::vector<bool> is_copy(records.size());
   std::vector<bool> has_namesake(records.size());
-  for (Namesakes& namesakes : group_namesakes(records, &FoundType::canonical)) {
-    absl::flat_hash_set<uint64_t> layouts;
-    std::erase_if(namesakes, [&](size_t index) {
-      is_copy[index] = !layouts.insert(records[index].type->signature).second;
-      return is_copy[index] || may_share_name(records[index]);
-    });
-    for (const size_t index : namesakes) has_namesake[index] = namesakes.size() > 1;
+  for (const Namesakes& namesakes : group_namesakes(records, &FoundType::canonical)) {
+    // Box<std::string> for each of a library's two ABIs is two types, though diff pairs them.
+    absl::flat_hash_set<std::pair<std::string, uint64_t>> layouts;
+    absl::flat_hash_map<std::string, size_t> first_of_version;
+    for (const size_t index : namesakes) {
+      const std::string versions = library_versions(records[index].name);
+      is_copy[index] = !layouts.emplace(versions, records[index].type->signature).second;
+      if (is_copy[index] || may_share_name(records[index])) continue;
+      if (const auto [first, is_new] = first_of_version.try_emplace(versions, index); !is_new)
+        has_namesake[index] = has_namesake[first->second] = true;
+    }
   }
   std::vector<ScannedType> types;
   reserve_large(types, records.size());

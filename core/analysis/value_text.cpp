@@ -154,23 +154,13 @@ std::optional<std::string> ValueText::of_array(Part array) {
   bool any_available = false;
   constexpr uint64_t kLongestRun = 4096;
   uint64_t index = 0;
-  const auto element = [&](uint64_t at) {
-    return BitRange{array.offset + type.element->bits() * at, type.element->bits()};
-  };
-  const auto equal = [&](uint64_t left, uint64_t right) {
-    const Slice both = content.slice(BitRange::between(element(left).offset, element(right).end()));
-    const size_t size = type.element->size;
-    return Slice{both.bytes.first(size), both.missing.first(size)} ==
-           Slice{both.bytes.last(size), both.missing.last(size)};
-  };
   for (size_t length = 0;
        index < type.count && items.size() < kListedElements && length < kLongestString;) {
-    const std::optional<std::string> text = of(*type.element, element(index));
+    const BitRange element{array.offset + type.element->bits() * index, type.element->bits()};
+    const std::optional<std::string> text = of(*type.element, element);
     any_available |= text.has_value();
-    uint64_t run = 1;
-    while (index + run < type.count && run < kLongestRun && type.element->size <= kLongestRun &&
-           equal(index + run - 1, index + run))
-      ++run;
+    uint64_t run = content.count_repeats(element.first_byte(), type.element->size,
+                                         std::min(type.count - index, kLongestRun));
     if (run < 4) run = 1;
     items.push_back(text.value_or("?") + (run > 1 ? fmt::format(" <{} times>", run) : ""));
     length += items.back().size();

@@ -15,10 +15,11 @@ struct Root {
 
 // Any module but the C and C++ runtimes, whose objects are not the program's to reorder.
 bool is_counted(const Module& module);
-std::vector<ThreadStack> whole_stacks(Host& host);
-std::vector<Root> find_locals(const std::vector<ThreadStack>& stacks, Program& program);
-// Thread-locals get an address only on x86-64, and only with `stacks`, which a library must not
-// get.
-std::vector<Root> find_globals(Module& module, const std::vector<ThreadStack>& stacks);
+// Those of one module that are not thread-local.
+std::vector<Root> find_globals(Module& module);
+// The locals of each thread, and its thread-locals of the main program.
+std::vector<Root> find_thread_roots(Host& host, Program& program);
+// All of those, for the modules that count. A root that cannot be located has no address.
+std::vector<Root> find_roots(Host& host, Program& program);
 
 }  // namespace padlens

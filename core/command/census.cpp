@@ -48,12 +48,8 @@ Object object_holding(Context& context, uint64_t address) {
                            : "");
   }
   Module* module = context.program.module_at(address);
-  const std::vector<ThreadStack> stacks =
-      module == nullptr ? whole_stacks(context.host) : std::vector<ThreadStack>();
-  std::vector<Root> roots =
-      find_globals(module != nullptr ? *module : context.program.module(0), stacks);
-  std::ranges::move(find_locals(stacks, context.program), std::back_inserter(roots));
-  for (const Root& root : roots) {
+  for (const Root& root : module != nullptr ? find_globals(*module)
+                                            : find_thread_roots(context.host, context.program)) {
     if (!root.address || address - *root.address >= root.type->size) continue;
     Object object = element_holding(context, root.name, root.type, *root.address, address);
     object.notes.push_back(fmt::format("{:#x} is in {}, {}.", address, root.name, root.owner));

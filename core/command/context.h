@@ -32,7 +32,6 @@ class Context {
   // Holds the types made from the program's: arrays of them, or their form on other ABIs.
   TypeArena arena;
 
-  const std::shared_ptr<Program>& shared_program() const { return held_program_; }
   AddressSpace& space();
   // Fails, with what to do, unless there is a stopped process or a core.
   void need_process(std::string_view what);

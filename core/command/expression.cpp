@@ -47,8 +47,7 @@ std::optional<std::string> writing_operator(std::string_view expression) {
     for (const std::string_view token :
          {"<<=", ">>=", "<=>", "==", "!=", "<=", ">=", "++", "--", "="}) {
       if (!rest.starts_with(token)) continue;
-      if (token == "=" || token == "++" || token == "--" || token == "<<=" || token == ">>=")
-        return std::string(token);
+      if (is_one_of(token, "=", "++", "--", "<<=", ">>=")) return std::string(token);
       length = token.size();
       break;
     }
@@ -59,7 +58,15 @@ std::optional<std::string> writing_operator(std::string_view expression) {
 
 void refuse_writing(std::string_view typed, std::string_view expanded) {
   if (const std::optional<std::string> writer = writing_operator(expanded))
-    fail("'{}' would change the program with its '{}'. Add --call to allow that.", typed, *writer);
+    fail<NeedsCall>("'{}' would change the program with its '{}'. Add --call to allow that.", typed,
+                    *writer);
+}
+
+void refuse_calling(std::string_view typed) {
+  fail<NeedsCall>(
+      "'{}' would run code in the program, such as a function or a map's operator[], which can "
+      "change it. Add --call to allow that.",
+      typed);
 }
 
 std::optional<VariablePath> parse_variable_path(std::string_view expression) {

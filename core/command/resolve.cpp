@@ -85,9 +85,9 @@ std::vector<Variable> globals_named(Context& context, const NameQuery& query,
   for (const std::string& warning : context.program.warnings()) advice += " Note that " + warning;
   if (advice.empty())
     advice = " Code must be built with -g, and a type that it never uses is left out.";
-  fail("no {} {} '{}'.{}",
-       query.is_tagged() || !context.host.is_debugger() ? "type" : "variable or type",
-       query.is_glob() ? "matches" : "is named", query.text(), advice);
+  fail<UnknownName>("no {} {} '{}'.{}",
+                    query.is_tagged() || !context.host.is_debugger() ? "type" : "variable or type",
+                    query.is_glob() ? "matches" : "is named", query.text(), advice);
 }
 
 Object object_of_type(const Type& type, const std::string& text) {
@@ -247,9 +247,9 @@ Object resolve(Context& context, const std::string& typed) {
   std::optional<Value> value;
   try {
     if (may_be_global && context.host.process().is_readable()) value = evaluate(context, text);
-  } catch (const Error& error) {
-    // Otherwise our own message is better: it has the near matches.
-    if (std::string_view(error.what()).find("--call") != std::string_view::npos) throw;
+  } catch (const NeedsCall&) {
+    throw;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): ours has the near matches.
   }
   if (!value) fail_unknown(context, query);
   return object_of_value(context, std::move(*value), text);

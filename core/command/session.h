@@ -42,10 +42,12 @@ class Session {
 // debugger.
 std::string describe_current_exception();
 
+// The hidden command that does the work of `layout` in LLDB.
+constexpr const char* kLldbCommand = "_padlens";
+
 // The shell hands a command to a debugger through the environment, so that no word is quoted or
 // expanded on the way. The debugger inherits these descriptors.
 namespace relay {
-constexpr const char* kLldbCommand = "_padlens";
 constexpr std::string_view kLine = "--relayed";
 constexpr const char* kVariable = "PADLENS_RELAYED_WORDS";
 constexpr int kOutput = 20;

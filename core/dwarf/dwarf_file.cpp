@@ -81,7 +81,14 @@ class DwarfFile final : public DebugInfo {
     return found;
   }
 
-  std::vector<Variable> globals() override { return reader().variables.globals(); }
+  std::vector<Variable> globals() override {
+    return reader().variables.globals(&Variable::address);
+  }
+
+  std::vector<Variable> thread_locals() override {
+    if (thread_storage_size() == 0) return {};
+    return reader().variables.globals(&Variable::thread_offset);
+  }
 
   std::vector<Variable> locals(const Frame& frame, uint64_t bias) override {
     return reader().variables.locals(frame, bias);

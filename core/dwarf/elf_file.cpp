@@ -189,7 +189,7 @@ std::string ElfFile::why_no_dwarf() const {
   if (gelf_getehdr(elf_, &header) != nullptr && header.e_shoff != 0 && sections_of(elf_).empty()) {
     return fmt::format("{} is truncated: its section table is missing.", path_);
   }
-  if (std::ranges::count(sections_of(elf_), ".debug_info", &Section::name) > 0) {
+  if (has_own_dwarf(elf_)) {
     return fmt::format(
         "the debug info of {} is damaged, or compressed in a way that libdw {} "
         "cannot read (zstd needs 0.189): {}.",

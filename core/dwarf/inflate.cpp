@@ -20,10 +20,9 @@ struct Compressed {
 Elf* file_with_dwarf(Dwfl_Module* module) {
   Dwarf_Addr bias = 0;
   Elf* elf = dwfl_module_getelf(module, &bias);
-  const auto is_dwarf = [](const Section& section) { return section.name == ".debug_info"; };
   GElf_Sym symbol;
   GElf_Addr address = 0;
-  if (std::ranges::none_of(sections_of(elf), is_dwarf) && dwfl_module_getsymtab(module) > 1)
+  if (!has_own_dwarf(elf) && dwfl_module_getsymtab(module) > 1)
     dwfl_module_getsym_info(module, 1, &symbol, &address, nullptr, &elf, nullptr);
   return elf;
 }
@@ -32,9 +31,8 @@ std::vector<Compressed> compressed_sections(Elf* elf) {
   // Deflate cannot shrink anything by more.
   constexpr uint64_t kBestRatio = 1032;
   std::vector<Compressed> found;
-  GElf_Ehdr file;
   // libdwfl inflates an object file's sections itself, in order to relocate them.
-  if (gelf_getehdr(elf, &file) == nullptr || file.e_type == ET_REL) return found;
+  if (is_object_file(elf)) return found;
   const size_t header_size = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
   for (const Section& section : sections_of(elf)) {
     GElf_Chdr header;

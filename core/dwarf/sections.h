@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,15 @@ inline std::vector<Section> sections_of(Elf* elf) {
     sections.push_back(section);
   }
   return sections;
+}
+
+inline bool has_own_dwarf(Elf* elf) {
+  return std::ranges::count(sections_of(elf), ".debug_info", &Section::name) > 0;
+}
+
+inline bool is_object_file(Elf* elf) {
+  GElf_Ehdr header;
+  return gelf_getehdr(elf, &header) != nullptr && header.e_type == ET_REL;
 }
 
 inline ByteView content_of(Elf_Scn* section, uint64_t from = 0) {

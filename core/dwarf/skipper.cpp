@@ -2,60 +2,8 @@
 
 #include <dwarf.h>
 
-#include <filesystem>
-
-#include "support/hash.h"
-
 namespace padlens {
 namespace {
-
-constexpr RawDie::Slot slot_for(uint64_t attribute) {
-  switch (attribute) {
-    case DW_AT_name:
-      return RawDie::kName;
-    case DW_AT_type:
-      return RawDie::kType;
-    case DW_AT_sibling:
-      return RawDie::kSibling;
-    case DW_AT_specification:
-      return RawDie::kSpecification;
-    case DW_AT_byte_size:
-      return RawDie::kByteSize;
-    case DW_AT_language:
-      return RawDie::kLanguage;
-    case DW_AT_str_offsets_base:
-      return RawDie::kStringOffsets;
-    case DW_AT_stmt_list:
-      return RawDie::kLineTable;
-    case DW_AT_comp_dir:
-      return RawDie::kFolder;
-    case DW_AT_data_member_location:
-    case DW_AT_data_bit_offset:
-    case DW_AT_bit_offset:
-    case DW_AT_bit_size:
-    case DW_AT_alignment:
-    case DW_AT_count:
-    case DW_AT_upper_bound:
-    case DW_AT_encoding:
-    case DW_AT_const_value:
-    case DW_AT_virtuality:
-    case DW_AT_signature:
-    case DW_AT_GNU_vector:
-      return RawDie::kFact;
-    default:
-      return RawDie::kIgnored;
-  }
-}
-
-// A table, as the switch would be mispredicted for each of millions of attributes.
-constexpr auto kCommonSlots = [] {
-  std::array<RawDie::Slot, 256> slots{};
-  for (size_t name = 0; name < slots.size(); ++name) slots[name] = slot_for(name);
-  return slots;
-}();
-
-// Facts are summed, so that their order and their forms do not matter.
-uint64_t fact(uint64_t attribute, uint64_t value) { return mix(attribute, value); }
 
 uint64_t string_in(ByteView section, uint64_t offset) {
   return offset < section.size() ? std::bit_cast<uint64_t>(&section[offset]) : 0;
@@ -64,12 +12,9 @@ uint64_t string_in(ByteView section, uint64_t offset) {
 }  // namespace
 
 UnitDie Skipper::enter(const Unit& unit) {
-  const bool same_table = unit_ != nullptr && unit_->sections == unit.sections &&
-                          unit_->abbrev_offset == unit.abbrev_offset &&
-                          unit_->offset_size == unit.offset_size && !abbreviations_.empty();
   unit_ = &unit;
   order_ = unit.sections->order;
-  if (!same_table) read_abbreviations();
+  table_.read(unit);
   string_offsets_base_ = unit.version >= 5 ? uint64_t{2} * unit.offset_size : 0;
   UnitDie die = read_unit_die();
   if (die[RawDie::kStringOffsets] == 0) return die;
@@ -79,140 +24,11 @@ UnitDie Skipper::enter(const Unit& unit) {
 
 UnitDie Skipper::read_unit_die() const {
   Cursor cursor(unit_->first_die, unit_->end, order_);
-  const Abbreviation& entry = abbreviation(cursor.leb());
+  const Abbreviation& entry = table_.at(cursor.leb());
   UnitDie die{};
   die.has_children = entry.has_children;
   read_attributes(cursor, entry, die, &die);
   return die;
-}
-
-inline void Skipper::Shortcut::add(const Attribute& attribute, int offset, int size) {
-  const unsigned form = attribute.form;
-  const Field field{size >= 4 ? UINT32_MAX : (1U << (8 * size)) - 1, static_cast<uint16_t>(offset),
-                    attribute.name};
-  const bool is_number = form == DW_FORM_data1 || form == DW_FORM_data2 || form == DW_FORM_data4;
-  const bool is_constant = form == DW_FORM_implicit_const;
-  const bool is_indexed = form >= DW_FORM_strx1 && form <= DW_FORM_strx4;
-  if (attribute.slot == RawDie::kName && (is_indexed || (form == DW_FORM_strp && size == 4))) {
-    name = field;
-    name_is_indexed = is_indexed;
-  } else if (form == DW_FORM_ref4 &&
-             (attribute.slot == RawDie::kType || attribute.slot == RawDie::kSibling)) {
-    (attribute.slot == RawDie::kType ? type : sibling) = field;
-  } else if (attribute.slot == RawDie::kByteSize && (is_number || is_constant)) {
-    byte_size = field;
-    constant_size = attribute.constant;
-  } else if (attribute.slot == RawDie::kFact && is_constant) {
-    constant_facts += fact(attribute.name, attribute.constant);
-  } else if (attribute.slot == RawDie::kFact && is_number && facts[1].mask == 0) {
-    facts[facts[0].mask == 0 ? 0 : 1] = field;
-  } else {
-    applies = false;
-  }
-}
-
-inline int Skipper::fixed_size(unsigned form) const {
-  switch (form) {
-    case DW_FORM_flag_present:
-    case DW_FORM_implicit_const:
-      return 0;
-    case DW_FORM_data1:
-    case DW_FORM_ref1:
-    case DW_FORM_flag:
-    case DW_FORM_strx1:
-    case DW_FORM_addrx1:
-      return 1;
-    case DW_FORM_data2:
-    case DW_FORM_ref2:
-    case DW_FORM_strx2:
-    case DW_FORM_addrx2:
-      return 2;
-    case DW_FORM_strx3:
-    case DW_FORM_addrx3:
-      return 3;
-    case DW_FORM_data4:
-    case DW_FORM_ref4:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_strx4:
-    case DW_FORM_addrx4:
-      return 4;
-    case DW_FORM_data8:
-    case DW_FORM_ref8:
-    case DW_FORM_ref_sig8:
-    case DW_FORM_ref_sup8:
-      return 8;
-    case DW_FORM_data16:
-      return 16;
-    case DW_FORM_addr:
-      return unit_->address_size;
-    case DW_FORM_ref_addr:
-      return unit_->version == 2 ? unit_->address_size : unit_->offset_size;
-    case DW_FORM_strp:
-    case DW_FORM_line_strp:
-    case DW_FORM_sec_offset:
-    case DW_FORM_strp_sup:
-    case DW_FORM_GNU_strp_alt:
-    case DW_FORM_GNU_ref_alt:
-      return unit_->offset_size;
-    default:
-      return -1;
-  }
-}
-
-void Skipper::read_abbreviations() {
-  constexpr uint64_t kLargestCode = 1 << 20;
-  for (unsigned form = 0; form < form_sizes_.size(); ++form) form_sizes_[form] = fixed_size(form);
-  abbreviations_.clear();
-  attributes_.clear();
-  Cursor cursor(unit_->sections->abbrev, unit_->abbrev_offset, order_);
-  while (const uint64_t code = cursor.leb()) {
-    if (code > kLargestCode) fail("an abbreviation has the number {}", code);
-    if (code >= abbreviations_.size()) abbreviations_.resize(code + 16);
-    if (abbreviations_[code].tag != 0) fail("the abbreviation {} is defined twice", code);
-    read_abbreviation(cursor, abbreviations_[code]);
-  }
-}
-
-// Runs of unwanted attributes of fixed size become one skip.
-void Skipper::read_abbreviation(Cursor& table, Abbreviation& entry) {
-  // A local copy can stay in registers.
-  Cursor cursor = table;
-  entry.first = attributes_.size();
-  entry.tag = cursor.leb();
-  entry.has_children = cursor.byte() != 0;
-  entry.shortcut.applies =
-      order_ == ByteOrder::kLittle && std::endian::native == std::endian::little;
-  while (true) {
-    const uint64_t name = cursor.leb();
-    const auto form = static_cast<uint16_t>(cursor.leb());
-    if (name == 0 && form == 0) break;
-    const uint64_t constant = form == DW_FORM_implicit_const ? cursor.leb() : 0;
-    const int size = form < form_sizes_.size() ? form_sizes_[form] : fixed_size(form);
-    const RawDie::Slot slot = name < kCommonSlots.size() ? kCommonSlots[name] : slot_for(name);
-    entry.is_declaration |= name == DW_AT_declaration;
-    entry.shortcut.applies &= size >= 0 && entry.fixed_size < UINT16_MAX;
-    if (slot == RawDie::kIgnored && size >= 0) {
-      entry.skip_after += size;
-    } else {
-      Attribute& attribute = attributes_.emplace_back();
-      attribute.constant = constant;
-      attribute.skip_before = std::exchange(entry.skip_after, 0);
-      attribute.name = name;
-      attribute.form = form;
-      attribute.slot = slot;
-      if (entry.shortcut.applies) entry.shortcut.add(attribute, entry.fixed_size, size);
-    }
-    if (entry.shortcut.applies) entry.fixed_size += size;
-  }
-  entry.count = attributes_.size() - entry.first;
-  table = cursor;
-}
-
-inline const Skipper::Abbreviation& Skipper::abbreviation(uint64_t code) const {
-  if (code >= abbreviations_.size() || abbreviations_[code].tag == 0) [[unlikely]] {
-    fail("an entry has the unknown abbreviation {}", code);
-  }
-  return abbreviations_[code];
 }
 
 uint64_t Skipper::indexed_string(uint64_t index) const {
@@ -251,7 +67,7 @@ uint64_t Skipper::indexed_string(uint64_t index) const {
     case DW_FORM_ref1:
     case DW_FORM_ref2:
     case DW_FORM_ref8:
-      return link(cursor.fixed(fixed_size(form)));
+      return link(cursor.fixed(fixed_size(form, *unit_)));
     case DW_FORM_ref_udata:
       return link(cursor.leb());
     case DW_FORM_strp:
@@ -295,7 +111,7 @@ uint64_t Skipper::indexed_string(uint64_t index) const {
     default:
       break;
   }
-  const int size = fixed_size(form);
+  const int size = fixed_size(form, *unit_);
   if (size < 0) fail("an attribute has the unknown form {:#x}", form);
   const uint64_t value = cursor.fixed(size);
   if (wants_link) {
@@ -307,7 +123,7 @@ uint64_t Skipper::indexed_string(uint64_t index) const {
 
 void Skipper::read_attributes(Cursor& cursor, const Abbreviation& entry, RawDie& die,
                               UnitDie* unit_die) const {
-  for (const Attribute& attribute : std::span(attributes_).subspan(entry.first, entry.count)) {
+  for (const Attribute& attribute : table_.attributes_of(entry)) {
     cursor.skip(attribute.skip_before);
     const uint64_t value = read_value(cursor, attribute, die);
     if (attribute.slot < RawDie::kSlots) {
@@ -330,8 +146,8 @@ RawDie Skipper::read(DieAddress at) const {
   const uint64_t code = cursor.at_end() ? 0 : cursor.leb();
   const uint8_t* start = die.next = cursor.position();
   if (code == 0) return die;
-  const Abbreviation& entry = abbreviation(code);
-  const Shortcut& shortcut = entry.shortcut;
+  const Abbreviation& entry = table_.at(code);
+  const Abbreviation::Shortcut& shortcut = entry.shortcut;
   die.tag = entry.tag;
   die.has_children = entry.has_children;
   die.is_declaration = entry.is_declaration;
@@ -356,7 +172,7 @@ RawDie Skipper::read(DieAddress at) const {
   die.slots[RawDie::kSibling] = link(shortcut.sibling.in(start));
   die.slots[RawDie::kByteSize] = shortcut.byte_size.in(start) + shortcut.constant_size;
   die.facts = shortcut.constant_facts;
-  for (const Field& field : shortcut.facts)
+  for (const Abbreviation::Field& field : shortcut.facts)
     die.facts += fact(field.name, field.in(start)) * (field.mask & 1);
   die.next = start + entry.fixed_size;
   return die;

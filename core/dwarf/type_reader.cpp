@@ -11,9 +11,8 @@ namespace padlens {
 const Type* TypeReader::read(Dwarf_Die die) {
   const DieAddress address = address_of(die);
   if (const auto [known, is_new] = by_die_.try_emplace(address); !is_new) {
-    return known->second != nullptr
-               ? known->second
-               : damaged(std::string(text_of(die, DW_AT_name)), "it contains itself");
+    return known->second != nullptr ? known->second
+                                    : damaged(text_of(die, DW_AT_name), "it contains itself");
   }
   const Type* type = nullptr;
   ++depth_;
@@ -28,7 +27,7 @@ const Type* TypeReader::read(Dwarf_Die die) {
     const Dwarf_Die definition = past_signature(die);
     type = address_of(definition) != address ? read(definition) : build_once(die);
   } catch (const Error& error) {
-    type = damaged(std::string(text_of(die, DW_AT_name)), error.what());
+    type = damaged(text_of(die, DW_AT_name), error.what());
   }
   return by_die_[address] = type;
 }
@@ -49,7 +48,10 @@ const Type* TypeReader::type_of(Dwarf_Die& die) {
   return arena_.opaque("void", "void has no layout", file_.target());
 }
 
-const Type* TypeReader::damaged(const std::string& name, const std::string& cause) {
+const Type* TypeReader::damaged(std::string_view whole_name, const std::string& cause) {
+  constexpr size_t kShown = 1000;
+  const std::string name =
+      std::string(whole_name.substr(0, kShown)) + (whole_name.size() > kShown ? "..." : "");
   const std::string why =
       fmt::format("{} in {} cannot be read: {}", name.empty() ? "a type" : name, file_.path(),
                   cause.substr(0, cause.find_last_not_of('.') + 1));

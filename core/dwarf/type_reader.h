@@ -48,7 +48,7 @@ class TypeReader {
   const Type* read_record(Dwarf_Die& die);
   void read_member(Dwarf_Die& die, Type& type);
   void read_inheritance(Dwarf_Die& die, Type& type);
-  const Type* damaged(const std::string& name, const std::string& cause);
+  const Type* damaged(std::string_view whole_name, const std::string& cause);
 
   ElfFile& file_;
   const Units& units_;

@@ -33,18 +33,7 @@ void read_header(Cursor& cursor, Unit& unit) {
   unit.first_die = cursor.position();
 }
 
-std::string unmerged_type_units(const ElfFile& file) {
-  return fmt::format(
-      "{} has type units that no linker has merged, which libdw cannot read: build object and .dwo "
-      "files without -fdebug-types-section.",
-      file.path());
-}
-
 }  // namespace
-
-void Units::add_problem(std::string problem) {
-  if (std::ranges::count(problems_, problem) == 0) problems_.push_back(std::move(problem));
-}
 
 Units::Units(ElfFile& file, Progress& progress) : file_(file) {
   for (Dwfl_Module* module : file.modules()) {
@@ -60,6 +49,13 @@ Units::Units(ElfFile& file, Progress& progress) : file_(file) {
           fmt::format("{} keeps types in {}, which was not found.", file.path(), shared_name));
     }
     if (!debug_section(dwarf, "addr").empty()) add_split_units(dwarf);
+  }
+  if (std::ranges::any_of(sections_, has_unmerged_type_units, &DebugSections::dwarf)) {
+    problems_.insert(problems_.begin(),
+                     fmt::format("{} has type units that no linker has merged, which libdw cannot "
+                                 "read: build object and .dwo "
+                                 "files without -fdebug-types-section.",
+                                 file.path()));
   }
   if (units_.empty() && problems_.empty()) problems_.push_back(file.why_no_dwarf());
 }
@@ -77,7 +73,6 @@ void Units::add(Dwarf* dwarf, const Unit* skeleton) {
                     .shared_str = strings_in(dwarf_getalt(dwarf), "str"),
                     .is_split = skeleton != nullptr,
                     .strings_are_merged = skeleton == nullptr && file_.modules().size() == 1});
-  if (has_unmerged_type_units(dwarf)) add_problem(unmerged_type_units(file_));
   add_units(sections, debug_section(dwarf, "info"), false, skeleton);
   add_units(sections, debug_section(dwarf, "types"), true, skeleton);
 }

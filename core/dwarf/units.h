@@ -57,7 +57,6 @@ class Units {
   void add_units(const DebugSections& sections, ByteView bytes, bool in_types_section,
                  const Unit* skeleton);
   void add_split_units(Dwarf* dwarf);
-  void add_problem(std::string problem);
 
   ElfFile& file_;
   std::deque<DebugSections> sections_;

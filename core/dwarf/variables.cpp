@@ -24,6 +24,19 @@ bool may_hold_functions(int tag) {
          is_record_tag(tag);
 }
 
+// The function, then each block in it that holds `pc`.
+std::vector<Dwarf_Die> scopes_at(std::optional<Dwarf_Die> function, uint64_t pc) {
+  std::vector<Dwarf_Die> scopes;
+  for (std::optional<Dwarf_Die> inner = function; inner;) {
+    scopes.push_back(*inner);
+    inner.reset();
+    for_each_child(scopes.back(), [&](Dwarf_Die& die) {
+      if (is_block(tag_of(die)) && dwarf_haspc(&die, pc) == 1) inner = die;
+    });
+  }
+  return scopes;
+}
+
 // An address inside each part of the code where `variable` has a location.
 std::vector<uint64_t> live_addresses(Dwarf_Die& variable, uint64_t in_body) {
   std::vector<uint64_t> addresses = {in_body};
@@ -122,7 +135,7 @@ Variable VariableReader::global(Dwarf_Die die) {
   return variable;
 }
 
-std::vector<Variable> VariableReader::globals() {
+std::vector<Variable> VariableReader::globals(std::optional<uint64_t> Variable::* kind) {
   std::vector<Variable> found;
   for (const Unit& unit : units_.all()) {
     Dwarf_Die top = units_.die_at(unit.first_die);
@@ -131,7 +144,7 @@ std::vector<Variable> VariableReader::globals() {
       Variable place;
       if (tag == DW_TAG_variable && has(die, DW_AT_location))
         locate(die, DW_AT_location, {Frame()}, place);
-      if (place.address || place.thread_offset) found.push_back(global(die));
+      if (place.*kind) found.push_back(global(die));
       return may_hold_functions(tag) && !has(die, DW_AT_declaration);
     });
   }
@@ -150,12 +163,10 @@ std::vector<Variable> VariableReader::locals(const Frame& given, uint64_t bias,
   const LocationContext context{frame, bias, frame_base_of(*function, frame)};
   std::vector<Variable> found;
   std::string owner;
-  for (std::optional<Dwarf_Die> scope = function; scope;) {
-    if (tag_of(*scope) != DW_TAG_lexical_block) owner = text_of(*scope, DW_AT_name);
-    std::optional<Dwarf_Die> inner;
+  for (Dwarf_Die& scope : scopes_at(function, frame.pc)) {
+    if (tag_of(scope) != DW_TAG_lexical_block) owner = text_of(scope, DW_AT_name);
     std::vector<Variable> in_scope;
-    for_each_child(*scope, [&](Dwarf_Die& die) {
-      if (is_block(tag_of(die)) && dwarf_haspc(&die, frame.pc) == 1) inner = die;
+    for_each_child(scope, [&](Dwarf_Die& die) {
       if (!is_variable(tag_of(die)) || has(die, DW_AT_declaration)) return;
       const std::string_view name = text_of(die, DW_AT_name);
       if (!only.empty() && name != only) return;
@@ -163,23 +174,19 @@ std::vector<Variable> VariableReader::locals(const Frame& given, uint64_t bias,
       locate(die, DW_AT_location, context, in_scope.back());
     });
     found.insert(found.begin(), in_scope.begin(), in_scope.end());
-    scope = inner;
   }
   return found;
 }
 
 const Type* VariableReader::local_type(std::string_view name, uint64_t pc) {
   std::optional<Dwarf_Die> found;
-  for (std::optional<Dwarf_Die> scope = function_at(pc); scope;) {
-    std::optional<Dwarf_Die> inner;
-    for_each_child(*scope, [&](Dwarf_Die& die) {
+  for (Dwarf_Die& scope : scopes_at(function_at(pc), pc)) {
+    for_each_child(scope, [&](Dwarf_Die& die) {
       const int tag = tag_of(die);
-      if (is_block(tag) && dwarf_haspc(&die, pc) == 1) inner = die;
       if ((is_record_tag(tag) || tag == DW_TAG_typedef) && !has(die, DW_AT_declaration) &&
           text_of(die, DW_AT_name) == name)
         found = die;
     });
-    scope = inner;
   }
   return found ? types_.read(*found) : nullptr;
 }

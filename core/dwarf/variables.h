@@ -16,7 +16,8 @@ class VariableReader {
   SourceLine line_at(uint64_t pc);
 
   Variable global(Dwarf_Die die);
-  std::vector<Variable> globals();
+  // Those whose location gives this kind of place.
+  std::vector<Variable> globals(std::optional<uint64_t> Variable::* kind);
   // With `only` given, no other variable's type is built.
   std::vector<Variable> locals(const Frame& given, uint64_t bias, std::string_view only = {});
   // The innermost type of this name that the function at `pc` defines; null if there is none.

@@ -4,14 +4,6 @@
 #include "program/debug_info.h"
 
 namespace padlens {
-namespace {
-
-bool is_object(Elf* elf) {
-  GElf_Ehdr header;
-  return gelf_getehdr(elf, &header) != nullptr && header.e_type == ET_REL;
-}
-
-}  // namespace
 
 Vtables::Vtables(std::span<Dwfl_Module* const> modules, const Target& target) : target_(target) {
   for (Dwfl_Module* module : modules) {
@@ -35,7 +27,7 @@ const std::vector<uint64_t>& Vtables::relocated_offsets(Elf* elf, Elf_Scn* secti
   const auto [entry, is_new] = relocated_.try_emplace(section);
   GElf_Shdr own;
   if (!is_new || gelf_getshdr(section, &own) == nullptr) return entry->second;
-  const bool by_section = is_object(elf);
+  const bool by_section = is_object_file(elf);
   for (const Section& table : sections_of(elf)) {
     const unsigned kind = table.header.sh_type;
     if ((kind != SHT_RELA && kind != SHT_REL) ||
@@ -73,7 +65,7 @@ VtableWords Vtables::of(const std::string& class_name) {
   for (uint64_t at = 0; at + size <= std::min<uint64_t>(bytes.size(), place.size); at += size) {
     const auto value = static_cast<uint64_t>(read_unsigned(bytes.subspan(at, size), target_.order));
     // A program at a fixed address has no relocations. Its pointer to the type info is enough.
-    const bool is_pointer = (value != 0 && value == type_info->second && !is_object(elf)) ||
+    const bool is_pointer = (value != 0 && value == type_info->second && !is_object_file(elf)) ||
                             std::ranges::binary_search(relocated, start + at);
     words.push_back(is_pointer ? std::nullopt : std::optional(value));
   }

@@ -189,15 +189,17 @@ const std::vector<FrameSlot>& Instrumenter::slots_of(const Frame& frame) {
   return *frame.slots;
 }
 
-const FrameSlot* Instrumenter::slot_with_phase(int64_t phase) const {
+std::vector<Instrumenter::Local> Instrumenter::locals_with_phase(int64_t phase) const {
+  std::vector<Local> locals;
   for (const Frame& frame : frames_) {
     if (phase < frame.poison.phase || phase >= frame.poison.phase + frame.poison.size) continue;
     for (const FrameSlot& slot : slots_of(frame)) {
       const std::optional<uint32_t> start = frame.poison.phase_at(slot.below_cfa);
-      if (start && static_cast<uint64_t>(phase - *start) < slot.type->size) return &slot;
+      if (start && static_cast<uint64_t>(phase - *start) < slot.type->size)
+        locals.push_back({&slot, *start});
     }
   }
-  return nullptr;
+  return locals;
 }
 
 void Instrumenter::report(LeakReport& report) const {

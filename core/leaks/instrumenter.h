@@ -33,8 +33,12 @@ class Instrumenter {
   // Its locals that are records or arrays of them.
   static const std::vector<FrameSlot>& slots_of(const Frame& frame);
   const std::vector<NamedSink>& sinks() const { return sinks_; }
-  // The local whose poison has this place in the table.
-  const FrameSlot* slot_with_phase(int64_t phase) const;
+  struct Local {
+    const FrameSlot* slot;
+    int64_t phase;  // Of its first byte.
+  };
+  // Those whose poison has this place in the table. Locals may share their room.
+  std::vector<Local> locals_with_phase(int64_t phase) const;
   void report(LeakReport& report) const;
 
  private:

@@ -1,7 +1,6 @@
 #include "leaks/watch.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -13,6 +12,7 @@
 #include <mutex>
 #include <thread>
 
+#include "leaks/finding_log.h"
 #include "leaks/judge.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -33,25 +33,6 @@ bool receive(const FileDescriptor& connection, Message& message) {
 template <typename Message>
 void reply(const FileDescriptor& connection, const Message& message) {
   send(connection.get(), &message, sizeof message, MSG_NOSIGNAL);
-}
-
-bool is_suppressed_by(const Finding& finding, const std::string& rule) {
-  const std::string pattern(trimmed(rule.substr(rule.find(':') + 1)));
-  const auto matches = [&](const std::string& text) {
-    return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
-  };
-  if (rule.starts_with("type"))
-    return NameQuery(pattern).distance(finding.type_name()) || matches(finding.type_name());
-  const CallSite site = finding.site();
-  if (rule.starts_with("function")) {
-    return std::ranges::any_of(finding.backtrace, [&](const CallSite& call) {
-      return matches(call.function.substr(0, call.function.find('(')));
-    });
-  }
-  const std::string file = "/" + site.place.file;
-  const std::string tail = "*/" + pattern;
-  return fnmatch(tail.c_str(), file.c_str(), 0) == 0 ||
-         fnmatch(tail.c_str(), fmt::format("{}:{}", file, site.place.line).c_str(), 0) == 0;
 }
 
 class Watcher final : public LeakWatch {
@@ -117,12 +98,12 @@ class Watcher final : public LeakWatch {
   void with_report(const std::function<void(LeakReport)>& use) override {
     const std::scoped_lock lock(mutex_);
     const protocol::Shared& shared = poison_.shared();
-    LeakReport report{.findings = findings_,
+    LeakReport report{.findings = log_.all(),
                       .was_watched = !programs_.empty(),
                       .sink_calls = shared.sink_calls,
                       .allocations = shared.allocations};
-    for (size_t i = 0; i < findings_.size(); ++i)
-      report.findings[i].count = std::max(findings_[i].count, shared.counts.at(i).load());
+    for (size_t i = 0; i < report.findings.size(); ++i)
+      report.findings[i].count = std::max(report.findings[i].count, shared.counts.at(i).load());
     if (report.was_watched) {
       instrumenter_.report(report);
       report.unwatched.insert(report.unwatched.end(), notes_.begin(), notes_.end());
@@ -146,7 +127,7 @@ class Watcher final : public LeakWatch {
 
   void with_new_findings(const std::function<void(const Finding&)>& use) override {
     const std::scoped_lock lock(mutex_);
-    for (const size_t index : std::exchange(unshown_, {})) use(findings_[index]);
+    log_.show_new(use);
   }
 
   Mask never_written(const Object& object, const std::vector<ThreadStack>& stacks) override {
@@ -259,6 +240,7 @@ class Watcher final : public LeakWatch {
               *programs_.back(), instrumenter_, poison_);
     if (judgement.saw_random_padding) noisy_paths_.insert(path);
     protocol::Verdict verdict{};
+    const size_t unshown = log_.unshown_count();
     const auto add = [&](const protocol::Probe& probe) {
       if (verdict.probe_count < verdict.probes.size())
         verdict.probes.at(verdict.probe_count++) = probe;
@@ -274,47 +256,15 @@ class Watcher final : public LeakWatch {
       if (finding.sink.find("cmp") != std::string::npos && finding.parts.front().kind == "bytes")
         finding.is_leak = false;
       const bool is_leak = finding.is_leak;
-      const uint16_t number = record(std::move(finding), verdict);
+      const uint16_t number = log_.add(std::move(finding));
       for (protocol::Probe& probe : conviction.probes) {
         probe.finding = number;
         if (is_leak) add(probe);
       }
     }
     for (const protocol::Probe& tripwire : judgement.tripwires) add(tripwire);
+    verdict.should_stop = log_.unshown_count() > unshown;
     return verdict;
-  }
-
-  // Once for each site and type.
-  uint16_t record(Finding finding, protocol::Verdict& verdict) {
-    const CallSite site = finding.site();
-    const auto key = std::tuple(finding.sink, site.function, site.place.file, site.place.line,
-                                finding.type_name());
-    if (findings_.size() == protocol::kMostFindings && !numbers_.contains(key))
-      fail("there are more than {} findings", protocol::kMostFindings);
-    const auto [entry, is_new] = numbers_.try_emplace(key, findings_.size());
-    if (is_new) findings_.emplace_back();
-    Finding& known = findings_[entry->second];
-    if (is_new || (finding.is_leak && !known.is_leak)) {
-      finding.is_suppressed = std::ranges::any_of(
-          options_.suppressions,
-          [&](const std::string& rule) { return is_suppressed_by(finding, rule); });
-      finding.count = 1;
-      known = std::move(finding);
-      if (known.is_leak && !known.is_suppressed && options_.stops_at_findings)
-        unshown_.push_back(entry->second);
-      verdict.should_stop = !unshown_.empty();
-    } else if (finding.is_leak) {
-      for (UnsetPart& part : finding.parts) {
-        const auto overlaps = [&](const UnsetPart& other) {
-          return other.range.overlaps(part.range);
-        };
-        if (known.parts.size() < 64 && std::ranges::none_of(known.parts, overlaps))
-          known.parts.push_back(std::move(part));
-      }
-    } else if (!known.is_leak) {
-      ++known.count;
-    }
-    return entry->second;
   }
 
   LeakOptions options_;
@@ -322,10 +272,7 @@ class Watcher final : public LeakWatch {
   Poison poison_;
   Instrumenter instrumenter_;
   std::vector<std::unique_ptr<Program>> programs_;
-  std::vector<Finding> findings_;
-  std::map<std::tuple<std::string, std::string, std::string, uint32_t, std::string>, size_t>
-      numbers_;
-  std::vector<size_t> unshown_;
+  FindingLog log_{options_};
   std::set<uint64_t> noisy_paths_;
   std::set<std::string> notes_;
   FileDescriptor listener_;

@@ -15,11 +15,6 @@ namespace {
 // Each is a part of the name that was split, or a literal.
 using Tokens = std::vector<std::string_view>;
 
-template <typename... Words>
-bool is_one_of(std::string_view word, const Words&... words) {
-  return ((word == words) || ...);
-}
-
 bool is_keyword(std::string_view word) {
   return is_one_of(word, "struct", "class", "union", "enum");
 }
@@ -230,6 +225,14 @@ std::string_view library_version(std::string_view name) {
       return version;
   }
   return {};
+}
+
+std::string library_versions(std::string_view name) {
+  std::string versions;
+  for (const std::string_view token : split(name)) {
+    if (std::ranges::count(kVersions, token) > 0) versions += token;
+  }
+  return versions;
 }
 
 std::string canonical_name(std::string_view name) {

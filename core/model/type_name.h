@@ -17,6 +17,8 @@ std::string std_template(std::string_view qualified);
 std::string without_keywords(std::string_view spelled);
 // The inline namespace, such as "__cxx11", that tells two ABIs of one library class apart.
 std::string_view library_version(std::string_view name);
+// Those of all the names in it, template arguments included, in one string.
+std::string library_versions(std::string_view name);
 // One spelling for all the ways in which compilers write a name.
 std::string canonical_name(std::string_view name);
 

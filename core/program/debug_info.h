@@ -117,6 +117,7 @@ class DebugInfo {
   virtual std::vector<Variable> find_globals(const NameQuery& query,
                                              std::optional<uint64_t> pc) = 0;
   virtual std::vector<Variable> globals() = 0;
+  virtual std::vector<Variable> thread_locals() = 0;
   // Innermost scope first. `frame.pc` is a file address; the results' addresses are the process's.
   virtual std::vector<Variable> locals(const Frame& frame, uint64_t bias) = 0;
   virtual std::optional<Variable> find_local(std::string_view name, uint64_t pc) = 0;

@@ -21,10 +21,11 @@ void print_rule(Page& page, std::string_view text, size_t width) {
   page.put(fits ? rule : prefix_within(rule, page.style().width), Ink::kFaint);
 }
 
-// The whole words of `text` that leave room for a space and a mark.
+// Leaves room for a mark.
 std::string_view words_within(std::string_view text, size_t columns) {
   const std::string_view start = prefix_within(text, columns - 1);
-  return start.substr(0, start.rfind(' ') + 1);
+  const size_t space = start.rfind(' ');
+  return space != std::string_view::npos ? start.substr(0, space + 1) : start;
 }
 
 }  // namespace

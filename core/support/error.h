@@ -14,15 +14,27 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// An expression would run code or write memory, and --call was not given.
+class NeedsCall : public Error {
+ public:
+  using Error::Error;
+};
+
+// No variable or type has the name that was typed.
+class UnknownName : public Error {
+ public:
+  using Error::Error;
+};
+
 // Not an Error, so that code which recovers from bad input never swallows a Ctrl-C.
 class Interrupted : public std::exception {
  public:
   const char* what() const noexcept override { return "interrupted"; }
 };
 
-template <typename... Args>
+template <typename Failure = Error, typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(fmt::format(format, std::forward<Args>(args)...));
+  throw Failure(fmt::format(format, std::forward<Args>(args)...));
 }
 
 }  // namespace padlens

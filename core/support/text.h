@@ -37,6 +37,10 @@ constexpr bool is_identifier_char(char character) {
   return static_cast<uint8_t>((byte | 0x20) - 'a') < 26 || static_cast<uint8_t>(byte - '0') < 10 ||
          byte == '_' || byte == '$' || byte >= 0x80;
 }
+template <typename... Words>
+constexpr bool is_one_of(std::string_view word, const Words&... words) {
+  return ((word == words) || ...);
+}
 // "1 byte", "2 bytes".
 std::string counted(uint64_t count, std::string_view noun);
 // "a, b and 3 more".

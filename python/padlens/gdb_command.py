@@ -61,7 +61,7 @@ class LayoutCommand(gdb.Command):  # type: ignore[misc]
                 return
             except _core.Error as error:
                 # GDB takes `layout reg` for `layout regs`.
-                if len(layouts) != 1 or not str(error).startswith("no variable or type"):
+                if len(layouts) != 1 or not isinstance(error, _core.UnknownName):
                     raise gdb.GdbError(str(error)) from None
         self.dont_repeat()
         try:

@@ -11,7 +11,7 @@ from typing import Any
 
 import gdb
 
-from ._core import Error, dwarf_registers, refuse_writing
+from ._core import Error, dwarf_registers, refuse_calling, refuse_writing
 from .gdb_values import GdbValue, field_type
 from .host import Host, Module, OnStop, Stack, Value
 
@@ -177,10 +177,7 @@ class GdbHost(Host):
                 "may-call-functions|requires the (target )?program|Cannot evaluate function",
                 str(error),
             ):
-                raise Error(
-                    f"'{expression}' would run code in the program, such as a function or a "
-                    "map's operator[], which can change it. Add --call to allow that."
-                ) from None
+                refuse_calling(expression)
             raise Error(f"cannot evaluate '{expression}': {error}") from None
 
     def read(self, address: int, size: int) -> bytes:
