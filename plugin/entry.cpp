@@ -66,8 +66,9 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
     needs_script_ =
         run_command(
             debugger,
-            fmt::format("command script add -C variable-path -h '{}' -f padlens_layout layout",
-                        kSummary))
+            fmt::format(
+                "command script add -C variable-path -s current -h '{}' -f padlens_layout layout",
+                kSummary))
             .has_value();
     if (!needs_script_) {
       run_command(debugger,

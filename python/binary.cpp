@@ -72,22 +72,25 @@ Binary::Binary(const std::string& path) : file_(std::make_shared<OpenFile>()) {
 }
 
 std::vector<TypeHandle> Binary::collect(
-    const std::function<std::vector<FoundType>(DebugInfo&)>& search) const {
+    const std::function<std::vector<FoundType>(Program&)>& search) const {
   const std::scoped_lock lock(file_->mutex);
   CapturingConsole console;
   file_->program->report_to(&console);
   const absl::Cleanup done = [&] { file_->program->report_to(nullptr); };
   std::vector<TypeHandle> handles;
-  for (const FoundType& found : search(*file_->program->module(0).info))
+  for (const FoundType& found : search(*file_->program))
     handles.push_back({file_, found.type, printable(found.name)});
   return handles;
 }
 
 std::vector<TypeHandle> Binary::find(const std::string& name) const {
-  return collect([&](DebugInfo& info) { return info.find_types(NameQuery(name), std::nullopt); });
+  return collect(
+      [&](Program& program) { return program.find_types(NameQuery(name), std::nullopt); });
 }
 
-std::vector<TypeHandle> Binary::records() const { return collect(&DebugInfo::records); }
+std::vector<TypeHandle> Binary::records() const {
+  return collect([](Program& program) { return program.module(0).info->records(); });
+}
 
 std::string Binary::suggestions(const std::string& name) const {
   const std::scoped_lock lock(file_->mutex);

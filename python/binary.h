@@ -41,7 +41,7 @@ class Binary {
 
  private:
   std::vector<TypeHandle> collect(
-      const std::function<std::vector<FoundType>(DebugInfo&)>& search) const;
+      const std::function<std::vector<FoundType>(Program&)>& search) const;
 
   std::shared_ptr<OpenFile> file_;
 };

@@ -17,6 +17,8 @@ using Outcome = std::tuple<int, std::string, std::string>;
 Outcome run_on_files(const std::vector<std::string>& words) {
   Request request = parse_request(words, false);
   if (!request.names_verb) fail("the first word must be a verb.");
+  if (request.options.help)
+    fail("--help has no JSON. It says:\n{}", verb_help(*request.verb, false));
   if (!request.options.core.empty())
     fail("a core dump needs a debugger: run padlens.inspect inside one, or the padlens program.");
   FileHost host(take_program(request));

@@ -227,9 +227,11 @@ void Outgoing::unmap_copy() {
 
 void Outgoing::scrub(const Probe& probe, size_t at) {
   if (copy_ == nullptr) {
+    const int saved_errno = errno;
     void* room = size_ <= small_copy_.size() ? small_copy_.data()
                                              : mmap(nullptr, size_, PROT_READ | PROT_WRITE,
                                                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
     if (room == MAP_FAILED) return;
     copy_ = static_cast<uint8_t*>(std::memcpy(room, original_, size_));
   }
@@ -300,13 +302,11 @@ void Outgoing::inspect(const Call& call, const void* buffer, size_t size) {
 }
 
 void Outgoing::examine(const Call& call) {
-  const int saved_errno = errno;
   Site& site = site_for(call);
   std::array<uint16_t, protocol::kMostProbes> findings;
   size_t finding_count = 0;
   bool should_stop = false;
   const auto consult = [&] {
-    ++site.questions;
     protocol::Question question{.kind = protocol::Question::Kind::kBufferAtSink,
                                 .named_sink = call.named_sink,
                                 .buffer = reinterpret_cast<uint64_t>(original_),
@@ -321,13 +321,14 @@ void Outgoing::examine(const Call& call) {
       for (unsigned i = 0; i < verdict.probe_count; ++i) site.add(verdict.probes[i]);
       should_stop = verdict.should_stop;
     } else {
-      tally(shared->unasked);
+      tally(shared->unanswered);
     }
+    // Only now, or other threads would pass unchecked while this one waits for the probes.
+    ++site.questions;
   };
   if (should_ask(site, apply_probes(site, findings, finding_count))) run_aside(consult);
   for (size_t i = 0; i < finding_count; ++i)
     shared->counts[findings[i]].fetch_add(1, std::memory_order_relaxed);
-  errno = saved_errno;
   if (should_stop) padlens_leak_found();
 }
 

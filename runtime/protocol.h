@@ -44,6 +44,7 @@ struct Shared {
   std::atomic<uint64_t> capped_allocations;
   std::atomic<uint64_t> programs_started;
   std::atomic<uint64_t> unasked;  // Buffers with poison in them that no question was left for.
+  std::atomic<uint64_t> unanswered;
   std::array<std::atomic<uint64_t>, kMostFindings> counts;
   std::array<uint8_t, kTableSize> table;
 

@@ -218,3 +218,12 @@ def test_a_base_with_only_an_array_of_empty_classes_lends_its_tail(tmp_path):
         report("why", build(tmp_path, source, "-c", compiler="g++"), "T")["steps"][-1]["bit_offset"]
         == 34 * 8
     )
+
+
+def test_a_va_list_has_each_targets_size(tmp_path):
+    source = "struct Call { char tag; __builtin_va_list arguments; } call;"
+    abis = report("abi", build(tmp_path, source, "-c"), "Call")["abis"]
+    assert len(abis) == 11
+    for abi in abis:
+        check = f'{source} _Static_assert(sizeof call == {abi["size"]}, "");'
+        build(tmp_path, check, "-fsyntax-only", f"--target={abi['abi']}", compiler="clang-19")

@@ -194,3 +194,16 @@ def test_a_member_pointer_under_msvc_does_not_crash_lldb(tmp_path):
     refused, shown = debug("lldb-19", program, ["layout B", "layout A"], start=False)
     assert "member pointer" in refused and "4 bytes" in shown
     assert layouts("lldb-22", program, ["B"], start=False)["B"]["size"] == 8
+
+
+def test_names_as_the_source_spells_them(tmp_path):
+    source = """#include <array>
+    #include <cstdint>
+    namespace n { inline namespace v1 { struct Item { char a; long b; }; } using Id = long; }
+    n::Item item; n::Id id; std::array<std::int16_t, 3> shorts; std::array<n::Id, 3> ids;"""
+    path = build(tmp_path, source, "-c", compiler="g++")
+    assert report("show", path, "n::Item")["type"] == "n::v1::Item"
+    for name in ("std::array<int16_t, 3>", "array<std::int16_t,3>"):
+        assert report("show", path, name)["size"] == 6
+    assert report("show", path, "std::array<n::Id, 3>")["size"] == 24
+    assert "no type is named" in error("show", path, "std::array<int16_t, 4>")

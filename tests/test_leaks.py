@@ -1,6 +1,7 @@
 """`leaks` on programs whose answers are known, and `diff` of two values."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -140,6 +141,8 @@ def test_suppressions(tmp_path):
     for words in (
         ["--suppress", "type:struct Packet"],
         ["--suppress", "function:ma*"],
+        ["--suppress", "site:./source.c:13"],
+        ["--suppress", f"site:../{tmp_path.name}/source.c"],
         ["--suppressions", "known"],
     ):
         assert len(leaks(tmp_path, *words, "--", program, status=0)[0]["suppressed"]) == 1
@@ -282,3 +285,99 @@ def test_no_poison_leaves_from_a_signal_handler(tmp_path):
     )
     _, result = leaks(tmp_path, "--", build(tmp_path, source), status=1, encoding="latin-1")
     assert set(result.stdout) == {"k", "\0"}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_a_record_that_is_passed_by_value(compiler, tmp_path):
+    source = (
+        PRELUDE
+        + """struct Wide { char kind; long value; short tail; };
+    __attribute__((noinline)) void emit(struct Wide copy) { write(1, &copy, sizeof copy); }
+    __attribute__((noinline)) void fill(int n) { struct Wide w; w.kind = 1; w.value = n; w.tail = 3; emit(w); }
+    int main(int count, char **words) { fill(count); }"""
+    )
+    found, _ = leaks(tmp_path, "--", build(tmp_path, source, "-O2", compiler=compiler), status=1)
+    assert [item["type"] for item in found["leaks"]] == ["Wide"]
+
+
+def test_a_server_that_drops_its_rights(tmp_path):
+    """An ordinary user has none to drop, and then runs a plain program."""
+    source = LEAKY.replace("packet.kind", "setuid(65534); packet.kind")
+    assert leaks(tmp_path, "--", build(tmp_path, source), status=1)[0]["leaks"][0]["count"] == 3
+
+
+def test_a_program_that_cannot_reach_us_is_no_clean_run(tmp_path):
+    source = LEAKY.replace(
+        "packet.kind", "setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3}); packet.kind"
+    )
+    found, _ = leaks(
+        tmp_path, "--", build(tmp_path, "#include <sys/resource.h>" + source), status=2
+    )
+    assert any("no longer reach" in gap for gap in found["unwatched"])
+
+
+def test_a_wrapper_that_only_starts_the_program_is_no_clean_run(tmp_path):
+    found, _ = leaks(tmp_path, "--", "env", "A=1", build(tmp_path, LEAKY), status=2)
+    assert any("exec" in gap for gap in found["unwatched"])
+
+
+def test_threads_that_leak_at_once_are_all_counted(tmp_path):
+    source = (
+        PRELUDE
+        + """#include <pthread.h>
+    struct Small { char kind; int value; };
+    void *emit(void *unused) {
+        for (int i = 0; i < 1000; i++) { struct Small small; small.kind = 1; small.value = i; write(1, &small, 8); }
+        return 0;
+    }
+    int main(void) {
+        pthread_t threads[4];
+        for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, emit, 0);
+        for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+    }"""
+    )
+    assert leaks(tmp_path, "--", build(tmp_path, source), status=1)[0]["leaks"][0]["count"] == 4000
+
+
+STEPPED = """#include <unistd.h>
+struct Packet { char kind; long value; };
+__attribute__((noinline)) int with(int n) {
+    struct Packet packet;
+    packet.kind = 4; /* five */
+    return pipe((int *)&packet.value) + n; /* six */
+}
+__attribute__((noinline)) int without(void) {
+    struct Packet packet;
+    packet.kind = 4; /* ten */
+    return pipe((int *)&packet.value); /* eleven */
+}
+int main(void) {
+    int sum = with(0);
+    sum += without();
+    return sum;
+}"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_stepping_through_watched_functions(debugger, compiler, tmp_path):
+    program = build(tmp_path, STEPPED, compiler=compiler)
+    into = ["step", "next", "next"]
+    commands = ["b source.c:14", "b source.c:15", "layout leaks", *into, "continue", *into]
+    commands.append("layout leaks report --json")
+    *steps, summary = debug(debugger, program, commands, start=False)[3:]
+current = re.findall(r"(?m)^(?:-> +\d+ *|\d+)\t.*/\* (\w+) \*/", "\n".join(steps))
+    assert current == ["five", "six", "ten", "eleven"]
+    assert parse(summary)["watched"]["functions"] == 2
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_a_breakpoint_that_is_set_during_the_run(debugger, level, compiler, tmp_path):
+    program = build(tmp_path, STEPPED, level, compiler=compiler)
+    commands = ["b main", "layout leaks", "b with", "b without", "continue", "continue", "continue"]
+    first, second, end = debug(debugger, program, commands, start=False)[4:]
+    assert re.search(r"(?is)breakpoint \d.*with\b", first), first
+    assert re.search(r"(?is)breakpoint \d.*without", second), second
+    assert re.search("exited normally|status = 0", end), end

@@ -132,3 +132,15 @@ def test_both_debuggers_agree_on_library_types(classes_program):
         for debugger in ("lldb-19", "gdb-13")
     )
     assert lldb == gdb
+
+
+def test_in_and_iteration(tmp_path):
+    path = build(tmp_path, "struct In { int x; }; struct Out { char a; struct In in; } out;", "-c")
+    binary = padlens.open(path)
+    assert "struct Out" in binary and "Absent" not in binary
+    outer = binary.type("Out")
+    assert [member.name for member in outer] == ["a", "in"]
+    assert "a" in outer and "x" not in outer and "x" in outer["in"]
+    assert len(padlens.run("scan", path, "--min-size", 8).json["types"]) == 1
+    with pytest.raises(padlens.Error, match="--no-padding"):
+        padlens.run("scan", "--help")

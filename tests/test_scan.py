@@ -1,6 +1,7 @@
 """`scan`, its filters and budgets, saved scans, and `diff` of two builds."""
 
 import json
+import os
 import re
 
 import pytest
@@ -215,3 +216,33 @@ def test_a_template_over_both_library_abis_breaks_no_rule(tmp_path):
     assert sorted(item["size"] for item in boxes if not item.get("has_namesake")) == [8, 32]
     (change,) = report("diff", old, new, "--name", "Box*", status=1)["changes"]
     assert (change["old_size"], change["new_size"]) == (8, 32)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "name", "change"),
+    [
+        ("typedef struct { int a; } S[1]; S s;", ("int", "long"), "*S", "resized"),
+        ("typedef struct { int a; } *Handle; Handle h;", ("int", "long"), "*Handle", "resized"),
+        ("typedef struct { int a; } S, *P; P p; S s;", ("int", "long"), "S", "resized"),
+        ("struct S { long n; int a[]; } s;", ("int", "short"), "S", "reshaped"),
+        ("struct S { int a[2][3]; } s;", ("[2][3]", "[3][2]"), "S", "reshaped"),
+    ],
+)
+def test_changes_that_are_easy_to_miss(before, after, name, change, tmp_path):
+    old = build(tmp_path, before, "-c", name="old")
+    new = build(tmp_path, before.replace(*after), "-c", name="new")
+    padlens("scan", old, "--json", "--output", tmp_path / "saved")
+    for side in (old, tmp_path / "saved"):
+        (found,) = report("diff", side, new, status=1)["changes"]
+        assert (found["type"], found["members"][0]["change"]) == (name, change)
+
+
+def test_a_source_path_from_another_folder(old, tmp_path):
+    relative = os.path.relpath(old.parent, tmp_path)
+    for path in (relative, relative + "/", relative + "/source.c"):
+        found = report("scan", old, "--source", path, cwd=tmp_path)["types"]
+        assert [item["type"] for item in found] == OWN
+
+
+def test_a_short_option_is_not_taken_for_a_file(old):
+    assert "Did you mean '--output'?" in error("scan", old, "-o", "saved")

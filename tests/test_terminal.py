@@ -108,3 +108,14 @@ def test_gdbs_own_expressions_and_a_remote_target(debugger, values_program):
     *_, earlier, now, row, register = debug(debugger, values_program, commands, start=False)
     assert [values(parse(text))["number"] for text in (earlier, now)] == ["7", "8"]
     assert parse(row)["count"] == 1 and parse(register)["size"] == 8
+
+
+@pytest.mark.parametrize("debugger", ["lldb-19", "lldb-14", "lldb-22", "gdb-13"])
+def test_a_program_under_leaks_gets_its_input_and_ctrl_c(debugger, tmp_path):
+    source = """#include <stdio.h>
+    #include <unistd.h>
+    int main(void) { char name[50]; puts("name?"); printf("got %s", fgets(name, 50, stdin)); pause(); }"""
+    with Prompt(debugger, build(tmp_path, source)) as prompt:
+        prompt.type("layout leaks\n", r"name\?")
+        prompt.type("bob\n", "got bob")
+        prompt.type("\x03", "SIGSTOP|SIGINT")

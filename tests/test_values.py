@@ -183,3 +183,10 @@ def test_pointer_arithmetic_macros_local_types_and_a_librarys_global(debugger, t
     top, second, own, shared = map(parse, rest)
     assert "--call" in refused and top["value"] == "2"
     assert (values(second)["b"], own["size"], values(shared)["b"]) == ("11", 8, "99")
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_a_thread_local_is_called_one(debugger, tmp_path):
+    source = """_Thread_local struct Own { char a; int b; } own; struct Own *pointer;
+    void stop_here(void) {} int main(void) { pointer = &own; stop_here(); }"""
+    assert "(thread-local)" in debug(debugger, build(tmp_path, source), ["layout pointer"])[0]

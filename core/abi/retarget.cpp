@@ -30,6 +30,12 @@ std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& 
   return std::nullopt;
 }
 
+// The compiler defines it for each target.
+bool is_va_list(const Type& alias) {
+  return alias.is_typedef &&
+         is_one_of(leaf_name(alias.name), "va_list", "__gnuc_va_list", "__builtin_va_list");
+}
+
 // MSVC's member pointers grow with the class's bases, and are largest for an incomplete one.
 bool has_single_inheritance(const Type* type) {
   const Record* record = type != nullptr ? type->as_record() : nullptr;
@@ -143,6 +149,9 @@ class Retargeter {
       integer.target = &target_;
       integer.size = *size;
       alias.element = add_aligned(std::move(integer));
+    } else if (is_va_list(alias) && underlying.target != &target_) {
+      alias.element =
+          arena_.array_of(*arena_.pointer("void *", target_, {}), target_.va_list_words);
     } else {
       alias.element = &move(*alias.element, pack);
     }

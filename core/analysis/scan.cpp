@@ -4,9 +4,8 @@
 #include <absl/container/flat_hash_set.h>
 #include <fnmatch.h>
 
-#include <filesystem>
-
 #include "analysis/reorder.h"
+#include "support/files.h"
 #include "support/memory.h"
 #include "support/namesakes.h"
 #include "support/parallel.h"
@@ -35,6 +34,7 @@ std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& 
                                            member.type->name,
                                            {start + member.offset, member.size},
                                            record_name(*member.type)});
+    if (member.type->is(Kind::kArray)) scanned.stride = member.type->bare().element->size;
     const Record* inner = member.type->innermost().record.get();
     if (inner != nullptr && scanned.record.empty() && budget > inner->members.size()) {
       budget -= inner->members.size() + 1;
@@ -149,11 +149,9 @@ bool holds(const Type& type, const NameQuery& part) {
 }
 
 bool matches_source(const std::string& file, const std::string& pattern) {
-  if (pattern.find_first_not_of("./") == std::string::npos)
-    return !file.starts_with('/') ||
-           file.starts_with((std::filesystem::absolute(pattern) / "").lexically_normal().string());
-  const std::string tail = pattern.starts_with("./") ? pattern.substr(2) : pattern;
-  return fnmatch(("*" + tail + "*").c_str(), file.c_str(), 0) == 0;
+  // With -fdebug-prefix-map, a project's own files are the relative ones.
+  if (pattern.find_first_not_of("./") == std::string::npos && !file.starts_with('/')) return true;
+  return fnmatch(("*" + source_pattern(pattern) + "*").c_str(), file.c_str(), 0) == 0;
 }
 
 }  // namespace padlens

@@ -13,6 +13,7 @@ struct ScannedMember {
   BitRange range;
   // The named record that it holds by value, if any.
   std::string record;
+  std::optional<uint64_t> stride;  // Of an array.
   // Of a record that has no name, and so no entry of its own; offsets count from the outer one.
   std::vector<ScannedMember> inner;
 };

@@ -8,13 +8,21 @@
 namespace padlens {
 namespace {
 
+// A saved scan need not have strides.
+std::optional<std::pair<uint64_t, uint64_t>> changed_strides(const ScannedMember& before,
+                                                             const ScannedMember& after) {
+  if (!before.stride || !after.stride || before.stride == after.stride) return std::nullopt;
+  return std::pair(*before.stride, *after.stride);
+}
+
 struct Flat {
   std::string name;
   ScannedMember member;
   bool has_inner = false;
 
   bool operator==(const Flat& other) const {
-    return name == other.name && member.range == other.member.range;
+    return name == other.name && member.range == other.member.range &&
+           !changed_strides(member, other.member);
   }
 };
 
@@ -74,20 +82,25 @@ std::map<std::string, BitRange> gaps_of(const ScannedType& type) {
 
 TypeChange compare(const ScannedType& before, const ScannedType& after) {
   TypeChange change{&before, &after};
-  std::map<std::string, BitRange> old_ranges;
-  for (const Flat& flat : flat_members(before)) old_ranges[flat.name] = flat.member.range;
+  std::map<std::string, ScannedMember> old_members;
+  for (Flat& flat : flat_members(before)) old_members[flat.name] = std::move(flat.member);
   for (const Flat& flat : flat_members(after)) {
-    const auto old = old_ranges.extract(flat.name);
+    const auto old = old_members.extract(flat.name);
     const BitRange range = flat.member.range;
     if (old.empty()) {
       change.members.push_back({"added", flat.name, std::nullopt, range});
-    } else if (old.mapped() != range) {
-      change.members.push_back(
-          {old.mapped().size != range.size ? "resized" : "moved", flat.name, old.mapped(), range});
+      continue;
     }
+    const BitRange old_range = old.mapped().range;
+    const auto strides = changed_strides(old.mapped(), flat.member);
+    if (old_range == range && !strides) continue;
+    change.members.push_back({old_range.size != range.size ? "resized"
+                              : strides                    ? "reshaped"
+                                                           : "moved",
+                              flat.name, old_range, range, strides});
   }
-  for (const auto& [name, range] : old_ranges)
-    change.members.push_back({"removed", name, range, std::nullopt});
+  for (const auto& [name, member] : old_members)
+    change.members.push_back({"removed", name, member.range, std::nullopt});
   std::ranges::stable_partition(change.members,
                                 [](const MemberChange& member) { return member.what != "moved"; });
   const std::map<std::string, BitRange> old_gaps = gaps_of(before);
@@ -112,8 +125,9 @@ std::vector<std::string> causes_of(const TypeChange& change,
     const bool is_changed =
         reshaped.contains(member.record) && member.type == before[i].member.type;
     if (is_changed) causes.insert(member.record);
-    if (!is_changed && !after[i].has_inner && member.range.size != before[i].member.range.size)
-      return {};
+    const bool is_resized = member.range.size != before[i].member.range.size ||
+                            changed_strides(before[i].member, member);
+    if (!is_changed && !after[i].has_inner && is_resized) return {};
   }
   return {causes.begin(), causes.end()};
 }

@@ -6,10 +6,12 @@
 namespace padlens {
 
 struct MemberChange {
-  std::string what;  // "added", "removed", "moved" or "resized".
+  std::string what;  // "added", "removed", "moved", "resized" or "reshaped".
   std::string name;
   std::optional<BitRange> before;
   std::optional<BitRange> after;
+  // Of an array whose elements changed in size: the old size and the new.
+  std::optional<std::pair<uint64_t, uint64_t>> strides;
 };
 
 struct TypeChange {

@@ -20,7 +20,6 @@ void add_locals(const ThreadStack& stack, Program& program, std::vector<Root>& r
   }
 }
 
-// They can be located only on x86-64, where the main program's block ends at the thread pointer.
 void add_thread_locals(const std::vector<ThreadStack>& stacks, Module& main,
                        std::vector<Root>& roots) {
   if (!main.has_types()) return;
@@ -29,9 +28,8 @@ void add_thread_locals(const std::vector<ThreadStack>& stacks, Module& main,
     for (const ThreadStack& stack : stacks) {
       Root& root = roots.emplace_back(
           Root{global.name, fmt::format("a thread-local of thread {}", stack.id), global.type});
-      if (!stack.frames.empty() && stack.frames[0].registers.contains(kThreadPointer))
-        root.address = stack.frames[0].registers.at(kThreadPointer) - block_size +
-                       global.thread_offset.value_or(0);
+      if (const auto start = stack.storage_start(block_size))
+        root.address = *start + global.thread_offset.value_or(0);
     }
   }
 }

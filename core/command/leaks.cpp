@@ -65,9 +65,10 @@ Answer present(Context& context, const LeakReport& report) {
   const bool has_leak = std::ranges::any_of(report.findings, [](const Finding& finding) {
     return finding.is_leak && !finding.is_suppressed;
   });
-  const Status status = has_leak                                         ? Status::kFound
-                        : !report.failure.empty() || !report.was_watched ? Status::kError
-                                                                         : Status::kDone;
+  const Status status = has_leak ? Status::kFound
+                        : !report.failure.empty() || !report.was_watched || report.lost_contact
+                            ? Status::kError
+                            : Status::kDone;
   if (context.options.json)
     return {json_text(leak_report_json(report)), status, !context.host.is_debugger()};
   Page page = context.page();
@@ -153,7 +154,9 @@ Answer run_from_shell(Context& context) {
       report.unwatched.emplace_back(
           "the whole program: our library cannot join one that is static, setuid, built with a "
           "sanitizer or not for x86-64");
-    if (report.lacks_frames && report.watched_functions == 0 && report.allocations == 0)
+    // A wrapper such as `env` or a script only starts the program that was meant.
+    if (report.lacks_frames && report.watched_functions == 0 &&
+        (report.allocations == 0 || report.started_programs))
       report.was_watched = false;
     if (context.options.confirm) confirm_suspects(context, report);
     answer = present(context, report);

@@ -131,6 +131,19 @@ void parse_options(std::vector<std::string> words, Request& request, bool in_deb
   }
 }
 
+// Elsewhere "-o" may be an expression, or meant for the program under test.
+void refuse_short_options(const Request& request) {
+  const size_t count = request.verb->run == run_leaks ? std::min<size_t>(request.before_dashes, 1)
+                                                      : request.before_dashes;
+  for (const std::string& word : std::span(request.operands).first(count)) {
+    if (word.size() != 2 || word[0] != '-' || std::isalpha(word[1]) == 0) continue;
+    std::vector<std::string> near = option_names(*request.verb, false);
+    std::erase_if(near, [&](const std::string& name) { return name[2] != word[1]; });
+    fail("{} has no option {}.{} See --help.", request.verb->name, word,
+         near.empty() ? "" : fmt::format(" Did you mean '{}'?", fmt::join(near, "' or '")));
+  }
+}
+
 void check_values(const Options& options) {
   if (options.cache_line &&
       (!std::has_single_bit(*options.cache_line) || *options.cache_line > 65536)) {
@@ -213,6 +226,7 @@ Request parse_request(const std::vector<std::string>& words, bool in_debugger) {
   request.before_dashes = request.operands.size();
   if (word != words.end()) request.operands.insert(request.operands.end(), word + 1, words.end());
   if (!option_words.empty()) parse_options(std::move(option_words), request, in_debugger);
+  if (!in_debugger && request.options.core.empty()) refuse_short_options(request);
   check_values(request.options);
   return request;
 }

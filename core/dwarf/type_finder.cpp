@@ -22,6 +22,29 @@ bool has_fields(const Type& type, const TypeSketch& sketch) {
   });
 }
 
+// A record with no name that a typedef stands for, or is an array of or a pointer to.
+struct Nameless {
+  Dwarf_Die record;
+  bool is_indirect = false;
+};
+
+std::optional<Nameless> nameless_behind(Dwarf_Die die) {
+  constexpr int kMostSteps = 4;
+  bool is_indirect = false;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const std::optional<Dwarf_Die> target = die_of(die, DW_AT_type);
+    if (!target) break;
+    die = past_signature(*target);
+    const int tag = tag_of(die);
+    if (is_record_tag(tag) && text_of(die, DW_AT_name).empty()) return Nameless{die, is_indirect};
+    const bool is_step = tag == DW_TAG_pointer_type || tag == DW_TAG_array_type;
+    if (is_step ? std::exchange(is_indirect, true)
+                : tag != DW_TAG_const_type && tag != DW_TAG_volatile_type)
+      break;
+  }
+  return std::nullopt;
+}
+
 // Copies of a class differ where some units only declare one of its members' types.
 bool are_copies(const Type& left, const Type& right) {
   return left.signature == right.signature || left.is(Kind::kOpaque) || right.is(Kind::kOpaque) ||
@@ -91,7 +114,10 @@ std::vector<FoundType> TypeFinder::best_types(const Entries& entries, const Name
   std::multimap<unsigned, const Catalog::Entry*> ranked;
   for (const Catalog::Entry* entry : entries) {
     if (is_variable(entry) || entry->name.empty()) continue;
-    const std::optional<unsigned> distance = query.distance(entry->name);
+    constexpr unsigned kInnerScopesLeftOut = 8;
+    std::optional<unsigned> distance = query.distance(entry->name);
+    if (!distance && !query.is_glob() && query.fits_without_inner_scopes(entry->name))
+      distance = kInnerScopesLeftOut;
     if (!distance) continue;
     // `struct stat` means the tag before any typedef; a function's own type comes last.
     const bool is_wrong_kind = query.is_tagged() && entry->tag == DW_TAG_typedef;
@@ -196,25 +222,31 @@ std::vector<FoundType> TypeFinder::records() {
   const std::vector<Catalog::Entry>& entries = everything().entries();
   std::vector<FoundType> found;
   reserve_large(found, entries.size());
-  absl::flat_hash_set<DieAddress> named_by_typedef;
+  std::vector<std::pair<const Catalog::Entry*, Nameless>> behind_typedefs;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
     if (entry.name.empty()) continue;
     if (is_record_tag(entry.tag)) {
       if (const Type* type = type_for(entry); type->record) found.push_back({entry.name, type});
     } else if (entry.tag == DW_TAG_typedef) {
-      Dwarf_Die die = units_.die_at(entry.die);
-      std::optional<Dwarf_Die> target = die_of(die, DW_AT_type);
-      if (target &&
-          (tag_of(*target) == DW_TAG_const_type || tag_of(*target) == DW_TAG_volatile_type)) {
-        target = die_of(*target, DW_AT_type);
-      }
-      if (!target) continue;
-      Dwarf_Die record = past_signature(*target);
-      if (!is_record_tag(tag_of(record)) || !text_of(record, DW_AT_name).empty()) continue;
-      if (!named_by_typedef.insert(address_of(record)).second) continue;
-      if (const Type* type = types_.read(die); type->as_record() != nullptr)
-        found.push_back({entry.name, type});
+      if (const auto nameless = nameless_behind(units_.die_at(entry.die)))
+        behind_typedefs.emplace_back(&entry, *nameless);
+    }
+  }
+  // Of a record's typedefs the first counts, and `*Handle` only if there is no plain one.
+  absl::flat_hash_set<DieAddress> named;
+  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> named_in_any_unit;
+  for (const bool indirect : {false, true}) {
+    for (auto& [entry, nameless] : behind_typedefs) {
+      if (nameless.is_indirect != indirect || !named.insert(address_of(nameless.record)).second)
+        continue;
+      const Type* type = indirect ? types_.read(nameless.record) : type_for(*entry);
+      const std::pair identity(type->signature,
+                               number_of(nameless.record, DW_AT_decl_line).value_or(0));
+      if (type->as_record() == nullptr || (indirect && named_in_any_unit.contains(identity)))
+        continue;
+      if (!indirect) named_in_any_unit.insert(identity);
+      found.push_back({indirect ? "*" + entry->name : entry->name, type});
     }
   }
   keep_distinct(found);

@@ -70,6 +70,8 @@ struct LeakReport {
   std::vector<Finding> findings;
   bool was_watched = false;
   bool lacks_frames = false;  // Of some module of the program's own.
+  bool started_programs = false;
+  bool lost_contact = false;
   uint64_t watched_functions = 0;
   uint64_t sink_calls = 0;
   uint64_t allocations = 0;

@@ -4,6 +4,7 @@
 
 #include "protocol.h"
 #include "support/error.h"
+#include "support/files.h"
 
 namespace padlens {
 namespace {
@@ -22,7 +23,7 @@ bool is_suppressed_by(const Finding& finding, const std::string& rule) {
     });
   }
   const std::string file = "/" + site.place.file;
-  const std::string tail = "*/" + pattern;
+  const std::string tail = "*/" + source_pattern(pattern);
   return fnmatch(tail.c_str(), file.c_str(), 0) == 0 ||
          fnmatch(tail.c_str(), fmt::format("{}:{}", file, site.place.line).c_str(), 0) == 0;
 }

@@ -13,15 +13,17 @@ bool holds_record(const FrameSlot& slot) {
 }
 
 bool is_as_in_file(const StubJob& job, uint64_t bias, const FileDescriptor& memory) {
-  std::vector<uint8_t> live(job.shape.patch_offset + job.shape.patch_size);
-  read_at(memory, job.function + bias, live);
-  return std::ranges::equal(live, job.code.first(live.size()));
+  const Patch& patch = job.shape.patch;
+  std::vector<uint8_t> live(patch.size);
+  read_at(memory, job.function + bias + patch.offset, live);
+  return std::ranges::equal(live, job.code.subspan(patch.offset, patch.size));
 }
 
 bool has_jump(const StubJob& job, uint64_t bias, const FileDescriptor& memory) {
   std::array<uint8_t, 1> first{};
-  read_at(memory, job.function + bias + job.shape.patch_offset, first);
-  return first[0] == 0xe9 && !is_as_in_file(job, bias, memory);
+  read_at(memory, job.function + bias + job.shape.patch.offset, first);
+  constexpr uint8_t kBreakpoint = 0xcc;
+  return first[0] != job.code[job.shape.patch.offset] && first[0] != kBreakpoint;
 }
 
 // The nearest free room below the module, so that 32-bit jumps reach.
@@ -76,14 +78,14 @@ void Instrumenter::plan_function(Module& module, const Symbol& function, bool po
             info.is_compiled_code(function.address);
   if ((!poisons && !job.named_sink_code) || job.code.size() < function.size) return;
   job.code = job.code.first(function.size);
-  job.shape = analyse_function(job.code);
+  job.shape = analyse_function(job.code, job.named_sink_code.has_value());
   Frame frame{&info, &function};
   // Unoptimised code also copies records whose address it never takes.
   poisons =
       poisons && job.shape.frame_size > 8 &&
-      (job.shape.takes_local_address || (job.shape.has_frame_pointer && !slots_of(frame).empty()));
+      (job.shape.passes_locals_on || (job.shape.has_frame_pointer && !slots_of(frame).empty()));
   if (!poisons && !job.named_sink_code) return;
-  if (job.shape.patch_size == 0) {
+  if (job.shape.patch.size == 0) {
     skipped_functions_.insert(demangled(function.name));
     return;
   }
@@ -160,7 +162,7 @@ void Instrumenter::install(const protocol::StubAreas& areas, const protocol::Que
         continue;
       }
       job.function += bias;
-      jumps.emplace_back(job.function + job.shape.patch_offset,
+      jumps.emplace_back(job.function + job.shape.patch.offset,
                          assemble_stub(job, poison_, process, area.address, stubs));
     }
     if (stubs.size() > area.size || !write(area.address, stubs)) {

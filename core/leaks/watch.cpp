@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <mutex>
+#include <random>
 #include <thread>
 
 #include "leaks/finding_log.h"
@@ -45,17 +46,7 @@ class Watcher final : public LeakWatch {
         wake_(eventfd(0, EFD_CLOEXEC)) {
     // LD_PRELOAD cannot hold a path with a space or a colon, and the installed one may have them.
     std::filesystem::create_symlink(runtime, folder_.path() / "runtime.so");
-    const std::string path = folder_.path() / "socket";
-    sockaddr_un address{AF_UNIX, {}};
-    if (path.size() >= sizeof address.sun_path || path.find_first_of(" :") != std::string::npos)
-      fail("the temporary folder {} is too long or has a space or a colon. Set TMPDIR.",
-           folder_.path().string());
-    path.copy(address.sun_path, path.size());
-    path.copy(poison_.shared().socket_path.data(), path.size());
-    if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
-        listen(listener_.get(), SOMAXCONN) != 0) {
-      fail("cannot listen on {}: {}.", path, std::strerror(errno));
-    }
+    listen_in_folder();
     // The thread must take no signal that a debugger waits for.
     sigset_t all;
     sigset_t old;
@@ -100,6 +91,8 @@ class Watcher final : public LeakWatch {
     const protocol::Shared& shared = poison_.shared();
     LeakReport report{.findings = log_.all(),
                       .was_watched = !programs_.empty(),
+                      .started_programs = shared.programs_started != 0,
+                      .lost_contact = shared.unanswered != 0,
                       .sink_calls = shared.sink_calls,
                       .allocations = shared.allocations};
     for (size_t i = 0; i < report.findings.size(); ++i)
@@ -115,6 +108,9 @@ class Watcher final : public LeakWatch {
       note(shared.capped_allocations,
            fmt::format("heap blocks past their first {} KiB, which is the cap",
                        protocol::kHeapPoisonCap >> 10));
+      note(shared.unanswered,
+           "the buffers of a process that could no longer reach padlens, as after chroot, in a "
+           "sandbox or with no descriptor to spare");
       note(shared.unasked,
            "some buffers that hold poison, at a call that had sent too many different ones to "
            "examine: check it with Valgrind");
@@ -163,6 +159,30 @@ class Watcher final : public LeakWatch {
   }
 
  private:
+  // A server may change to another user, who must still get through. So all may use the socket,
+  // but its name is a secret: the folder cannot be listed, and /proc shows only the first name.
+  void listen_in_folder() {
+    namespace fs = std::filesystem;
+    std::random_device random;
+    const std::string first_name = folder_.path() / "socket";
+    const std::string path =
+        folder_.path() / fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+    sockaddr_un address{AF_UNIX, {}};
+    if (path.size() >= sizeof address.sun_path || path.find_first_of(" :") != std::string::npos)
+      fail("the temporary folder {} is too long or has a space or a colon. Set TMPDIR.",
+           folder_.path().string());
+    first_name.copy(address.sun_path, first_name.size());
+    if (bind(listener_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0 ||
+        listen(listener_.get(), SOMAXCONN) != 0) {
+      fail("cannot listen on {}: {}.", first_name, std::strerror(errno));
+    }
+    fs::rename(first_name, path);
+    fs::permissions(path, fs::perms::all);
+    fs::permissions(folder_.path(), fs::perms::group_exec | fs::perms::others_exec,
+                    fs::perm_options::add);
+    path.copy(poison_.shared().socket_path.data(), path.size());
+  }
+
   void serve() {
     std::array<pollfd, 2> waiting = {{{listener_.get(), POLLIN, 0}, {wake_.get(), POLLIN, 0}}};
     while (poll(waiting.data(), waiting.size(), -1) < 0 || waiting[1].revents == 0) {

@@ -36,6 +36,22 @@ struct Instruction : ZydisDecodedInstruction {
            raw.rex.W != 0;
   }
   bool sets_frame_pointer() const { return copies_rsp() && writes_register(kRbp); }
+  // How far it lowers rsp by a constant.
+  uint64_t reserves() const {
+    if (!writes_register(kRsp) || raw.imm[0].size == 0) return 0;
+    const int64_t immediate = raw.imm[0].value.s;
+    return std::max<int64_t>(is(ZYDIS_MNEMONIC_SUB) ? immediate : -immediate, 0);
+  }
+  bool keeps_argument() const {
+    return opcode_map == ZYDIS_OPCODE_MAP_0F ? opcode == 0x11 : opcode == 0x88 || opcode == 0x89;
+  }
+  bool moves_block() const {
+    constexpr std::array kMoves = {
+        ZYDIS_MNEMONIC_PUSH,    ZYDIS_MNEMONIC_MOVUPS,  ZYDIS_MNEMONIC_MOVAPS,
+        ZYDIS_MNEMONIC_MOVDQU,  ZYDIS_MNEMONIC_MOVDQA,  ZYDIS_MNEMONIC_VMOVUPS,
+        ZYDIS_MNEMONIC_VMOVAPS, ZYDIS_MNEMONIC_VMOVDQU, ZYDIS_MNEMONIC_VMOVDQA};
+    return std::ranges::count(kMoves, mnemonic) > 0;
+  }
 };
 
 std::optional<Instruction> decode(ByteView code) {
@@ -56,17 +72,14 @@ bool is_conditional_jump(const Instruction& instruction) {
          (instruction.opcode_map == ZYDIS_OPCODE_MAP_0F ? 0x80 : 0x70);
 }
 
-void choose_patch(ByteView code, bool uses_stack, FunctionShape& shape) {
-  uint32_t at = 0;
-  bool in_prologue = true;
-  for (uint32_t end = 0; const auto instruction = decode(code.subspan(at));) {
-    if (at == 0 && instruction->is(ZYDIS_MNEMONIC_ENDBR64)) {
-      shape.patch_offset = at = instruction->length;
-      continue;
-    }
+// Extends a patch that has its start over enough instructions for a jump.
+Patch with_size(Patch patch, ByteView code, bool uses_stack) {
+  const uint32_t needed = patch.offset + kJumpSize;
+  bool in_prologue = patch.reserved_bytes == 0;
+  for (uint32_t at = patch.offset, end = at; const auto instruction = decode(code.subspan(at));) {
     in_prologue &= instruction->is(ZYDIS_MNEMONIC_PUSH) || instruction->sets_frame_pointer();
     const bool is_room = in_prologue && uses_stack && code[at] == kPushRax;
-    if (end >= shape.patch_offset + kJumpSize && (!in_prologue || at >= kLongestPatch)) break;
+    if (end >= needed && (!in_prologue || at >= kLongestPatch)) break;
     const bool is_movable = instruction->is_relative_branch()
                                 ? is_conditional_jump(*instruction) ||
                                       instruction->is(ZYDIS_MNEMONIC_JMP) ||
@@ -74,10 +87,53 @@ void choose_patch(ByteView code, bool uses_stack, FunctionShape& shape) {
                                 : !instruction->is(ZYDIS_MNEMONIC_CALL);
     if (!is_movable) break;
     at += instruction->length;
-    if (end < shape.patch_offset + kJumpSize || is_room) end = at;
-    shape.pushes_for_room |= is_room;
-    if (end >= shape.patch_offset + kJumpSize) shape.patch_size = end - shape.patch_offset;
+    if (end < needed || is_room) end = at;
+    patch.pushes_for_room |= is_room;
+    if (end >= needed) patch.size = end - patch.offset;
   }
+  return patch;
+}
+
+// Whether the jump would replace only such instructions as stand before a function's first line.
+bool is_prologue(ByteView code) {
+  for (size_t at = 0; at < kJumpSize;) {
+    const std::optional<Instruction> instruction = decode(code.subspan(at));
+    if (!instruction || !(instruction->is(ZYDIS_MNEMONIC_PUSH) || instruction->reserves() != 0 ||
+                          instruction->keeps_argument()))
+      return false;
+    at += instruction->length;
+  }
+  return true;
+}
+
+// For `break` and `step`, a debugger puts a breakpoint at the end of the prologue, so the jump must
+// not lie across that. GDB finds it only if it still sees the frame pointer being set.
+Patch start_for_debuggers(ByteView code, uint32_t entry) {
+  constexpr std::string_view kNewFrame = "\x55\x48\x89\xe5";  // push rbp; mov rbp, rsp
+  constexpr std::string_view kSmallFrame = "\x48\x83\xec";    // sub rsp, one byte
+  if (as_chars(code).substr(entry).starts_with(kNewFrame)) {
+    const auto rest = static_cast<uint32_t>(entry + kNewFrame.size());
+    if (is_prologue(code.subspan(rest))) return {.offset = rest, .saved_bytes = 8};
+    if (as_chars(code).substr(rest).starts_with(kSmallFrame))
+      return {.offset = entry + 1, .saved_bytes = 8, .is_call = true};
+    return {.offset = entry};
+  }
+  Patch after{.offset = entry};
+  while (const auto instruction = decode(code.subspan(after.offset))) {
+    if (code[after.offset] == kPushRax) {
+      after.reserved_bytes += 8;
+    } else if (instruction->is(ZYDIS_MNEMONIC_PUSH) && after.reserved_bytes == 0 &&
+               (instruction->opcode & 0xf8) == kPushRax) {
+      after.saved_bytes += 8;
+    } else if (instruction->is(ZYDIS_MNEMONIC_SUB) && instruction->reserves() != 0) {
+      after.reserved_bytes += instruction->reserves();
+    } else {
+      break;
+    }
+    after.offset += instruction->length;
+    if (after.offset - entry >= kJumpSize) return {.offset = entry};
+  }
+  return after;
 }
 
 class Assembler {
@@ -95,6 +151,7 @@ class Assembler {
   }
   // lea, as the flags may be in use.
   void move_stack(int64_t by) {
+    if (by == 0) return;
     bytes({0x48, 0x8d, 0xa4, 0x24});
     number(by, 4);
   }
@@ -104,9 +161,19 @@ class Assembler {
   }
 
   // Every register is kept: gcc knows which ones a static function leaves alone.
-  void poison(const FramePoison& frame, const Poison& poison, uint64_t table_address) {
+  void poison(const FramePoison& frame, const Patch& patch, const Poison& poison,
+              uint64_t table_address) {
+    const uint32_t taken = 8 + patch.saved_bytes;
+    if (frame.size <= taken) return;
+    move_stack(patch.reserved_bytes);
+    poison_below_stack(frame, frame.size - taken, poison, table_address);
+    move_stack(-int64_t{patch.reserved_bytes});
+  }
+
+  // Every register is kept: gcc knows which ones a static function leaves alone.
+  void poison_below_stack(const FramePoison& frame, uint32_t size, const Poison& poison,
+                          uint64_t table_address) {
     constexpr uint32_t kRedZone = 128;
-    const uint32_t size = frame.size - 8;
     if (size <= kRedZone) {
       for (uint32_t at = 0; at < size; at += 4) {
         store(static_cast<int8_t>(at - size),
@@ -165,14 +232,14 @@ class Assembler {
 
 }  // namespace
 
-FunctionShape analyse_function(ByteView code) {
+FunctionShape analyse_function(ByteView code, bool is_named_sink) {
   FunctionShape shape;
   uint64_t reserved = 8;
   uint64_t deepest = 0;
   uint64_t lowest_target = UINT64_MAX;
   bool uses_stack = false;
   bool has_called = false;
-  const uint64_t entry = as_chars(code).starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;
+  const uint32_t entry = as_chars(code).starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;
   for (size_t at = 0; at < code.size();) {
     const std::optional<Instruction> instruction = decode(code.subspan(at));
     if (!instruction) return {};
@@ -182,10 +249,7 @@ FunctionShape analyse_function(ByteView code) {
       lowest_target = std::min<uint64_t>(lowest_target, at + immediate);
     has_called |= instruction->is(ZYDIS_MNEMONIC_CALL) && uses_stack;
     if (instruction->is(ZYDIS_MNEMONIC_PUSH) && !has_called) reserved += 8;
-    if (instruction->writes_register(kRsp) && instruction->raw.imm[0].size != 0 && !has_called) {
-      if (instruction->is(ZYDIS_MNEMONIC_SUB) ? immediate > 0 : immediate < 0)
-        reserved += std::abs(immediate);
-    }
+    if (!has_called) reserved += instruction->reserves();
     const bool has_registers = instruction->has_modrm() && instruction->raw.imm[0].size == 0;
     shape.grows |= shape.has_frame_pointer && has_registers && instruction->writes_register(kRsp) &&
                    (instruction->opcode == 0x29 || instruction->opcode == 0x89);
@@ -195,7 +259,9 @@ FunctionShape analyse_function(ByteView code) {
     const bool passes_stack = instruction->copies_rsp() &&
                               !(shape.has_frame_pointer && instruction->sets_frame_pointer());
     uses_stack |= is_local || passes_stack;
-    shape.takes_local_address |= passes_stack || (is_local && instruction->is(ZYDIS_MNEMONIC_LEA));
+    shape.passes_locals_on |=
+        passes_stack ||
+        (is_local && (instruction->is(ZYDIS_MNEMONIC_LEA) || instruction->moves_block()));
     if (is_local && instruction->raw.disp.value < 0)
       deepest = std::max(deepest, (base == kRsp ? reserved : 16) - instruction->raw.disp.value);
   }
@@ -203,31 +269,42 @@ FunctionShape analyse_function(ByteView code) {
     shape.frame_size = std::min<uint64_t>(
         round_up(std::max(reserved, deepest), 8) + (shape.grows ? kRoomToGrow : 0),
         protocol::kFramePoisonCap);
-  choose_patch(code, uses_stack, shape);
-  if (lowest_target < shape.patch_offset + shape.patch_size) shape.patch_size = 0;
+  const Patch at_entry{.offset = entry};
+  for (const Patch& start :
+       {is_named_sink ? at_entry : start_for_debuggers(code, entry), at_entry}) {
+    const Patch patch = with_size(start, code, uses_stack);
+    if (shape.patch.size == 0 && lowest_target >= patch.end()) shape.patch = patch;
+  }
   return shape;
 }
 
 std::vector<uint8_t> assemble_stub(const StubJob& job, const Poison& poison,
                                    const protocol::Question& process, uint64_t stubs_address,
                                    std::vector<uint8_t>& stubs) {
+  const Patch& patch = job.shape.patch;
   Assembler stub(stubs_address, stubs);
   std::vector<uint8_t> jump;
-  Assembler(job.function + job.shape.patch_offset, jump).branch({0xe9}, stub.here());
+  Assembler way_in(job.function + patch.offset, jump);
+  if (patch.is_call) {
+    way_in.branch({0x54, 0x5d, 0xe8}, stub.here());  // push rsp; pop rbp; call
+    stub.move_stack(8);
+  } else {
+    way_in.branch({0xe9}, stub.here());
+  }
   if (job.named_sink_code) stub.call_named_sink(*job.named_sink_code, process.named_sink_entry);
   if (job.frame)
-    stub.poison(*job.frame, poison, process.shared_address + offsetof(protocol::Shared, table));
-  const uint32_t end = job.shape.patch_offset + job.shape.patch_size;
-  for (uint32_t at = job.shape.patch_offset; at < end;) {
+    stub.poison(*job.frame, patch, poison,
+                process.shared_address + offsetof(protocol::Shared, table));
+  for (uint32_t at = patch.offset; at < patch.end();) {
     const Instruction instruction = decode(job.code.subspan(at)).value_or(Instruction{});
-    if (job.shape.pushes_for_room && job.code[at] == kPushRax) {
+    if (patch.pushes_for_room && job.code[at] == kPushRax) {
       stub.move_stack(-8);
     } else {
       stub.relocate(instruction, job.code.subspan(at), job.function + at);
     }
     at += instruction.length;
   }
-  stub.branch({0xe9}, job.function + end);
+  stub.branch({0xe9}, job.function + patch.end());
   return jump;
 }
 

@@ -18,6 +18,7 @@ struct Target {
   uint8_t long_size = 8;
   uint8_t wchar_size = 4;
   uint8_t time_size = 8;
+  uint8_t va_list_words = 1;
   // Inside a record: of `long long` and `double`, and of `__int128`.
   uint8_t eight_byte_align = 8;
   uint8_t sixteen_byte_align = 16;

@@ -109,9 +109,10 @@ class Matcher {
  public:
   Matcher(const Tokens& query, const Tokens& name) : query_(query), name_(name) {}
 
-  std::optional<unsigned> distance(bool rooted) {
+  std::optional<unsigned> distance(bool rooted, bool may_skip_inner_scopes = false) {
     for (size_t next = 0; next < query_.size(); ++next) {
-      const bool starts_name = next == 0 ? !rooted : query_[next - 1] != "::";
+      const bool starts_name =
+          next == 0 ? !rooted : may_skip_inner_scopes || query_[next - 1] != "::";
       if (starts_name && is_word(query_[next])) skip_scopes_before(query_[next]);
       if (query_[next] == ">" && peek() == ",") {
         at_ = closing(at_);
@@ -247,6 +248,20 @@ std::string canonical_name(std::string_view name) {
   return version.empty() ? joined : joined.append("@").append(version);
 }
 
+std::string with_arguments_replaced(std::string_view name,
+                                    const std::function<std::string(const std::string&)>& replace) {
+  const auto is_part = [](char letter) { return is_identifier_char(letter) || letter == ':'; };
+  std::string result(name.substr(0, name.find('<')));
+  for (name.remove_prefix(result.size()); !name.empty();) {
+    const size_t length = std::ranges::find_if_not(name, is_part) - name.begin();
+    const std::string word(name.substr(0, std::max<size_t>(length, 1)));
+    name.remove_prefix(word.size());
+    const bool is_name = std::isalpha(static_cast<uint8_t>(word[0])) != 0 || word[0] == '_';
+    result += is_name && !name.starts_with('<') ? replace(word) : word;
+  }
+  return result;
+}
+
 NameQuery::NameQuery(std::string_view typed)
     : typed_(std::make_shared<std::string>(typed)),
       tokens_(with_typedefs_expanded(normalised(*typed_))) {
@@ -277,6 +292,10 @@ std::optional<unsigned> NameQuery::distance(std::string_view qualified) const {
   if (qualified == text_) return 0;
   if (tokens_.empty()) return std::nullopt;
   return Matcher(tokens_, normalised(qualified)).distance(is_rooted_);
+}
+
+bool NameQuery::fits_without_inner_scopes(std::string_view qualified) const {
+  return !tokens_.empty() && Matcher(tokens_, normalised(qualified)).distance(is_rooted_, true);
 }
 
 }  // namespace padlens

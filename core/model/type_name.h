@@ -1,6 +1,7 @@
 // Type names as people type them, matched against names as compilers write them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,6 +23,10 @@ std::string library_versions(std::string_view name);
 // One spelling for all the ways in which compilers write a name.
 std::string canonical_name(std::string_view name);
 
+// Passes each qualified name among the template arguments, at any depth, through `replace`.
+std::string with_arguments_replaced(std::string_view name,
+                                    const std::function<std::string(const std::string&)>& replace);
+
 class NameQuery {
  public:
   explicit NameQuery(std::string_view typed);
@@ -35,6 +40,8 @@ class NameQuery {
   const std::string& text() const { return text_; }
   // Lower is better: 0 is exact, and more leaves out default arguments or namespaces.
   std::optional<unsigned> distance(std::string_view qualified) const;
+  // Whether it fits once inner scopes are left out too, as source does with an inline namespace.
+  bool fits_without_inner_scopes(std::string_view qualified) const;
 
  private:
   std::shared_ptr<const std::string> typed_;  // The tokens point into it, also in a copy.

@@ -38,8 +38,8 @@ const Ranged* find_holder(const std::vector<Ranged>& sorted, uint64_t address) {
 }  // namespace
 
 std::string_view name_of(Place place) {
-  constexpr std::array<std::string_view, 6> kNames = {"",       "stack", "heap",
-                                                      "global", "code",  "mapped"};
+  constexpr std::array<std::string_view, 7> kNames = {"",     "stack",  "heap",        "global",
+                                                      "code", "mapped", "thread-local"};
   return kNames.at(static_cast<size_t>(place));
 }
 
@@ -194,10 +194,26 @@ Place AddressSpace::place_of(const Region& region) {
   return region.is_writable && region.name.empty() ? Place::kHeap : Place::kMapped;
 }
 
+bool AddressSpace::is_thread_local(uint64_t address) {
+  if (!thread_blocks_) {
+    thread_blocks_.emplace();
+    const DebugInfo* main = program_.module_count() > 0 ? program_.module(0).info.get() : nullptr;
+    const uint64_t size = main != nullptr ? main->thread_storage_size() : 0;
+    for (const ThreadStack& stack : size != 0 ? host_.stacks(1) : std::vector<ThreadStack>()) {
+      if (const auto start = stack.storage_start(size))
+        thread_blocks_->push_back({*start, *start + size});
+    }
+  }
+  return std::ranges::any_of(*thread_blocks_,
+                             [&](AddressRange block) { return block.contains(address); });
+}
+
 Place AddressSpace::place_of(uint64_t address) {
   const Region* region = region_at(address);
-  if (program_.module_at(address) == nullptr)
-    return region != nullptr ? place_of(*region) : Place::kUnmapped;
+  if (program_.module_at(address) == nullptr) {
+    if (region == nullptr) return Place::kUnmapped;
+    return is_thread_local(address) ? Place::kThreadLocal : place_of(*region);
+  }
   const bool is_code = region != nullptr ? region->is_executable : [&] {
     Module& module = *program_.module_at(address);
     const Symbol* symbol = module.info->symbol_at(address - module.bias.value_or(0));

@@ -16,7 +16,7 @@ struct Block {
   Mask missing;
 };
 
-enum class Place : uint8_t { kUnmapped, kStack, kHeap, kGlobal, kCode, kMapped };
+enum class Place : uint8_t { kUnmapped, kStack, kHeap, kGlobal, kCode, kMapped, kThreadLocal };
 std::string_view name_of(Place place);
 
 // The regions that /proc lists for a process on this machine.
@@ -48,6 +48,7 @@ class AddressSpace {
  private:
   size_t read_piece(uint64_t address, std::span<uint8_t> out);
   size_t read_constant(uint64_t address, std::span<uint8_t> out);
+  bool is_thread_local(uint64_t address);
   const CoreSegment* segment_at(uint64_t address) const;
 
   Host& host_;
@@ -60,6 +61,7 @@ class AddressSpace {
   std::vector<CoreSegment> segments_;
   std::optional<std::vector<Region>> regions_;
   std::optional<std::vector<ThreadStack>> stacks_;
+  std::optional<std::vector<AddressRange>> thread_blocks_;
   std::unordered_map<uint64_t, std::optional<NamedAddress>> symbols_;
 };
 

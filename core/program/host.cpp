@@ -3,6 +3,19 @@
 
 namespace padlens {
 
+namespace {
+
+// DWARF's number for fs_base on x86-64.
+constexpr unsigned kThreadPointer = 58;
+
+}  // namespace
+
+// The main program's block ends where the thread pointer points.
+std::optional<uint64_t> ThreadStack::storage_start(uint64_t size) const {
+  if (frames.empty() || !frames[0].registers.contains(kThreadPointer)) return std::nullopt;
+  return frames[0].registers.at(kThreadPointer) - size;
+}
+
 std::vector<std::pair<std::string, unsigned>> dwarf_registers(std::string_view architecture) {
   const auto is = [&](std::string_view name) {
     return architecture.find(name) != std::string_view::npos;

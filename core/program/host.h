@@ -43,6 +43,9 @@ struct ThreadStack {
   uint64_t id = 0;
   uint64_t stack_pointer = 0;
   std::vector<Frame> frames;
+
+  // Of the main program's thread-locals, which take `size` bytes. Known only on x86-64.
+  std::optional<uint64_t> storage_start(uint64_t size) const;
 };
 
 // A member's name or an element's index.
@@ -79,9 +82,6 @@ struct WatchSetup {
   // line of the frame to select.
   std::function<std::tuple<std::string, std::string, uint32_t>()> on_stop;
 };
-
-// DWARF's number for fs_base on x86-64.
-constexpr unsigned kThreadPointer = 58;
 
 // The registers that locations and frames are measured from, by a debugger's name for each and
 // its DWARF number. `architecture` is a triple, or GDB's name for one.

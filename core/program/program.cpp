@@ -106,10 +106,23 @@ bool Program::search(std::optional<uint64_t> pc, const std::function<bool(Module
 
 std::vector<FoundType> Program::find_types(const NameQuery& query, std::optional<uint64_t> pc) {
   std::vector<FoundType> found;
-  search(pc, [&](Module& module) {
-    found = module.info->find_types(query, module.file_address(pc));
-    return !found.empty();
+  const auto look_up = [&](const NameQuery& name) {
+    return search(pc, [&](Module& module) {
+      found = module.info->find_types(name, module.file_address(pc));
+      return !found.empty();
+    });
+  };
+  if (look_up(query) || query.is_glob()) return found;
+  // Debug info names a template's arguments by what their typedefs stand for.
+  const std::string plain = with_arguments_replaced(query.text(), [&](const std::string& argument) {
+    const bool is_known = look_up(NameQuery(argument)) || (argument.starts_with("std::") &&
+                                                           look_up(NameQuery(leaf_name(argument))));
+    const bool is_typedef = is_known && found.size() == 1 && found[0].type->is_typedef &&
+                            !found[0].type->bare().is_anonymous;
+    return is_typedef ? found[0].type->bare().name : argument;
   });
+  found.clear();
+  if (plain != query.text()) look_up(NameQuery(plain));
   return found;
 }
 

@@ -28,6 +28,9 @@ std::string detail_of(const MemberChange& change) {
   if (before.offset != after.offset)
     parts.push_back(
         fmt::format("offset {} -> {}", offset_text(before.offset), offset_text(after.offset)));
+  if (change.strides)
+    parts.push_back(
+        fmt::format("each element {} -> {}", change.strides->first, change.strides->second));
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
@@ -98,6 +101,9 @@ Json scan_diff_json(const ScanDiff& diff) {
                          {"name", member.name},
                          {"old", range_json(member.before)},
                          {"new", range_json(member.after)}});
+      if (!member.strides) continue;
+      members.back()["old"]["stride"] = member.strides->first;
+      members.back()["new"]["stride"] = member.strides->second;
     }
     for (const BitRange hole : change.new_holes) holes.push_back(range_json(hole));
     changes.push_back({{"type", change.after->name},

@@ -19,6 +19,7 @@ void write_members(const std::vector<ScannedMember>& members, size_t indent, std
                    FMT_COMPILE(R"({{"name": {}, "type": {}, "bit_offset": {}, "bit_size": {})"),
                    json_string(member.name), json_string(member.type), member.range.offset.count(),
                    member.range.size.count());
+    if (member.stride) out.append(R"(, "stride": )").append(std::to_string(*member.stride));
     if (!member.record.empty()) out.append(R"(, "record": )").append(json_string(member.record));
     if (!member.inner.empty())
       write_members(member.inner, indent + 1, out.append(R"(, "inner": )"));
@@ -41,12 +42,14 @@ std::vector<ScannedMember> read_members(const nlohmann::json& list, unsigned dep
     fail("members nest more than {} levels deep", limits::kTypeNesting);
   std::vector<ScannedMember> members;
   for (const nlohmann::json& item : list.get_ref<const nlohmann::json::array_t&>()) {
-    members.push_back({item.at("name"),
-                       item.at("type"),
-                       {Bits(number_at(item, "bit_offset")), Bits(number_at(item, "bit_size"))},
-                       item.value("record", ""),
-                       item.contains("inner") ? read_members(item["inner"], depth + 1)
-                                              : std::vector<ScannedMember>()});
+    members.push_back(
+        {item.at("name"),
+         item.at("type"),
+         {Bits(number_at(item, "bit_offset")), Bits(number_at(item, "bit_size"))},
+         item.value("record", ""),
+         item.contains("stride") ? std::optional(number_at(item, "stride")) : std::nullopt,
+         item.contains("inner") ? read_members(item["inner"], depth + 1)
+                                : std::vector<ScannedMember>()});
   }
   return members;
 }

@@ -39,6 +39,12 @@ size_t read_at(const FileDescriptor& file, uint64_t offset, std::span<uint8_t> o
   return done;
 }
 
+std::string source_pattern(const std::string& typed) {
+  const fs::path path = fs::path(typed).lexically_normal();
+  const bool is_outside = path == "." || path.string().starts_with("..");
+  return is_outside ? fs::absolute(path).lexically_normal() : path;
+}
+
 bool write_all(int fd, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = write(fd, content.data(), content.size());

@@ -38,6 +38,8 @@ FileDescriptor open_input(const std::string& path);
 std::string read_file(const std::string& path);
 // Returns how many leading bytes could be read.
 size_t read_at(const FileDescriptor& file, uint64_t offset, std::span<uint8_t> out);
+// What to look for at the end of a source path: "./a.c" gives "a.c", and "../a.c" a whole path.
+std::string source_pattern(const std::string& typed);
 bool write_all(int fd, std::string_view content);
 // Replaces `path` in one step, so that a failed write leaves the old file whole.
 void replace_file(const std::string& path, std::string_view content);

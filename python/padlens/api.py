@@ -101,6 +101,9 @@ class Binary:
             raise _core.Error(f"'{name}' names {len(found)} different types; use find(): {places}")
         return found[0]
 
+    def __contains__(self, name: str) -> bool:
+        return bool(self.find(name))
+
     def __iter__(self) -> Iterator[Type]:
         return map(Type, self._native.records())
 
@@ -110,14 +113,17 @@ def open(path: Path) -> Binary:
     return Binary(path)
 
 
-def run(verb: str, *arguments: Path) -> Result:
+def run(verb: str, *arguments: Path | int) -> Result:
     """Runs any verb that needs no debugger, with the shell's words: run("scan", "./server")."""
     import warnings
 
     from .results import Result
 
     status, output, remarks = _core.run(
-        [os.fsencode(word) for word in (verb, "--json", *arguments)]
+        [
+            os.fsencode(str(word) if isinstance(word, int) else word)
+            for word in (verb, "--json", *arguments)
+        ]
     )
     for remark in remarks.splitlines():
         warnings.warn(remark.removeprefix("warning: "), stacklevel=2)

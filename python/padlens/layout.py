@@ -7,7 +7,7 @@ from functools import cached_property
 # Importing typing, dataclasses and json takes longer than finding a type, so each waits.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from typing import Any
 
     from .results import Hole, Member
@@ -88,6 +88,12 @@ class Layout:
         from .results import member_named
 
         return member_named(self.members, name)
+
+    def __iter__(self) -> Iterator[Member]:
+        return iter(self.members)
+
+    def __contains__(self, name: str) -> bool:
+        return any(member.name == name for member in self.members)
 
     def __str__(self) -> str:
         return self._text()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,12 @@ class Member:
 
     def __getitem__(self, name: str) -> Member:
         return member_named(self.members, name)
+
+    def __iter__(self) -> Iterator[Member]:
+        return iter(self.members)
+
+    def __contains__(self, name: str) -> bool:
+        return any(member.name == name for member in self.members)
 
 
 @dataclass(frozen=True)
