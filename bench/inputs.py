@@ -46,6 +46,20 @@ def ceph() -> Path:
     return _largest_file("ceph", "^librados2-dbg$")
 
 
+def graphicsmagick() -> Path:
+    return _largest_file("graphicsmagick", "^graphicsmagick-dbg$")
+
+
+def ns2() -> Path:
+    return _largest_file("ns2", "^ns2-dbg$")
+
+
+def debug_info_size(path: Path) -> int:
+    """As it is stored, which may be compressed."""
+    sections = _run("readelf", "--sections", "--wide", path)
+    return int(sections.split(" .debug_info ")[1].split()[3], 16)
+
+
 def compiled(source: Path, *flags: str) -> Path:
     path = FOLDER / (source.stem + "".join(flags))
     if not path.exists():
@@ -56,7 +70,8 @@ def compiled(source: Path, *flags: str) -> Path:
 def _made(name: str, source: str) -> Path:
     FOLDER.mkdir(parents=True, exist_ok=True)
     path = FOLDER / f"{name}.c"
-    path.write_text(source + "\nvoid stop_here(void) {}\nint main(void) { stop_here(); }\n")
+    if not path.exists():
+        path.write_text(source + "\nvoid stop_here(void) {}\nint main(void) { stop_here(); }\n")
     return compiled(path)
 
 
@@ -75,10 +90,12 @@ def wide(count: int) -> Path:
     return _made(f"wide{count}", f"struct Wide {{ {_members(random.Random(2), count)} }} wide;")
 
 
-def records(count: int) -> Path:
+def records(count: int, changed: bool = False) -> Path:
+    """All are distinct. `changed` gives one in a hundred another member."""
     rng = random.Random(3)
-    lines = (f"struct R{index} {{ {_members(rng, 8)} }} r{index};" for index in range(count))
-    return _made(f"records{count}", "\n".join(lines))
+    more = ["int more;" * changed, *[""] * 99]
+    lines = (f"struct R{n} {{ {_members(rng, 8)} {more[n % 100]} }} r{n};" for n in range(count))
+    return _made(f"records{count}{'-changed' * changed}", "\n".join(lines))
 
 
 def core_of(program: Path, *arguments: str) -> Path:

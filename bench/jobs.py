@@ -1,217 +1,218 @@
-"""Each job through each interface, beside its fastest peer, as one Markdown table."""
+"""Each verb through each interface, beside its peers."""
 
 from __future__ import annotations
 
-import re
-import sys
+import shlex
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import inputs
 import padlens
 from inputs import PROGRAMS, PYTHON
 from measure import PADLENS, ROOT, Cost, Word, inside, shell
 
-Row = tuple[str, str, Cost, str, Cost]
-"""The job, its input, our cost, the peer and its cost."""
+DEBUGGERS = ("LLDB", "GDB")
+INTERFACES = ("shell", "Python", *DEBUGGERS)
 STOP = ("b stop_here", "run")
-PAHOLE = ("pahole", "-F", "dwarf", "-j2")
+UNLIMITED = ("set max-value-size unlimited", "set print elements unlimited")
 DRGN = """import drgn, sys
 program = drgn.Program()
 try:
     program.load_debug_info([sys.argv[1]])
 except drgn.MissingDebugInfoError:
     pass
-print(program.type("struct " + sys.argv[2]))"""
+print(program.type(sys.argv[2]))"""
+
+
+@dataclass
+class Job:
+    verb: str
+    input: str
+    ours: dict[str, Cost]
+    """By interface."""
+    peers: dict[str, Cost] = field(default_factory=dict)
+    own_commands: dict[str, tuple[str, Cost]] = field(default_factory=dict)
+    """What a debugger has for this job. Inside that debugger, it is the peer."""
+    floors: dict[str, Cost] = field(default_factory=dict)
+
+    def peer_of(self, interface: str) -> Cost | None:
+        if interface in self.own_commands:
+            return self.own_commands[interface][1]
+        return min(self.peers.values(), key=lambda cost: cost.seconds, default=None)
 
 
 def _python(code: str, *words: Word) -> Cost:
     return shell("/usr/bin/python3", "-c", code, *words)
 
 
-def types() -> Iterator[Row]:
-    for path, name, second in (
-        (PYTHON, "_ts", "PyMemberDef"),
-        (inputs.vmlinux(), "task_struct", "timer_list"),
-    ):
-        drgn = _python(DRGN, path, name)
-        for verb in ("show", "why", "abi"):
-            yield f"shell `{verb}`", path.name, shell(PADLENS, verb, path, name), "drgn", drgn
-        reorganise = shell(*PAHOLE, "-R", "-C", name, path)
-        yield (
-            "shell `reorder`",
-            path.name,
-            shell(PADLENS, "reorder", path, name),
-            "`pahole -R`",
-            reorganise,
-        )
-        code = "import padlens, sys; print(padlens.open(sys.argv[1]).type(sys.argv[2]))"
-        yield "Python `type()`", path.name, _python(code, path, name), "drgn", drgn
-        for debugger, peer in (("lldb", "type lookup"), ("gdb", "ptype /o")):
-            verbs = ("layout", peer + " struct" * (debugger == "gdb"))
-            ours, theirs = (inside(debugger, path, f"{verb} {name}") for verb in verbs)
-            yield f"{debugger.upper()} `layout TYPE`", path.name, ours, f"`{peer}`", theirs
-            if debugger == "lldb":
-                ours, theirs = (
-                    inside(debugger, path, f"{verb} {second}", f"{verb} {name}") for verb in verbs
-                )
-                yield "LLDB, a second type", path.name, ours, f"`{peer}`", theirs
+def _pahole(*words: Word) -> Cost:
+    costs = (shell("pahole", "-F", "dwarf", threads, *words) for threads in ("-j1", "-j2"))
+    return min(costs, key=lambda cost: cost.seconds)
 
 
-def values() -> Iterator[Row]:
-    unlimited = ("set max-value-size unlimited", "set print elements unlimited")
-    for count in (10_000, 100_000):
-        path = inputs.leaves(count)
-        for debugger, peer, settings in (
-            ("lldb", "frame variable -A tree", ()),
-            ("gdb", "print tree", unlimited),
-        ):
-            # Each side has looked at a variable before, so that neither pays for starting up.
-            warm = ("layout twin.p0.m0", peer.replace("tree", "twin.p0.m0"))
-            ours, theirs = (
-                inside(debugger, path, text, *settings, *STOP, *warm)
-                for text in ("layout --all tree", peer)
-            )
-            yield (
-                f"{debugger.upper()} `layout --all`",
-                f"{count:,} leaves",
-                ours,
-                f"`{peer[:-5]}`",
-                theirs,
-            )
-    array = inputs.compiled(PROGRAMS / "array.c", "-O1", "-mcmodel=medium")
-    core = inputs.core_of(array)
-    for debugger in ("lldb", "gdb"):
-        ours = inside(debugger, array, "layout samples", *STOP)
-        yield (
-            f"{debugger.upper()} `layout`",
-            "1 GiB array",
-            ours,
-            "`cat` of its core",
-            shell("cat", core),
-        )
+def _outside(verb: str, *words: Word) -> dict[str, Cost]:
+    code = "import padlens, sys; padlens.run(*sys.argv[1:])"
+    return {"shell": shell(PADLENS, verb, *words), "Python": _python(code, verb, *words)}
 
 
-def loading() -> Iterator[Row]:
+def _in_debuggers(path: Path, line: str, *before: str, core: Path | None = None) -> dict[str, Cost]:
+    return {name: inside(name, path, f"layout {line}", *before, core=core) for name in DEBUGGERS}
+
+
+def _type_commands(path: Path, name: str, first: str = "") -> dict[str, tuple[str, Cost]]:
+    def cost(debugger: str, command: str) -> tuple[str, Cost]:
+        before = [f"{command} {first}"] if first else []
+        return f"`{command}`", inside(debugger, path, f"{command} {name}", *before)
+
+    return {"LLDB": cost("LLDB", "type lookup"), "GDB": cost("GDB", "ptype /o")}
+
+
+def starting() -> Iterator[Job]:
     home = ROOT / "build/lib/padlens"
-    for debugger, load in (
-        ("lldb", f"plugin load {home}/libpadlens.so"),
-        ("gdb", f"source {home}/python/padlens/gdbinit.py"),
+    loads = {
+        "LLDB": f"plugin load {home}/libpadlens.so",
+        "GDB": f"source {home}/python/padlens/gdbinit.py",
+    }
+    ours = {"shell": shell(PADLENS, "--version"), "Python": _python("import padlens")}
+    ours |= {name: inside(name, "/bin/true", line, plain=True) for name, line in loads.items()}
+    floors = {
+        "`true`": shell("true"),
+        "Python": _python(""),
+        "LLDB": shell("lldb-19", "--batch", "-o", "version"),
+        "GDB": shell("gdb", "-batch"),
+    }
+    yield Job("starting", "", ours, floors=floors)
+    yield Job("`doctor`", "", _outside("doctor") | _in_debuggers(Path("/bin/true"), "doctor"))
+
+
+def types() -> Iterator[Job]:
+    for label, path, name in (
+        ("GraphicsMagick", inputs.graphicsmagick(), "struct _Image"),
+        ("ns-2", inputs.ns2(), "class TcpAgent"),
+        ("python3.11d", PYTHON, "struct _ts"),
+        ("vmlinux, an early type", inputs.vmlinux(), "struct task_struct"),
+        ("vmlinux, a late type", inputs.vmlinux(), "struct xfrm_policy_walk_entry"),
+        ("1,000 members", inputs.wide(1000), "struct Wide"),
+        ("10,000 members", inputs.wide(10_000), "struct Wide"),
     ):
-        bare = (
-            shell("lldb-19", "--batch", "-o", "version")
-            if debugger == "lldb"
-            else shell("gdb", "-batch")
-        )
-        ours = inside(debugger, "/bin/true", load, plain=True)
-        yield f"{debugger.upper()} loading", "", ours, "the debugger's start", bare
+        tag = name.split()[1]
+        peers = {"`pahole -C`": _pahole("-C", tag, path), "drgn": _python(DRGN, path, name)}
+        own = _type_commands(path, name)
+        size = str(inputs.debug_info_size(path))
+        floors = {"reading the units": shell("head", "-c", size, path)}
+        for verb in ("show", "why", "abi", "reorder"):
+            ours = _outside(verb, path, name) | _in_debuggers(path, f"{verb} {name}")
+            if verb == "reorder":
+                peers, own = {"`pahole -R`": _pahole("-R", "-C", tag, path)}, {}
+            yield Job(f"`{verb}`", label, ours, peers, own, floors if verb == "show" else {})
 
 
-def engine() -> Iterator[Row]:
-    for count in (1000, 10_000):
-        path = inputs.wide(count)
-        peer = shell(*PAHOLE, "-C", "Wide", path)
-        for verb in ("why", "reorder", "abi"):
-            yield (
-                f"shell `{verb}`",
-                f"{count:,} members",
-                shell(PADLENS, verb, path, "Wide"),
-                "`pahole -C`",
-                peer,
-            )
+def second_types() -> Iterator[Job]:
+    for path, first, name in (
+        (PYTHON, "struct _ts", "struct PyMemberDef"),
+        (inputs.vmlinux(), "struct task_struct", "struct timer_list"),
+    ):
+        ours = _in_debuggers(path, name, f"layout {first}")
+        yield Job("a second `show`", path.name, ours, {}, _type_commands(path, name, first))
     start = time.perf_counter()
     records = list(padlens.open(inputs.vmlinux()))
     middle = time.perf_counter()
     sum(record.best_size or 0 for record in records)
-    ours, reading = Cost(time.perf_counter() - middle, 0), Cost(middle - start, 0)
-    yield "Python `best_size` of all", "vmlinux", ours, "reading the types", reading
+    sizing, reading = Cost(time.perf_counter() - middle, 0), Cost(middle - start, 0)
+    yield Job("each `best_size`", "vmlinux", {"Python": sizing}, floors={"the types": reading})
 
 
-def scan() -> Iterator[Row]:
-    made = [inputs.records(count) for count in (10_000, 100_000)]
-    for path in (PYTHON, inputs.vmlinux(), inputs.jvm(), inputs.ceph(), *made):
-        peer = shell(*PAHOLE, "--sizes", path)
-        yield "shell `scan`", path.name, shell(PADLENS, "scan", path), "`pahole --sizes`", peer
-        if path in (PYTHON, inputs.vmlinux()):
-            code = "import padlens, sys; [record.size for record in padlens.open(sys.argv[1])]"
-            yield "Python, every record", path.name, _python(code, path), "`pahole --sizes`", peer
-            for debugger in ("lldb", "gdb"):
-                yield (
-                    f"{debugger.upper()} `scan`",
-                    path.name,
-                    inside(debugger, path, "layout scan"),
-                    "`pahole --sizes`",
-                    peer,
-                )
-    for old, new in ((PYTHON, PYTHON), (made[0], made[0])):
-        yield (
-            "shell `diff`",
-            old.name,
-            shell(PADLENS, "diff", old, new),
-            "`codiff`",
-            shell("codiff", "-s", old, new),
-        )
+def values() -> Iterator[Job]:
+    for count in (10_000, 100_000):
+        path, label = inputs.leaves(count), f"{count:,} leaves"
+        core = inputs.core_of(path)
+        printing = [word for line in (*UNLIMITED, "print tree") for word in ("-ex", line)]
+        peers = {"`gdb -batch`": shell("gdb", "-batch", *printing, path, core)}
+        own, before = {}, {}
+        for name, command in (("LLDB", "frame variable -A"), ("GDB", "print")):
+            # Each side has looked at a variable before, so that neither pays for starting up.
+            warm = ("layout twin.p0.m0", f"{command} twin.p0.m0")
+            before[name] = (*(UNLIMITED if name == "GDB" else ()), *STOP, *warm)
+            own[name] = f"`{command}`", inside(name, path, f"{command} tree", *before[name])
+        for verb, operands in (("show --all", "tree"), ("diff", "tree twin")):
+            words = (*verb.split(), path, "--core", core, *operands.split())
+            ours = {"shell": shell(PADLENS, *words)}
+            for name in DEBUGGERS:
+                ours[name] = inside(name, path, f"layout {verb} {operands}", *before[name])
+            yield Job(f"`{verb}` of values", label, ours, peers, own)
+    array = inputs.compiled(PROGRAMS / "array.c", "-O1", "-mcmodel=medium")
+    core = inputs.core_of(array)
+    ours = {"shell": shell(PADLENS, "show", array, "--core", core, "samples")}
+    ours |= _in_debuggers(array, "samples", *STOP)
+    yield Job("`show` of a value", "1 GiB array", ours, floors={"`cat`": shell("cat", core)})
 
 
-def leaks() -> Iterator[Row]:
+def scan() -> Iterator[Job]:
+    real = {
+        "GraphicsMagick": inputs.graphicsmagick(),
+        "ns-2": inputs.ns2(),
+        "python3.11d": PYTHON,
+        "vmlinux": inputs.vmlinux(),
+        "libjvm": inputs.jvm(),
+        "Ceph": inputs.ceph(),
+    }
+    made = {f"{count:,} records": count for count in (10_000, 100_000)}
+    for label, path in (real | {key: inputs.records(count) for key, count in made.items()}).items():
+        code = "import padlens, sys; [item.best_size for item in padlens.open(sys.argv[1])]"
+        ours = {"shell": shell(PADLENS, "scan", path), "Python": _python(code, path)}
+        ours |= _in_debuggers(path, "scan")
+        yield Job("`scan`", label, ours, {"`pahole --sizes`": _pahole("--sizes", path)})
+    pairs = {label: (real[label],) * 2 for label in ("GraphicsMagick", "ns-2", "python3.11d")}
+    pairs |= {key: (inputs.records(n), inputs.records(n, changed=True)) for key, n in made.items()}
+    for label, pair in pairs.items():
+        peers = {"`codiff`": shell("codiff", "-s", *pair)}
+        yield Job("`diff` of builds", label, _outside("diff", *pair), peers)
+
+
+def leaks() -> Iterator[Job]:
     program = inputs.compiled(PROGRAMS / "workload.c", "-O2")
-    rounds = {
-        "sort": 3,
-        "malloc": 5_000_000,
-        "write": 3_000_000,
-        "fwrite": 12_000_000,
-        "compare": 50_000_000,
-    }
     commands: dict[str, tuple[Word, ...]] = {
-        kind: (program, kind, str(count)) for kind, count in rounds.items()
-    }
-    commands["python3.11d"] = (
-        PYTHON,
-        "-c",
-        "import json; [json.loads(json.dumps([i, {'a': 1.5}])) for i in range(8000)]",
-    )
-    for name, command in commands.items():
-        ours = shell(PADLENS, "leaks", "--", *command)
-        yield "shell `leaks`", name, ours, "`valgrind -q`", shell("valgrind", "-q", *command)
-        yield "shell `leaks`", name, ours, "the program alone", shell(*command)
-
-
-def census() -> Iterator[Row]:
-    program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
-    for count in (1_000_000, 10_000_000):
-        core, name = inputs.core_of(program, str(count)), f"{count:,} objects"
-        reading = shell("cat", core)
-        yield (
-            "shell `census`",
-            name,
-            shell(PADLENS, "census", program, "--core", core),
-            "`cat` of the core",
-            reading,
+        f"{kind}, {count:,} times": (program, kind, str(count))
+        for kind, count in (
+            ("sort", 3),
+            ("malloc", 5_000_000),
+            ("fwrite", 12_000_000),
+            ("compare", 50_000_000),
+            ("write", 300_000),
+            ("write", 3_000_000),
         )
-        for debugger in ("lldb", "gdb"):
-            ours = inside(debugger, program, "layout census", core=core)
-            yield f"{debugger.upper()} `census`", name, ours, "`cat` of the core", reading
-        if count == 1_000_000:
-            script = inside("gdb", program, f"source {PROGRAMS}/count_heap.py", core=core)
-            yield "GDB `census`", name, ours, "a Python script", script
+    }
+    script = "import json; [json.loads(json.dumps([i, {'a': 1.5}])) for i in range(8000)]"
+    commands["python3.11d"] = (PYTHON, "-c", script)
+    for label, (path, *arguments) in commands.items():
+        ours = _outside("leaks", "--", path, *arguments)
+        ours |= _in_debuggers(Path(path), f"leaks -- {shlex.join(map(str, arguments))}")
+        peers = {"`valgrind -q`": shell("valgrind", "-q", path, *arguments)}
+        yield Job("`leaks`", label, ours, peers, floors={"alone": shell(path, *arguments)})
 
 
-GROUPS: list[Callable[[], Iterator[Row]]] = [types, values, loading, engine, scan, leaks, census]
+def census() -> Iterator[Job]:
+    program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
+    for count in (100_000, 1_000_000, 10_000_000):
+        core = inputs.core_of(program, str(count))
+        ours = {"shell": shell(PADLENS, "census", program, "--core", core)}
+        ours |= _in_debuggers(program, "census", core=core)
+        job = Job("`census`", f"{count:,} objects", ours, floors={"`cat`": shell("cat", core)})
+        # At the largest size it would take minutes.
+        if count <= 1_000_000:
+            script = ("-x", PROGRAMS / "count_heap.py")
+            job.peers["a GDB script"] = shell("gdb", "-batch", *script, program, core)
+        yield job
 
 
-def main(wanted: list[str]) -> None:
-    lines = ["| job | input | padlens | peer | its cost | times faster |", "| --- " * 6 + "|"]
-    for group in (group for group in GROUPS if not wanted or group.__name__ in wanted):
-        for job, name, ours, peer, theirs in group():
-            ratio = theirs.seconds / ours.seconds
-            cells = [job, name, ours, peer, theirs, f"{ratio:.{1 if ratio >= 1 else 2}f}"]
-            lines.append(f"| {' | '.join(map(str, cells))} |")
-            print(lines[-1], flush=True)
-    if not wanted:
-        page = ROOT / "docs/performance.md"
-        table = "\n".join(lines) + "\n"
-        page.write_text(re.sub(r"(?m)^\| job .*\n(\|.*\n)*", lambda _: table, page.read_text()))
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])
+GROUPS: list[Callable[[], Iterator[Job]]] = [
+    starting,
+    types,
+    second_types,
+    values,
+    scan,
+    leaks,
+    census,
+]

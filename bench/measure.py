@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PADLENS = ROOT / "build/bin/padlens"
 Word = str | Path
-PATIENCE_SECONDS = 4
+PATIENCE_SECONDS = 2
 MOST_RUNS = 7
 
 
@@ -88,13 +88,15 @@ def inside(
     plain: bool = False,
 ) -> Cost:
     """The first use of a command, and the memory that it adds. `plain` leaves padlens out."""
-    is_lldb = debugger == "lldb"
+    is_lldb = debugger == "LLDB"
 
     def attempt() -> Cost:
         with tempfile.TemporaryDirectory() as folder:
             probe, output = Path(folder, "probe.py"), Path(folder, "cost")
             probe.write_text(_PROBE.format(is_lldb=is_lldb, command=command, output=str(output)))
-            words: list[Word] = ["lldb-19" if is_lldb else "gdb"] if plain else [PADLENS, debugger]
+            words: list[Word] = (
+                ["lldb-19" if is_lldb else "gdb"] if plain else [PADLENS, debugger.lower()]
+            )
             script = f"{'script' if is_lldb else 'python'} exec(open('{probe}').read())"
             words.append("--batch")
             for line in (*before, script):

@@ -1,4 +1,6 @@
-#include <cstdlib>
+#ifdef PADLENS_MIMALLOC
+#include <mimalloc.h>
+#endif
 
 #include "command/verbs.h"
 #include "debugger.h"
@@ -41,6 +43,10 @@ Status run(const std::vector<std::string>& words, Console& console) {
 }  // namespace padlens
 
 int main(int argc, char** argv) {
+#ifdef PADLENS_MIMALLOC
+  // Page faults are a fifth of a large scan.
+  mi_option_enable(mi_option_large_os_pages);
+#endif
   padlens::StreamConsole console(1, 2);
   try {
     return static_cast<int>(padlens::run({argv + 1, argv + argc}, console));

@@ -362,11 +362,11 @@ int main(void) {
 @pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
 def test_stepping_through_watched_functions(debugger, compiler, tmp_path):
     program = build(tmp_path, STEPPED, compiler=compiler)
-    into = ["step", "next", "next"]
-    commands = ["b source.c:14", "b source.c:15", "layout leaks", *into, "continue", *into]
+    commands = ["b source.c:14", "b source.c:15", "layout leaks", "step", "next", "continue"]
+    commands += ["step", "next", "next"]
     commands.append("layout leaks report --json")
     *steps, summary = debug(debugger, program, commands, start=False)[3:]
-current = re.findall(r"(?m)^(?:-> +\d+ *|\d+)\t.*/\* (\w+) \*/", "\n".join(steps))
+    current = re.findall(r"(?m)^(?:-> +\d+ *|\d+)\t.*/\* (\w+) \*/", "\n".join(steps))
     assert current == ["five", "six", "ten", "eleven"]
     assert parse(summary)["watched"]["functions"] == 2
 

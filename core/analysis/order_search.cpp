@@ -129,6 +129,13 @@ Order OrderSearch::fill_holes(std::vector<size_t> wanted) const {
     }
     return members_[member].range().end() < word_end;
   };
+  struct Filler {
+    Bits room;
+    bool is_loose;
+  };
+  std::vector<Filler> fillers(members_.size());
+  for (const size_t member : free_)
+    fillers[member] = {room_for(members_[member]), is_loose(member)};
   Bits at = original_.steps[free_.front()].first_free;
   for (size_t next = 0, position = free_.front(); next < wanted.size(); ++position) {
     size_t member = position;
@@ -137,11 +144,17 @@ Order OrderSearch::fill_holes(std::vector<size_t> wanted) const {
       std::optional<std::tuple<Bits, bool, Bits, size_t>> filler;
       for (size_t later = next + 1;
            hole_end > at && later < std::min(wanted.size(), next + kLookAhead); ++later) {
-        const Bits room = room_for(members_[wanted[later]]);
+        const auto [room, loose] = fillers[wanted[later]];
+        if (room.is_zero() || at + room > hole_end) continue;
         const Bits start = start_of(wanted[later], at);
-        if (room.is_zero() || start + room > hole_end) continue;
-        const std::tuple candidate(start, !is_loose(wanted[later]), hole_end - room, later);
+        if (start + room > hole_end) continue;
+        const std::tuple candidate(start, !loose, hole_end - room, later);
         filler = std::min(filler.value_or(candidate), candidate);
+        // No other can start there and be larger, unless it is an array or a bit-field.
+        const bool is_ideal =
+            start == at && loose &&
+            (at + room * 2 > hole_end || at.aligned_to(2 * room.ceil_bytes()) != at);
+        if (is_ideal) break;
       }
       if (filler) move_item(wanted, std::get<size_t>(*filler), next);
       member = wanted[next++];

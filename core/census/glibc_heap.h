@@ -24,9 +24,7 @@ class GlibcHeap {
   template <typename Visit>
   void for_each_unreached(const Visit& visit) const {
     for (const Area& area : areas_) {
-      area.in_use.for_each([&](uint64_t start) {
-        if (!area.reached.test(start)) visit(block_from(start));
-      });
+      area.in_use.for_each_not_in(area.reached, [&](uint64_t start) { visit(block_from(start)); });
     }
   }
 

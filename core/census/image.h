@@ -79,10 +79,11 @@ class AddressBits {
   // The nearest set granule at or below `address`, no further than `reach` bytes.
   std::optional<uint64_t> previous(uint64_t address, uint64_t reach) const;
 
+  // `others` covers the same range, and `visit` may set more of it.
   template <typename Visit>
-  void for_each(const Visit& visit) const {
+  void for_each_not_in(const AddressBits& others, const Visit& visit) const {
     for (size_t i = 0; i < words_.size(); ++i) {
-      for (uint64_t word = words_[i]; word != 0; word &= word - 1)
+      for (uint64_t word = words_[i]; (word &= ~others.words_[i]) != 0; word &= word - 1)
         visit(begin_ + (((i * 64) + std::countr_zero(word)) << shift_));
     }
   }

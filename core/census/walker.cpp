@@ -164,7 +164,7 @@ class Walker {
   ContainerReader containers_;
   VtableIndex vtables_;
   uint64_t word_;
-  std::array<std::pair<uint64_t, const Shape*>, 16> leads_{};
+  std::array<std::pair<uint64_t, const Shape*>, 32> leads_{};
   uint64_t leads_added_ = 0;
   uint64_t leads_taken_ = 0;
 };

@@ -62,12 +62,11 @@ Status Session::run(const Request& request, Host& host, Console& console) {
 }
 
 Status Session::run_line(std::string_view line, Host& host, Console& console) {
-  if (trimmed(line) == relay::kLine && std::getenv(relay::kVariable) != nullptr)
-    return run_relayed(host);
+  if (trimmed(line) == relay::kLine && std::getenv(relay::kVariable) != nullptr) run_relayed(host);
   return run(parse_request(split_line(line), true), host, console);
 }
 
-Status Session::run_relayed(Host& host) {
+void Session::run_relayed(Host& host) {
   StreamConsole console(relay::kOutput, relay::kErrors);
   std::vector<std::string> words;
   for (const auto word :
@@ -85,7 +84,8 @@ Status Session::run_relayed(Host& host) {
     console.remark(fmt::format("padlens: {}\n", describe_current_exception()));
   }
   write_all(relay::kStatus, std::to_string(static_cast<int>(status)));
-  return Status::kDone;
+  // The shell started this debugger for one command, and its tidying up would only be a delay.
+  _exit(0);
 }
 
 std::string describe_current_exception() {

@@ -30,7 +30,7 @@ class Session {
   std::shared_ptr<LeakWatch>& leak_watch() { return leak_watch_; }
 
  private:
-  Status run_relayed(Host& host);
+  [[noreturn]] void run_relayed(Host& host);
 
   bool many_lookups_;
   std::shared_ptr<Program> program_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <span>
@@ -9,7 +10,9 @@
 namespace padlens {
 
 constexpr uint64_t round_up(uint64_t value, uint64_t step) {
-  return step <= 1 ? value : (value + step - 1) / step * step;
+  if (step <= 1) return value;
+  // Nearly every step is a power of two, and a division is slow.
+  return std::has_single_bit(step) ? (value + step - 1) & -step : (value + step - 1) / step * step;
 }
 
 // An offset or a size in bits. Plain integers count bytes, so the two cannot be mixed.
