@@ -53,7 +53,7 @@ def _pahole(*words: Word) -> Cost:
 
 
 def _outside(verb: str, *words: Word) -> dict[str, Cost]:
-    code = "import padlens, sys; padlens.run(*sys.argv[1:])"
+    code = "import padlens, sys; padlens.run(*sys.argv[1:]).json"
     return {"shell": shell(PADLENS, verb, *words), "Python": _python(code, verb, *words)}
 
 
@@ -67,6 +67,12 @@ def _type_commands(path: Path, name: str, first: str = "") -> dict[str, tuple[st
         return f"`{command}`", inside(debugger, path, f"{command} {name}", *before)
 
     return {"LLDB": cost("LLDB", "type lookup"), "GDB": cost("GDB", "ptype /o")}
+
+
+def _clang_on_targets(made: Path) -> Cost:
+    targets = " ".join(abi["abi"] for abi in padlens.run("abi", made, "Wide").json["abis"])
+    dump = f"-fsyntax-only -Xclang -fdump-record-layouts-complete {made}.c"
+    return shell("sh", "-ec", f"for target in {targets}; do clang-19 -target $target {dump}; done")
 
 
 def starting() -> Iterator[Job]:
@@ -90,7 +96,7 @@ def starting() -> Iterator[Job]:
 def types() -> Iterator[Job]:
     for label, path, name in (
         ("GraphicsMagick", inputs.graphicsmagick(), "struct _Image"),
-        ("ns-2", inputs.ns2(), "class TcpAgent"),
+        ("ns-2", inputs.ns2(), "struct hdr_cmn"),
         ("python3.11d", PYTHON, "struct _ts"),
         ("vmlinux, an early type", inputs.vmlinux(), "struct task_struct"),
         ("vmlinux, a late type", inputs.vmlinux(), "struct xfrm_policy_walk_entry"),
@@ -98,15 +104,19 @@ def types() -> Iterator[Job]:
         ("10,000 members", inputs.wide(10_000), "struct Wide"),
     ):
         tag = name.split()[1]
-        peers = {"`pahole -C`": _pahole("-C", tag, path), "drgn": _python(DRGN, path, name)}
+        printers = {"`pahole -C`": _pahole("-C", tag, path), "drgn": _python(DRGN, path, name)}
         own = _type_commands(path, name)
-        size = str(inputs.debug_info_size(path))
-        floors = {"reading the units": shell("head", "-c", size, path)}
-        for verb in ("show", "why", "abi", "reorder"):
+        reading = shell("head", "-c", str(inputs.debug_info_size(path)), path)
+        source = path.with_suffix(".c")
+        for verb, peers, commands in (
+            ("show", printers, own),
+            ("why", printers, own),
+            ("reorder", {"`pahole -R`": _pahole("-R", "-C", tag, path)}, {}),
+            ("abi", {"clang for each": _clang_on_targets(path)} if source.exists() else {}, {}),
+        ):
             ours = _outside(verb, path, name) | _in_debuggers(path, f"{verb} {name}")
-            if verb == "reorder":
-                peers, own = {"`pahole -R`": _pahole("-R", "-C", tag, path)}, {}
-            yield Job(f"`{verb}`", label, ours, peers, own, floors if verb == "show" else {})
+            floors = {"reading the units": reading} if verb == "show" else {}
+            yield Job(f"`{verb}`", label, ours, peers, commands, floors)
 
 
 def second_types() -> Iterator[Job]:

@@ -50,7 +50,8 @@ def _best(attempt: Callable[[], Cost]) -> Cost:
     """The fastest of a few runs. Only the page cache is warm: nothing else is kept on disk."""
     deadline = time.perf_counter() + PATIENCE_SECONDS
     costs = [attempt()]
-    while len(costs) < 2 or (len(costs) < MOST_RUNS and time.perf_counter() < deadline):
+    least = 1 if costs[0].seconds > 10 else 3 if costs[0].seconds < 3 else 2
+    while len(costs) < least or (len(costs) < MOST_RUNS and time.perf_counter() < deadline):
         costs.append(attempt())
     return min(costs, key=lambda cost: cost.seconds)
 

@@ -16,7 +16,7 @@ def _cell(job: Job, interface: str) -> str:
     if peer is None:
         return str(cost)
     ratio = peer.seconds / cost.seconds
-    text = f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}x"
+    text = f"{ratio:.{0 if ratio >= 9.95 else 1 if ratio >= 1 else 2}f}x"
     return f"{cost}: {f'**{text}**' if ratio >= 2 else text}"
 
 

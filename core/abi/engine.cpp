@@ -4,6 +4,20 @@
 
 namespace padlens {
 
+namespace {
+
+const Type* first_unknown_part(const Type& type) {
+  const Type& inner = type.innermost();
+  if (inner.kind == Kind::kOpaque) return &inner;
+  if (!inner.record || inner.unknown_bits.is_zero()) return nullptr;
+  for (const Member& member : inner.record->members) {
+    if (const Type* part = first_unknown_part(*member.type)) return part;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
 Placement lay_out(const LayoutJob& job) {
   return job.type.target->record_abi == RecordAbi::kMicrosoft ? lay_out_microsoft(job)
                                                               : lay_out_itanium(job);
@@ -13,9 +27,10 @@ Placement derive(const Type& record) {
   const Type& type = record.bare();
   if (!type.record) fail("{} is not a struct, class or union.", record.name);
   if (!type.record->rules) {
-    fail("the rules of {} do not reproduce the layout of {} in the file{}, so there is no what-if.",
+    const Type* unknown = first_unknown_part(type);
+    fail("the rules of {} do not reproduce the layout of {} in the file, so there is no what-if.{}",
          type.target->name, record.name,
-         type.unknown_bits.is_zero() ? "" : " (some of its members are unknown)");
+         unknown != nullptr ? fmt::format(" Part of it is unknown: {}.", unknown->why_opaque) : "");
   }
   return lay_out({type, type.record->members, *type.record->rules});
 }

@@ -176,7 +176,7 @@ void clip_members(Type& type) {
   }
 }
 
-const Type* finish(Type type, TypeArena& arena) {
+const Type* finish(Type&& type, TypeArena& arena) {
   clip_members(type);
   Record& record = *type.record;
   const auto is_virtual = [](const Member& member) { return member.role == Role::kVirtualBase; };
@@ -209,7 +209,7 @@ Member base_member(const Type& base, Role role, Bits offset) {
           .lends_space = lends_tail(part)};
 }
 
-const Type* settle_recorded(Type draft, TypeArena& arena, const SourceAbilities& source) {
+const Type* settle_recorded(Type&& draft, TypeArena& arena, const SourceAbilities& source) {
   Record& record = *draft.record;
   mark_members_outside(draft, arena);
   add_implicit_members(draft, arena);

@@ -19,7 +19,7 @@ struct SourceAbilities {
 
 // `draft` has its size, and its fields and non-virtual bases at their recorded offsets. Adds the
 // vtable pointer and the virtual bases, and infers the alignment and the packing.
-const Type* settle_recorded(Type draft, TypeArena& arena, const SourceAbilities& source);
+const Type* settle_recorded(Type&& draft, TypeArena& arena, const SourceAbilities& source);
 
 // `draft` has its fields and non-virtual bases; `rules` decide where they go.
 const Type* settle_by_rules(Type draft, const Rules& rules, TypeArena& arena);

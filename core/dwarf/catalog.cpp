@@ -31,23 +31,23 @@ struct alignas(128) Catalog::Worker {
   absl::flat_hash_map<uint64_t, uint32_t> seen;
   struct Found {
     Entry entry;
-    uint64_t fingerprint;  // Zero for a variable, which has no copies.
+    uint64_t fingerprint;  // Zero where there are no copies: of a variable, or in a lone unit.
     size_t* merged = nullptr;
   };
   std::deque<Found> found;
   std::vector<Copy> in_unit;
 
   // Returns whether the unit had a definition that this worker had not seen.
-  bool index(unsigned number, size_t unit, const CatalogFilter& filter) {
+  bool index(unsigned number, size_t unit, const CatalogFilter& filter, bool has_other_units) {
     const size_t before = found.size();
-    fingerprints.reset();
+    if (has_other_units) fingerprints.reset();
     in_unit.clear();
     for (const Outline::Item& item : outline.items()) {
       if (item.is_declaration || (filter.leaf && !has_leaf(item.name, *filter.leaf))) continue;
       const bool is_variable = item.tag == DW_TAG_variable;
       if (is_variable && item.name == nullptr) continue;
-      const uint64_t fingerprint = is_variable ? 0 : fingerprints.of(item.die);
-      if (!is_variable) {
+      const uint64_t fingerprint = has_other_units && !is_variable ? fingerprints.of(item.die) : 0;
+      if (fingerprint != 0) {
         const auto [first, is_new] = seen.try_emplace(fingerprint, found.size());
         in_unit.push_back({item.die, number, first->second});
         if (!is_new) continue;
@@ -79,7 +79,7 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
     attempt(
         [&] { worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions); });
     attempt([&] {
-      if (!worker.index(number, unit, filter)) return;
+      if (!worker.index(number, unit, filter, units.all().size() > 1)) return;
       copies_[unit] = worker.in_unit;
       if (!worker.outline.is_c() && !filter.leaf)
         outlines_[unit] = std::make_shared<Outline>(worker.outline);

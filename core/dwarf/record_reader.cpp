@@ -140,13 +140,14 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
       return argument;
     };
   }
-  const std::string_view class_name = leaf_name(type.name);
+  std::string_view class_name;
   bool has_variants = false;
   absl::InlinedVector<Dwarf_Die, 32> parts;
   for_each_child(die, [&](Dwarf_Die& child) {
     const int tag = tag_of(child);
     if (tag == DW_TAG_member || tag == DW_TAG_inheritance) parts.push_back(child);
     if (tag == DW_TAG_subprogram && !record.has_special_members) {
+      if (class_name.empty()) class_name = leaf_name(type.name);
       record.has_special_members = is_special_member(child, class_name);
     }
     has_variants |= tag == DW_TAG_variant_part;
@@ -162,8 +163,7 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
          {},
          type.bits()});
   }
-  const std::string name = type.name;
-  const auto read_vtable = [&] { return file_.vtables().of(name); };
+  const auto read_vtable = [&] { return file_.vtables().of(names_.qualified(die)); };
   return settle_recorded(std::move(type), arena_, {.read_vtable = read_vtable});
 }
 

@@ -21,8 +21,8 @@ except ImportError as cause:
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .api import Binary, Layout, Type, inspect, open, run
-    from .results import Hole, Member, Result
+    from .api import Binary, Layout, Result, Type, inspect, open, run
+    from .results import Hole, Member
 
 __all__ = [
     "Binary",
@@ -43,7 +43,7 @@ def __getattr__(name: str) -> object:
     # GDB loads this package at every start and needs none of the API, whose imports are slow.
     if name not in __all__:
         raise AttributeError(f"module 'padlens' has no attribute {name!r}")
-    if name in ("Hole", "Member", "Result"):
+    if name in ("Hole", "Member"):
         from . import results
 
         return getattr(results, name)

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from .results import Result
-
 Path = str | os.PathLike[str]
 _debugger_session = _core.Session()
 
@@ -113,12 +111,20 @@ def open(path: Path) -> Binary:
     return Binary(path)
 
 
+class Result:
+    """The outcome of a verb. No dataclass, as importing those takes longer than most verbs."""
+
+    def __init__(self, found: bool, json: dict[str, Any]) -> None:
+        self.found = found
+        """Whether the shell program would exit with 1: a leak, a change or a broken budget."""
+        self.json = json
+
+    def __repr__(self) -> str:
+        return f"Result(found={self.found}, json={self.json})"
+
+
 def run(verb: str, *arguments: Path | int) -> Result:
     """Runs any verb that needs no debugger, with the shell's words: run("scan", "./server")."""
-    import warnings
-
-    from .results import Result
-
     status, output, remarks = _core.run(
         [
             os.fsencode(str(word) if isinstance(word, int) else word)
@@ -126,6 +132,8 @@ def run(verb: str, *arguments: Path | int) -> Result:
         ]
     )
     for remark in remarks.splitlines():
+        import warnings
+
         warnings.warn(remark.removeprefix("warning: "), stacklevel=2)
     return Result(status == 1, _parse(output) if output else {})
 

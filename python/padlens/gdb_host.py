@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import re
-import shlex
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import gdb
 
 from ._core import Error, dwarf_registers, refuse_calling, refuse_writing
 from .gdb_values import GdbValue, field_type
 from .host import Host, Module, OnStop, Stack, Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _PAGE = 4096
 
@@ -214,6 +216,8 @@ class GdbHost(Host):
         if on_stop is None:
             gdb.execute("unset exec-wrapper")
             return
+        import shlex
+
         # Through a wrapper, so that the shell that starts the program is not watched.
         gdb.execute(
             "set exec-wrapper env " + shlex.join(f"{name}={value}" for name, value in environment)

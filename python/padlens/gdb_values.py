@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import gdb
 
 from .host import Sketch, Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _KINDS = {
     gdb.TYPE_CODE_STRUCT: "record",

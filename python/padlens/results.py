@@ -61,12 +61,3 @@ def member_named(members: tuple[Member, ...], name: str) -> Member:
         if member.name == name:
             return member
     raise KeyError(name)
-
-
-@dataclass(frozen=True)
-class Result:
-    """The outcome of a verb."""
-
-    found: bool
-    """Whether the shell program would exit with 1: a leak, a change or a broken budget."""
-    json: dict[str, Any]
