@@ -40,7 +40,7 @@ class Job:
     def peer_of(self, interface: str) -> Cost | None:
         if interface in self.own_commands:
             return self.own_commands[interface][1]
-        return min(self.peers.values(), key=lambda cost: cost.seconds, default=None)
+        return min(self.peers.values()) if self.peers else None
 
 
 def _python(code: str, *words: Word) -> Cost:
@@ -48,8 +48,7 @@ def _python(code: str, *words: Word) -> Cost:
 
 
 def _pahole(*words: Word) -> Cost:
-    costs = (shell("pahole", "-F", "dwarf", threads, *words) for threads in ("-j1", "-j2"))
-    return min(costs, key=lambda cost: cost.seconds)
+    return min(shell("pahole", "-F", "dwarf", threads, *words) for threads in ("-j1", "-j2"))
 
 
 def _outside(verb: str, *words: Word) -> dict[str, Cost]:
@@ -107,16 +106,17 @@ def types() -> Iterator[Job]:
         printers = {"`pahole -C`": _pahole("-C", tag, path), "drgn": _python(DRGN, path, name)}
         own = _type_commands(path, name)
         reading = shell("head", "-c", str(inputs.debug_info_size(path)), path)
-        source = path.with_suffix(".c")
-        for verb, peers, commands in (
-            ("show", printers, own),
-            ("why", printers, own),
-            ("reorder", {"`pahole -R`": _pahole("-R", "-C", tag, path)}, {}),
-            ("abi", {"clang for each": _clang_on_targets(path)} if source.exists() else {}, {}),
-        ):
+        has_source = path.with_suffix(".c").exists()
+        peers = {
+            "show": printers,
+            "why": printers,
+            "reorder": {"`pahole -R`": _pahole("-R", "-C", tag, path)},
+            "abi": {"clang for each": _clang_on_targets(path)} if has_source else {},
+        }
+        for verb, others in peers.items():
             ours = _outside(verb, path, name) | _in_debuggers(path, f"{verb} {name}")
             floors = {"reading the units": reading} if verb == "show" else {}
-            yield Job(f"`{verb}`", label, ours, peers, commands, floors)
+            yield Job(f"`{verb}`", label, ours, others, own if others is printers else {}, floors)
 
 
 def second_types() -> Iterator[Job]:
@@ -147,7 +147,7 @@ def values() -> Iterator[Job]:
             before[name] = (*(UNLIMITED if name == "GDB" else ()), *STOP, *warm)
             own[name] = f"`{command}`", inside(name, path, f"{command} tree", *before[name])
         for verb, operands in (("show --all", "tree"), ("diff", "tree twin")):
-            words = (*verb.split(), path, "--core", core, *operands.split())
+            words: tuple[Word, ...] = (*verb.split(), path, "--core", core, *operands.split())
             ours = {"shell": shell(PADLENS, *words)}
             for name in DEBUGGERS:
                 ours[name] = inside(name, path, f"layout {verb} {operands}", *before[name])

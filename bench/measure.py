@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 2
 MOST_RUNS = 7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Cost:
     seconds: float
     mebibytes: float
@@ -53,7 +53,7 @@ def _best(attempt: Callable[[], Cost]) -> Cost:
     least = 1 if costs[0].seconds > 10 else 3 if costs[0].seconds < 3 else 2
     while len(costs) < least or (len(costs) < MOST_RUNS and time.perf_counter() < deadline):
         costs.append(attempt())
-    return min(costs, key=lambda cost: cost.seconds)
+    return min(costs)
 
 
 def shell(*command: Word) -> Cost:

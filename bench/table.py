@@ -21,7 +21,7 @@ def _cell(job: Job, interface: str) -> str:
 
 
 def _row(job: Job) -> list[str]:
-    fastest = sorted(job.peers.items(), key=lambda item: item[1].seconds)[:1]
+    fastest = sorted(job.peers.items(), key=lambda item: item[1])[:1]
     others = [*fastest, *job.own_commands.values()]
     costs = [f"{name} {cost}" for name, cost in others]
     costs += [f"*{name} {cost}*" for name, cost in job.floors.items()]

@@ -381,3 +381,19 @@ def test_a_breakpoint_that_is_set_during_the_run(debugger, level, compiler, tmp_
     assert re.search(r"(?is)breakpoint \d.*with\b", first), first
     assert re.search(r"(?is)breakpoint \d.*without", second), second
     assert re.search("exited normally|status = 0", end), end
+
+
+def test_a_diff_of_values_says_when_it_lists_only_some(tmp_path):
+    source = (
+        PRELUDE
+        + """struct Packet a[70], b[70];
+    void stop_here(void) {}
+    int main(void) { for (int i = 0; i < 70; i++) b[i].value = -1; stop_here(); }"""
+    )
+    looks = ["layout diff a b", "layout diff a b --all --json"]
+    some, every = debug("gdb-13", build(tmp_path, source), looks)
+    assert "[49].value" in some and "[50].value" not in some and "There are more" in some
+    assert [item["name"] for item in parse(every)["differences"]] == [
+        f"[{i}].value" for i in range(70)
+    ]
+    assert not parse(every)["has_more"]

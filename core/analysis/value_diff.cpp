@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "analysis/member_path.h"
 #include "analysis/unused.h"
 #include "analysis/value_text.h"
@@ -9,8 +11,6 @@
 
 namespace padlens {
 namespace {
-
-constexpr size_t kListed = 50;
 
 std::string bytes_text(const Object& object, BitRange range) {
   constexpr uint64_t kShown = 8;
@@ -20,31 +20,60 @@ std::string bytes_text(const Object& object, BitRange range) {
                      range.bytes_touched() > kShown ? " ..." : "");
 }
 
-void list(ValueDiff& diff, const Object& left, const Object& right, Bits bit, bool is_unused) {
-  for (const Holder& holder : holders_of(*left.type, bit)) {
+// Names the members and holes that the changed bits are in, each once.
+class Lister {
+ public:
+  Lister(const Object& left, const Object& right, size_t most, ValueDiff& diff)
+      : left_(left), right_(right), most_(most), diff_(diff) {}
+
+  void add(Bits bit, bool is_unused) {
+    Bits& listed_end = listed_ends_.at(is_unused ? 1 : 0);
+    if (bit < listed_end) return;
+    listed_end = left_.type->bits();
+    for (const Holder& holder : holders_of(*left_.type, bit)) {
+      // In a union, another member may start at any bit.
+      listed_end = std::min(listed_end, holder.in_union ? bit : holder.range.end());
+      ValueDiff::Difference next = describe(holder, bit, is_unused);
+      if (!names_.insert(next.name).second) continue;
+      diff_.has_more |= diff_.differences.size() == most_;
+      if (!diff_.has_more) diff_.differences.push_back(std::move(next));
+    }
+  }
+
+ private:
+  ValueDiff::Difference describe(const Holder& holder, Bits bit, bool is_unused) const {
     const bool is_opaque = holder.type != nullptr && holder.type->innermost().kind == Kind::kOpaque;
     ValueDiff::Difference next{is_unused                ? "unused"
                                : holder.type == nullptr ? "padding"
                                : is_opaque              ? "unknown"
                                                         : "member",
                                holder.text(), holder.range};
-    if (is_unused)
+    if (is_unused) {
       next.range = BitRange::between(Bits::of_bytes(bit.floor_bytes()), holder.range.end());
-    if (is_unused) next.name = "unused part of " + next.name;
-    if (std::ranges::count(diff.differences, next.name, &ValueDiff::Difference::name) > 0) continue;
-    for (size_t side = 0; const Object* object : {&left, &right}) {
+      next.name = "unused part of " + next.name;
+    }
+    if (names_.contains(next.name)) return next;
+    for (size_t side = 0; const Object* object : {&left_, &right_}) {
       next.values.at(side++) =
           next.kind == "member"
               ? ValueText(*object).of(*holder.type, holder.range).value_or("unavailable")
               : bytes_text(*object, next.range);
     }
-    diff.differences.push_back(std::move(next));
+    return next;
   }
-}
+
+  const Object& left_;
+  const Object& right_;
+  size_t most_;
+  ValueDiff& diff_;
+  std::set<std::string> names_;
+  std::array<Bits, 2> listed_ends_;  // For bits in use, and for unused ones.
+};
 
 }  // namespace
 
-ValueDiff diff_values(const Object& left, const Object& right) {
+ValueDiff diff_values(const Object& left, const Object& right, size_t most_listed,
+                      Progress& progress) {
   const Type& type = *left.type;
   if (type.signature != right.type->signature)
     fail("{} is a {} and {} is a {}: their layouts differ.", left.label, type.name, right.label,
@@ -55,6 +84,7 @@ ValueDiff diff_values(const Object& left, const Object& right) {
       is_small ? unused_ranges({&type, {}}, left) : std::vector<BitRange>(),
       is_small ? unused_ranges({&type, {}}, right) : std::vector<BitRange>()};
   ValueDiff diff;
+  Lister lister(left, right, most_listed, diff);
   Coverage coverage;
   for (uint64_t first = 0; first < type.size; first += Content::kWindow) {
     const uint64_t count = std::min(Content::kWindow, type.size - first);
@@ -75,13 +105,12 @@ ValueDiff diff_values(const Object& left, const Object& right) {
       diff.unused_bytes += (changed[i] & unused_in_both) != 0 ? 1 : 0;
       diff.member_bytes += (changed[i] & ~padding[i] & ~unused_in_both) != 0 ? 1 : 0;
     }
-    for (uint64_t i = 0, budget = 4096;
-         i < count && diff.differences.size() < kListed && budget > 0; ++i) {
+    for (uint64_t i = 0; i < count && !diff.has_more; ++i) {
       if (changed[i] == 0) continue;
-      --budget;
+      progress.step("Comparing", first + i, type.size);
       for (const BitRange run : runs_of({&changed[i], 1}, first + i, order)) {
         for (Bits bit = run.offset; bit < run.end(); bit += Bits(1))
-          list(diff, left, right, bit, (spare[0][i] & spare[1][i]) != 0);
+          lister.add(bit, (spare[0][i] & spare[1][i]) != 0);
       }
     }
   }

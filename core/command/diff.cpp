@@ -6,6 +6,7 @@
 #include "render/saved_scan.h"
 #include "render/scan_text.h"
 #include "support/error.h"
+#include "support/limits.h"
 #include "support/parallel.h"
 
 namespace padlens {
@@ -41,7 +42,8 @@ Answer diff_builds(Context& context) {
   const Status status = found ? Status::kFound : Status::kDone;
   if (context.options.json) return {json_text(scan_diff_json(diff)), status};
   Page page = context.page();
-  print_scan_diff(diff, page);
+  constexpr size_t kListed = 8;
+  print_scan_diff(diff, options.all ? SIZE_MAX : kListed, page);
   return {page.finish(), status};
 }
 
@@ -57,7 +59,9 @@ Answer diff_objects(Context& context) {
   };
   const Object left = side(context.request.operands[0]);
   const Object right = side(context.request.operands[1]);
-  const ValueDiff diff = diff_values(left, right);
+  constexpr size_t kListed = 50;
+  const ValueDiff diff =
+      diff_values(left, right, context.options.all ? limits::kRows : kListed, context.console);
   const Status status = diff.differences.empty() ? Status::kDone : Status::kFound;
   if (context.options.json) return {json_text(value_diff_json(diff, *left.type)), status};
   Page page = context.page();

@@ -30,7 +30,7 @@ struct Option {
 const Option kOptions[] = {
     {"--grid", "", &Options::grid, "show", "Draw a hex dump with a legend"},
     {"--depth", "N", &Options::depth, "show", "Stop at this nesting; 1 is the direct members"},
-    {"--all", "", &Options::all, "show scan census", "Fold nothing and leave nothing out"},
+    {"--all", "", &Options::all, "show scan diff census", "Fold nothing and leave nothing out"},
     {"--at", "ADDRESS", &Options::at, "show", "Lay the type over the memory there"},
     {"--data", "FILE", &Options::data, "show", "Lay the type over a file of records"},
     {"--count", "N", &Options::count, "show", "Take N objects in a row"},

@@ -295,7 +295,8 @@ std::optional<unsigned> NameQuery::distance(std::string_view qualified) const {
 }
 
 bool NameQuery::fits_without_inner_scopes(std::string_view qualified) const {
-  return !tokens_.empty() && Matcher(tokens_, normalised(qualified)).distance(is_rooted_, true);
+  return !tokens_.empty() && !is_rooted_ &&
+         Matcher(tokens_, normalised(qualified)).distance(false, true);
 }
 
 }  // namespace padlens

@@ -7,8 +7,6 @@
 namespace padlens {
 namespace {
 
-constexpr size_t kListed = 8;
-
 std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
   std::vector<std::string> names;
   names.reserve(types.size());
@@ -34,7 +32,7 @@ std::string detail_of(const MemberChange& change) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void print_change(const TypeChange& change, Page& page) {
+void print_change(const TypeChange& change, size_t most, Page& page) {
   const ScannedType& before = *change.before;
   const ScannedType& after = *change.after;
   page.paragraph(fmt::format("{}: {} -> {} bytes{} ({})", after.name, before.size, after.size,
@@ -44,7 +42,7 @@ void print_change(const TypeChange& change, Page& page) {
                              short_place(after.place)),
                  Ink::kStrong);
   for (size_t moved = 0; const MemberChange& member : change.members) {
-    if (member.what == "moved" && moved++ == kListed) {
+    if (member.what == "moved" && moved++ == most) {
       page.paragraph(fmt::format("and {} more moved", &change.members.back() - &member + 1),
                      Ink::kFaint, 2);
       break;
@@ -66,11 +64,11 @@ Json range_json(std::optional<BitRange> range) {
 
 }  // namespace
 
-void print_scan_diff(const ScanDiff& diff, Page& page) {
+void print_scan_diff(const ScanDiff& diff, size_t most, Page& page) {
   std::vector<std::string> followers;
   for (const TypeChange& change : diff.changes) {
     if (change.caused_by.empty()) {
-      print_change(change, page);
+      print_change(change, most, page);
     } else {
       followers.push_back(fmt::format("{} ({} -> {})", change.after->name, change.before->size,
                                       change.after->size));
@@ -78,17 +76,14 @@ void print_scan_diff(const ScanDiff& diff, Page& page) {
   }
   if (!followers.empty())
     page.paragraph(fmt::format("{} changed only by holding those: {}.",
-                               counted(followers.size(), "more type"),
-                               first_few(followers, kListed)));
+                               counted(followers.size(), "more type"), first_few(followers, most)));
   if (diff.changes.empty()) page.paragraph("No layout changed.", Ink::kGood);
   if (!diff.added.empty())
-    page.paragraph(
-        fmt::format("Only in the new one: {}.", first_few(names_of(diff.added), kListed)),
-        Ink::kFaint);
+    page.paragraph(fmt::format("Only in the new one: {}.", first_few(names_of(diff.added), most)),
+                   Ink::kFaint);
   if (!diff.removed.empty())
-    page.paragraph(
-        fmt::format("Only in the old one: {}.", first_few(names_of(diff.removed), kListed)),
-        Ink::kFaint);
+    page.paragraph(fmt::format("Only in the old one: {}.", first_few(names_of(diff.removed), most)),
+                   Ink::kFaint);
 }
 
 Json scan_diff_json(const ScanDiff& diff) {
@@ -130,6 +125,7 @@ void print_value_diff(const ValueDiff& diff, const Object& left, const Object& r
                  {difference.values[1], ink}});
   }
   if (!diff.differences.empty()) columns.print(page);
+  if (diff.has_more) page.paragraph("There are more (--all).", Ink::kFaint, 1);
   if (!diff.differences.empty()) page.blank_line();
   const std::string hidden = diff.unused_bytes == 0    ? "padding"
                              : diff.padding_bytes == 0 ? "unused bytes"
@@ -172,6 +168,7 @@ Json value_diff_json(const ValueDiff& diff, const Type& type) {
       {"padding_bytes", diff.padding_bytes},
       {"unused_bytes", diff.unused_bytes},
       {"unavailable_bytes", diff.unavailable_bytes},
+      {"has_more", diff.has_more},
       {"differences", std::move(differences)}};
 }
 

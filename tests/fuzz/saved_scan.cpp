@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::vector<ScannedType> after = read_scan(text.substr(text.find('\0') + 1), "new");
     const ScanDiff diff = diff_scans(before, after);
     Page page(console.style());
-    print_scan_diff(diff, page);
+    print_scan_diff(diff, 2, page);
     console.print(page.finish() + json_text(scan_diff_json(diff)));
   });
   return 0;
