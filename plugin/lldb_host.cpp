@@ -129,6 +129,13 @@ lldb::SBFrame LldbHost::frame() {
   return frame_.emplace(thread.GetSelectedFrame());
 }
 
+bool LldbHost::select_frame(uint64_t depth) {
+  const lldb::SBFrame wanted =
+      frame().GetThread().GetFrameAtIndex(std::min<uint64_t>(depth, UINT32_MAX - 1));
+  if (wanted.IsValid()) frame_ = wanted;
+  return wanted.IsValid();
+}
+
 std::optional<uint64_t> LldbHost::pc() {
   lldb::SBFrame current = frame();
   return current.IsValid() ? std::optional(call_site_of(current)) : std::nullopt;

@@ -94,6 +94,8 @@ ProcessInfo PythonHost::process() {
   return *process_;
 }
 
+bool PythonHost::select_frame(uint64_t depth) { return call<bool>(host_, "select_frame", depth); }
+
 std::optional<uint64_t> PythonHost::pc() {
   return process().is_readable() ? call<std::optional<uint64_t>>(host_, "pc") : std::nullopt;
 }

@@ -17,6 +17,7 @@ class PythonHost final : public Host {
   std::string_view name() const override { return name_; }
   std::vector<ModuleImage> modules() override;
   ProcessInfo process() override;
+  bool select_frame(uint64_t depth) override;
   std::optional<uint64_t> pc() override;
   std::vector<std::string> local_names() override;
   bool has_local(const std::string& name) override;

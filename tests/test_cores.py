@@ -1,5 +1,7 @@
 """Core dumps: truncated, of other architectures, of other builds, and of a real program."""
 
+import re
+
 import pytest
 from support import (
     MAIN_DEBUGGERS,
@@ -13,6 +15,7 @@ from support import (
     member,
     parse,
     report,
+    run,
     values,
 )
 
@@ -102,3 +105,23 @@ def test_python_live_and_from_a_core_of_that_process(tmp_path):
     assert values(config)["run_command"].endswith(' L"pass\\n"')
     dumped = layouts("lldb-19", PYTHON_DBG, looks, stop=None, core=tmp_path / "core")
     assert list(dumped.values()) == live
+
+
+@pytest.mark.parametrize("debugger", ["lldb", "gdb"])
+def test_the_locals_of_a_program_that_aborted(debugger, tmp_path):
+    source = """#include <assert.h>
+    struct Request { char kind; long value; };
+    void check(void) { struct Request req = {1, 2}; assert(req.value == 3); }
+    int main(void) { struct Request req = {1, 7}; check(); }"""
+    program = build(tmp_path, source)
+    core = dumped_core(tmp_path, program)
+    words = ["show", program, "--core", core, "req", "--debugger", debugger]
+    assert values(report(*words))["value"] == "2"
+    trace = (
+        run("gdb", "-batch", "-ex", "bt", program, core)
+        if debugger == "gdb"
+        else run("lldb-19", "--batch", "-o", "bt", program, "--core", core)
+    )
+    depth = re.search(r"#(\d+):? .*\bmain\b", trace.stdout[trace.stdout.rindex("#0") :])[1]
+    assert values(report(*words, "--frame", depth))["value"] == "7"
+    assert "no frame 99" in error(*words, "--frame", "99")

@@ -58,7 +58,7 @@ def test_the_package_runs_with_what_it_declares(values_program, tmp_path):
     script += '; _padlens; echo "${COMPREPLY[@]}"'
     assert (
         run("bash", "-c", script, env={"PATH": f"{usr}/bin:{os.environ['PATH']}"}).stdout
-        == "--free-first\n"
+        == "--free-first --frame\n"
     )
 
 

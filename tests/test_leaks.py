@@ -397,3 +397,68 @@ def test_a_diff_of_values_says_when_it_lists_only_some(tmp_path):
         f"[{i}].value" for i in range(70)
     ]
     assert not parse(every)["has_more"]
+
+
+def test_a_rule_for_one_caller_hides_no_other(tmp_path):
+    source = (
+        PRELUDE
+        + """void put(const struct Packet *packet) { write(1, packet, sizeof *packet); }
+    void known(void) { struct Packet a; a.kind = a.value = 1; put(&a); }
+    void fresh(void) { struct Packet b; b.kind = b.value = 1; put(&b); }
+    int main(void) { known(); fresh(); }"""
+    )
+    words = ["--suppress", "function:known", "--", build(tmp_path, source)]
+    found, _ = leaks(tmp_path, *words, status=1)
+    assert [[item["variable"] for item in found[key]] for key in ("leaks", "suppressed")] == [
+        ["b"],
+        ["a"],
+    ]
+
+
+MESSAGE = """#include <unistd.h>
+#include <memory>
+#include <vector>
+struct Message { char kind; long value; Message(int n) : kind(n), value(n) {} };
+__attribute__((noinline)) void put(const Message &message) { write(1, &message, sizeof message); }
+__attribute__((noinline)) void temporary() { put(Message(3)); }
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_temporary_is_blamed_on_no_other_variable(level, tmp_path):
+    source = (
+        MESSAGE
+        + """struct Other { char c; long d; };
+    int main() { std::vector<Other> others(5); write(1, others.data(), 80); temporary(); }"""
+    )
+    program = build(tmp_path, source, level, "-stdlib=libc++", compiler="clang++-19")
+    said = flat(padlens("leaks", "--", program, status=1).stderr)
+    assert "on the stack of temporary()" in said and "others" not in said
+
+
+def test_a_smart_pointer_does_not_hide_the_type(tmp_path):
+    source = (
+        MESSAGE
+        + "int main() { auto shared = std::make_shared<Message>(1); write(1, shared.get(), 16); }"
+    )
+    found, _ = leaks(tmp_path, "--", build(tmp_path, source, compiler="g++"), status=1)
+    assert found["leaks"][0]["type"] == "Message"
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_the_way_to_step_on_from_a_leak(debugger, tmp_path):
+    program = build(tmp_path, LEAKY.replace("write(1,", 'write(fileno(fopen("/dev/null", "w")),'))
+    stopped, _, back = debug(debugger, program, ["layout leaks", "down", "finish"], start=False)
+    assert "`down` and `finish`" in flat(stopped) and re.search(
+        r"main.* at \S*source.c:1[23]", back
+    )
+
+
+def test_a_diff_of_library_types_shows_what_they_hold(tmp_path):
+    source = """#include <string>
+    #include <variant>
+    struct Both { std::string text; std::variant<char, double> choice; } a{"short", 2.5}, b{"shore", 'c'};
+    void stop_here() {} int main() { stop_here(); }"""
+    (said,) = debug("gdb-13", build(tmp_path, source, compiler="g++"), ["layout diff a b --json"])
+    members = {item["name"]: item["values"] for item in parse(said)["differences"]}
+    assert members == {"text": ['"short"', '"shore"'], "choice": ["2.5", "99 'c'"]}

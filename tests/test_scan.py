@@ -246,3 +246,17 @@ def test_a_source_path_from_another_folder(old, tmp_path):
 
 def test_a_short_option_is_not_taken_for_a_file(old):
     assert "Did you mean '--output'?" in error("scan", old, "-o", "saved")
+
+
+def test_a_nameless_record_goes_by_any_of_its_typedefs(tmp_path):
+    source = "typedef struct { char a; int b; } Node, *Link; Link link;"
+    old = build(tmp_path, source, "-c", name="old")
+    grown = source.replace("int", "long") + "typedef Node Alias; Alias alias;"
+    new = build(tmp_path, grown, "-c", name="new")
+    padlens("scan", new, "--json", "--output", tmp_path / "saved")
+    for sides in ((old, new), (tmp_path / "saved", old)):
+        found = report("diff", *sides, status=1)
+        assert (len(found["changes"]), found["added"], found["removed"]) == (1, [], [])
+    assert "7 bytes of padding" in flat(
+        padlens("scan", new, "--no-padding", "Alias", status=1).stdout
+    )

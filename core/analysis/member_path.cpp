@@ -15,9 +15,15 @@ std::string joined(const std::string& path, const Member& member) {
   return path.empty() ? member.name : fmt::format("{}.{}", path, member.name);
 }
 
-void collect(const Holder& outer, Bits bit, std::vector<Holder>& found);
+struct Search {
+  Bits bit;
+  bool (*is_whole)(const Type&);
+};
 
-void collect_in_record(const Holder& outer, Bits bit, std::vector<Holder>& found) {
+void collect(const Holder& outer, const Search& search, std::vector<Holder>& found);
+
+void collect_in_record(const Holder& outer, const Search& search, std::vector<Holder>& found) {
+  const Bits bit = search.bit;
   const Record& record = *outer.type->as_record();
   const bool in_union = outer.in_union || record.is_union();
   Holder hole{.path = outer.path, .in_union = outer.in_union};
@@ -35,7 +41,7 @@ void collect_in_record(const Holder& outer, Bits bit, std::vector<Holder>& found
       continue;
     if (range.overlaps({bit, Bits(1)})) {
       is_held = true;
-      collect({.path = path, .type = member.type, .range = range, .in_union = in_union}, bit,
+      collect({.path = path, .type = member.type, .range = range, .in_union = in_union}, search,
               found);
     } else if (range.end() <= bit && range.end() >= from) {
       from = range.end();
@@ -49,11 +55,16 @@ void collect_in_record(const Holder& outer, Bits bit, std::vector<Holder>& found
   if (!is_held) found.push_back(std::move(hole));
 }
 
-void collect(const Holder& outer, Bits bit, std::vector<Holder>& found) {
+void collect(const Holder& outer, const Search& search, std::vector<Holder>& found) {
   const Type& type = outer.type->bare();
   if (found.size() >= kMostHolders) return;
+  const Bits bit = search.bit;
+  if (search.is_whole != nullptr && search.is_whole(type)) {
+    found.push_back(outer);
+    return;
+  }
   if (type.record && bit < outer.range.offset + type.bits()) {
-    collect_in_record(outer, bit, found);
+    collect_in_record(outer, search, found);
     return;
   }
   const Bits into = bit - outer.range.offset;
@@ -64,7 +75,7 @@ void collect(const Holder& outer, Bits bit, std::vector<Holder>& found) {
              .type = type.element,
              .range = {outer.range.offset + type.element->bits() * index, type.element->bits()},
              .in_union = outer.in_union},
-            bit, found);
+            search, found);
     return;
   }
   Holder holder = outer;
@@ -122,9 +133,10 @@ std::string Holder::text() const {
                         : fmt::format("padding between {} and {}", after, before);
 }
 
-std::vector<Holder> holders_of(const Type& type, Bits bit) {
+std::vector<Holder> holders_of(const Type& type, Bits bit, bool (*is_whole)(const Type&)) {
   std::vector<Holder> found;
-  if (bit < type.bits()) collect({.type = &type, .range = {{}, type.bits()}}, bit, found);
+  if (bit < type.bits())
+    collect({.type = &type, .range = {{}, type.bits()}}, {bit, is_whole}, found);
   if (std::ranges::any_of(found, [](const Holder& holder) { return holder.type != nullptr; })) {
     std::erase_if(found, [](const Holder& holder) { return holder.type == nullptr; });
   }

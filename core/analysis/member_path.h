@@ -31,7 +31,8 @@ struct Holder {
 };
 
 // Several in a union. A hole is given only if no member holds the bit. Text arrays count as one.
-std::vector<Holder> holders_of(const Type& type, Bits bit);
+// So does each type for which `is_whole` says so.
+std::vector<Holder> holders_of(const Type& type, Bits bit, bool (*is_whole)(const Type&) = nullptr);
 // The text of each holder of any bit of a byte, and a sentence on them.
 std::vector<std::string> paths_at_byte(const Type& type, uint64_t byte);
 std::string describe_byte(const Type& type, uint64_t byte);

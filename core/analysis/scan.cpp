@@ -13,18 +13,6 @@
 namespace padlens {
 namespace {
 
-// The name under which a scan lists the record in a type; empty if it has none.
-std::string record_name(const Type& type) {
-  const Type* named_by = nullptr;
-  const Type* level = &type;
-  for (; level->kind == Kind::kAlias || level->kind == Kind::kArray; level = level->element) {
-    if (level->is_typedef || level->kind == Kind::kArray)
-      named_by = level->is_typedef ? level : nullptr;
-  }
-  if (!level->record) return "";
-  return !level->is_anonymous ? level->name : named_by != nullptr ? named_by->name : "";
-}
-
 std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& budget) {
   std::vector<ScannedMember> members;
   members.reserve(record.members.size());
@@ -47,8 +35,11 @@ std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& 
 ScannedType describe(FoundType found) {
   const Type& type = *found.type;
   const RecordKey key = type.as_record()->key;
+  std::ranges::sort(found.aliases);
+  found.aliases.erase(std::ranges::unique(found.aliases).begin(), found.aliases.end());
   return {.name = std::move(found.name),
           .canonical = std::move(found.canonical),
+          .aliases = std::move(found.aliases),
           .kind = key == RecordKey::kUnion   ? "union"
                   : key == RecordKey::kClass ? "class"
                                              : "struct",
@@ -79,6 +70,17 @@ bool holds(const Type& type, const NameQuery& part, absl::flat_hash_set<const Ty
 }
 
 }  // namespace
+
+std::string record_name(const Type& type) {
+  const Type* named_by = nullptr;
+  const Type* level = &type;
+  for (; level->kind == Kind::kAlias || level->kind == Kind::kArray; level = level->element) {
+    if (level->is_typedef || level->kind == Kind::kArray)
+      named_by = level->is_typedef ? level : nullptr;
+  }
+  if (!level->record) return "";
+  return !level->is_anonymous ? level->name : named_by != nullptr ? named_by->name : "";
+}
 
 bool ScannedType::is_system() const {
   const std::string& file = place.file;

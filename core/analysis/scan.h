@@ -21,6 +21,7 @@ struct ScannedMember {
 struct ScannedType {
   std::string name;
   std::string canonical;
+  std::vector<std::string> aliases;
   std::string kind;
   uint64_t size = 0;
   uint32_t align = 1;
@@ -39,6 +40,8 @@ struct ScannedType {
   bool is_system() const;
 };
 
+// The name under which a scan lists the record in a type; empty if it has none.
+std::string record_name(const Type& type);
 // Each distinct record once, with no best size yet.
 std::vector<ScannedType> list_records(std::vector<FoundType> records);
 // Finds the best sizes, and puts the largest saving first.

@@ -166,6 +166,27 @@ void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const Sc
   diff.added.insert(diff.added.end(), after.begin(), after.end());
 }
 
+// A compiler leaves out a typedef that is not used, so a nameless record may go by another one.
+void pair_by_aliases(ScanDiff& diff) {
+  std::map<std::string_view, const ScannedType*> by_old_name;
+  for (const ScannedType* type : diff.removed) {
+    by_old_name.emplace(type->name, type);
+    for (const std::string& alias : type->aliases) by_old_name.emplace(alias, type);
+  }
+  std::set<const ScannedType*> paired;
+  for (const ScannedType* type : diff.added) {
+    auto old = by_old_name.find(type->name);
+    for (const std::string& alias : type->aliases) {
+      if (old == by_old_name.end()) old = by_old_name.find(alias);
+    }
+    if (old == by_old_name.end() || old->second->canonical == type->canonical) continue;
+    paired.insert({old->second, type});
+    if (!same_layout(*old->second, *type)) diff.changes.push_back(compare(*old->second, *type));
+  }
+  for (std::vector<const ScannedType*>* side : {&diff.removed, &diff.added})
+    std::erase_if(*side, [&](const ScannedType* type) { return paired.contains(type); });
+}
+
 }  // namespace
 
 ScanDiff diff_scans(const std::vector<ScannedType>& before, const std::vector<ScannedType>& after) {
@@ -187,6 +208,7 @@ ScanDiff diff_scans(const std::vector<ScannedType>& before, const std::vector<Sc
     if (!is_paired[index])
       (index < before.size() ? diff.removed : diff.added).push_back(both[index]);
   }
+  pair_by_aliases(diff);
   std::ranges::stable_sort(diff.added, {}, &ScannedType::canonical);
   std::ranges::stable_sort(diff.removed, {}, &ScannedType::canonical);
   std::ranges::stable_sort(diff.changes, {}, [](const TypeChange& change) {

@@ -26,11 +26,16 @@ class Lister {
   Lister(const Object& left, const Object& right, size_t most, ValueDiff& diff)
       : left_(left), right_(right), most_(most), diff_(diff) {}
 
-  void add(Bits bit, bool is_unused) {
-    Bits& listed_end = listed_ends_.at(is_unused ? 1 : 0);
+  enum class Use : uint8_t { kMember, kUnused, kPadding };
+
+  void add(Bits bit, Use use) {
+    const bool is_unused = use == Use::kUnused;
+    Bits& listed_end = listed_ends_.at(static_cast<size_t>(use));
     if (bit < listed_end) return;
     listed_end = left_.type->bits();
-    for (const Holder& holder : holders_of(*left_.type, bit)) {
+    // Inside a string or a variant, most members are not the active one.
+    for (const Holder& holder :
+         holders_of(*left_.type, bit, use == Use::kPadding ? nullptr : has_library_rule)) {
       // In a union, another member may start at any bit.
       listed_end = std::min(listed_end, holder.in_union ? bit : holder.range.end());
       ValueDiff::Difference next = describe(holder, bit, is_unused);
@@ -67,7 +72,7 @@ class Lister {
   size_t most_;
   ValueDiff& diff_;
   std::set<std::string> names_;
-  std::array<Bits, 2> listed_ends_;  // For bits in use, and for unused ones.
+  std::array<Bits, 3> listed_ends_;  // For each use.
 };
 
 }  // namespace
@@ -108,9 +113,12 @@ ValueDiff diff_values(const Object& left, const Object& right, size_t most_liste
     for (uint64_t i = 0; i < count && !diff.has_more; ++i) {
       if (changed[i] == 0) continue;
       progress.step("Comparing", first + i, type.size);
-      for (const BitRange run : runs_of({&changed[i], 1}, first + i, order)) {
-        for (Bits bit = run.offset; bit < run.end(); bit += Bits(1))
-          lister.add(bit, (spare[0][i] & spare[1][i]) != 0);
+      for (Bits bit = Bits::of_bytes(first + i); bit.floor_bytes() == first + i; bit += Bits(1)) {
+        const uint8_t mask = changed[i] & bits_in_byte({bit, Bits(1)}, first + i, order);
+        if (mask == 0) continue;
+        lister.add(bit, (mask & padding[i]) != 0                  ? Lister::Use::kPadding
+                        : (mask & spare[0][i] & spare[1][i]) != 0 ? Lister::Use::kUnused
+                                                                  : Lister::Use::kMember);
       }
     }
   }

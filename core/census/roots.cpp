@@ -36,13 +36,6 @@ void add_thread_locals(const std::vector<ThreadStack>& stacks, Module& main,
 
 }  // namespace
 
-bool is_counted(const Module& module) {
-  const std::string name = std::filesystem::path(module.image.path).filename();
-  const auto is_it = [&](std::string_view runtime) { return name.starts_with(runtime); };
-  return std::ranges::none_of(
-      std::array{"ld-", "libc.", "libm.", "libgcc_s.", "libstdc++.", "libc++"}, is_it);
-}
-
 std::vector<Root> find_globals(Module& module) {
   std::vector<Root> roots;
   if (!module.bias || !module.has_types()) return roots;

@@ -13,8 +13,8 @@ struct Root {
   std::optional<uint64_t> value;  // Of a pointer that lives in a register.
 };
 
-// Any module but the C and C++ runtimes, whose objects are not the program's to reorder.
-bool is_counted(const Module& module);
+// The objects of the C and C++ runtimes are not the program's to reorder.
+inline bool is_counted(const Module& module) { return !is_language_runtime(module.image.path); }
 // Those of one module that are not thread-local.
 std::vector<Root> find_globals(Module& module);
 // The locals of each thread, and its thread-locals of the main program.

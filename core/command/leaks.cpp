@@ -180,8 +180,10 @@ void turn_on(Context& context) {
         site = finding.site().place;
       });
     }
-    page.paragraph("Stopped at the sink: `bt` shows the way here, and `continue` goes on.",
-                   Ink::kFaint);
+    page.paragraph(
+        "Stopped at the sink: `bt` shows the way here, and `continue` goes on. To step on from "
+        "this line, first use `down` and `finish`.",
+        Ink::kFaint);
     return std::tuple(page.finish(), std::filesystem::path(site.file).filename().string(),
                       site.line);
   };

@@ -66,6 +66,7 @@ const Option kOptions[] = {
     {"--dirty", "", &Options::dirty, "census", "Audit what padding and unused bytes hold"},
     {"--core", "CORE", &Options::core, "show why reorder abi scan diff census", "Look into this core dump, through a debugger", Where::kShell},
     {"--debugger", "lldb|gdb", &Options::debugger, "show why reorder abi scan diff census", "The debugger for --core", Where::kShell},
+    {"--frame", "N", &Options::frame, "show why reorder abi diff census", "The core's frame for locals; else the program's own innermost", Where::kShell},
     {"--json", "", &Options::json, "", "Print JSON"},
     {"--html", "", &Options::html, "show scan", "Print one self-contained web page"},
     {"--output", "FILE", &Options::output, "", "Write to a file"},
@@ -157,6 +158,7 @@ void check_values(const Options& options) {
   if (!options.debugger.empty() && options.debugger != "lldb" && options.debugger != "gdb") {
     fail("--debugger takes lldb or gdb, not '{}'.", options.debugger);
   }
+  if (options.frame && options.core.empty()) fail("--frame needs --core.");
   if (options.json && options.html) fail("--json and --html exclude each other.");
 }
 

@@ -19,6 +19,7 @@ struct Options {
   std::optional<uint64_t> width;
   std::string core;
   std::string debugger;
+  std::optional<uint64_t> frame;
 
   bool call = false;
   bool static_type = false;

@@ -26,7 +26,10 @@ std::vector<ScannedType> scan_modules(Program& program,
 
 bool matches_name(const ScannedType& type, const std::vector<NameQuery>& queries) {
   return std::ranges::any_of(queries, [&](const NameQuery& query) {
-    return (query.is_glob() || leaf_name(type.name) == query.leaf()) && query.distance(type.name);
+    const auto fits = [&](const std::string& name) {
+      return (query.is_glob() || leaf_name(name) == query.leaf()) && query.distance(name);
+    };
+    return fits(type.name) || std::ranges::any_of(type.aliases, fits);
   });
 }
 
@@ -107,7 +110,7 @@ std::vector<NameQuery> name_queries(const std::vector<std::string>& patterns, Pr
     for (const FoundType& found :
          query.is_glob() ? std::vector<FoundType>() : program.find_types(query, std::nullopt)) {
       if (found.type->is_typedef && found.type->as_record() != nullptr)
-        queries.emplace_back("::" + found.type->bare().name);
+        queries.emplace_back("::" + record_name(*found.type));
     }
   }
   return queries;

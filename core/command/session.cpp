@@ -27,6 +27,21 @@ void check_output_is_no_input(const Request& request, Host& host, const Program&
   }
 }
 
+// After abort() or a failed assert, the innermost frames are libc's.
+void select_frame(std::optional<uint64_t> wanted, Host& host, Program& program) {
+  if (wanted) {
+    if (!host.select_frame(*wanted)) fail("the core dump has no frame {}.", *wanted);
+    return;
+  }
+  constexpr uint64_t kDeepest = 64;
+  for (uint64_t depth = 0; depth < kDeepest && host.select_frame(depth); ++depth) {
+    const Module* module = program.module_at(host.pc().value_or(0));
+    if (module != nullptr && !is_language_runtime(module->image.path) && module->has_types())
+      return;
+  }
+  host.select_frame(0);
+}
+
 }  // namespace
 
 std::shared_ptr<Program> Session::program(Host& host) {
@@ -79,6 +94,7 @@ void Session::run_relayed(Host& host) {
     take_program(request);
     if (!host.process().is_readable())
       fail("{} could not load the core dump {}.", host.name(), request.options.core);
+    select_frame(request.options.frame, host, *program(host));
     status = run(request, host, console);
   } catch (...) {
     console.remark(fmt::format("padlens: {}\n", describe_current_exception()));

@@ -1,7 +1,5 @@
 #include "dwarf/type_finder.h"
 
-#include <absl/container/flat_hash_set.h>
-
 #include "dwarf/attributes.h"
 #include "support/memory.h"
 #include "support/namesakes.h"
@@ -20,29 +18,6 @@ bool has_fields(const Type& type, const TypeSketch& sketch) {
     const std::optional<Member> member = find_field(type, field.name);
     return member && (member->offset == field.offset || member->type->has_no_data());
   });
-}
-
-// A record with no name that a typedef stands for, or is an array of or a pointer to.
-struct Nameless {
-  Dwarf_Die record;
-  bool is_indirect = false;
-};
-
-std::optional<Nameless> nameless_behind(Dwarf_Die die) {
-  constexpr int kMostSteps = 4;
-  bool is_indirect = false;
-  for (int step = 0; step < kMostSteps; ++step) {
-    const std::optional<Dwarf_Die> target = die_of(die, DW_AT_type);
-    if (!target) break;
-    die = past_signature(*target);
-    const int tag = tag_of(die);
-    if (is_record_tag(tag) && text_of(die, DW_AT_name).empty()) return Nameless{die, is_indirect};
-    const bool is_step = tag == DW_TAG_pointer_type || tag == DW_TAG_array_type;
-    if (is_step ? std::exchange(is_indirect, true)
-                : tag != DW_TAG_const_type && tag != DW_TAG_volatile_type)
-      break;
-  }
-  return std::nullopt;
 }
 
 // Copies of a class differ where some units only declare one of its members' types.
@@ -72,6 +47,7 @@ void TypeFinder::keep_distinct(std::vector<FoundType>& found) const {
       });
       if (twin == later) continue;
       if (is_better_known(*next.type, *found[*twin].type)) std::swap(found[*twin], next);
+      std::ranges::move(next.aliases, std::back_inserter(found[*twin].aliases));
       next.type = nullptr;
     }
   }
@@ -218,37 +194,68 @@ std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::option
   return found;
 }
 
+std::optional<TypeFinder::Nameless> TypeFinder::nameless_behind(const Catalog::Entry& entry) const {
+  Dwarf_Die die = units_.die_at(entry.die);
+  constexpr int kMostSteps = 4;
+  bool is_indirect = false;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const std::optional<Dwarf_Die> target = die_of(die, DW_AT_type);
+    if (!target) break;
+    die = past_signature(*target);
+    const int tag = tag_of(die);
+    if (is_record_tag(tag) && text_of(die, DW_AT_name).empty())
+      return Nameless{&entry, die, is_indirect};
+    const bool is_step = tag == DW_TAG_pointer_type || tag == DW_TAG_array_type;
+    if (is_step ? std::exchange(is_indirect, true)
+                : tag != DW_TAG_const_type && tag != DW_TAG_volatile_type)
+      break;
+  }
+  return std::nullopt;
+}
+
+// A record goes by its first typedef, and by `*Handle` only if it has no plain one.
+void TypeFinder::add_nameless(std::vector<Nameless> all, std::vector<FoundType>& found) {
+  std::ranges::stable_partition(all, std::not_fn(&Nameless::is_indirect));
+  absl::flat_hash_map<DieAddress, size_t> by_die;
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, size_t> by_layout_and_line;
+  for (auto& [entry, record, is_indirect] : all) {
+    // A template's `pointer` names nothing.
+    if (is_indirect && entry->name.find('<') != std::string::npos) continue;
+    const Type* type = is_indirect ? types_.read(record) : type_for(*entry);
+    if (type->as_record() == nullptr) continue;
+    std::string name = is_indirect ? "*" + entry->name : entry->name;
+    // The plain typedef may be in another unit.
+    const std::pair identity(type->signature, number_of(record, DW_AT_decl_line).value_or(0));
+    const auto twin = is_indirect ? by_layout_and_line.find(identity) : by_layout_and_line.end();
+    const size_t index =
+        by_die
+            .try_emplace(address_of(record),
+                         twin != by_layout_and_line.end() ? twin->second : found.size())
+            .first->second;
+    if (index < found.size()) {
+      found[index].aliases.push_back(std::move(name));
+      continue;
+    }
+    if (!is_indirect) by_layout_and_line.try_emplace(identity, index);
+    found.push_back({std::move(name), type});
+  }
+}
+
 std::vector<FoundType> TypeFinder::records() {
   const std::vector<Catalog::Entry>& entries = everything().entries();
   std::vector<FoundType> found;
   reserve_large(found, entries.size());
-  std::vector<std::pair<const Catalog::Entry*, Nameless>> behind_typedefs;
+  std::vector<Nameless> behind_typedefs;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
     if (entry.name.empty()) continue;
     if (is_record_tag(entry.tag)) {
       if (const Type* type = type_for(entry); type->record) found.push_back({entry.name, type});
     } else if (entry.tag == DW_TAG_typedef) {
-      if (const auto nameless = nameless_behind(units_.die_at(entry.die)))
-        behind_typedefs.emplace_back(&entry, *nameless);
+      if (const auto nameless = nameless_behind(entry)) behind_typedefs.push_back(*nameless);
     }
   }
-  // Of a record's typedefs the first counts, and `*Handle` only if there is no plain one.
-  absl::flat_hash_set<DieAddress> named;
-  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> named_in_any_unit;
-  for (const bool indirect : {false, true}) {
-    for (auto& [entry, nameless] : behind_typedefs) {
-      if (nameless.is_indirect != indirect || !named.insert(address_of(nameless.record)).second)
-        continue;
-      const Type* type = indirect ? types_.read(nameless.record) : type_for(*entry);
-      const std::pair identity(type->signature,
-                               number_of(nameless.record, DW_AT_decl_line).value_or(0));
-      if (type->as_record() == nullptr || (indirect && named_in_any_unit.contains(identity)))
-        continue;
-      if (!indirect) named_in_any_unit.insert(identity);
-      found.push_back({indirect ? "*" + entry->name : entry->name, type});
-    }
-  }
+  add_nameless(std::move(behind_typedefs), found);
   keep_distinct(found);
   return found;
 }

@@ -26,6 +26,15 @@ class TypeFinder {
  private:
   using Entries = std::vector<const Catalog::Entry*>;
 
+  // A record with no name that a typedef stands for, or is an array of or a pointer to.
+  struct Nameless {
+    const Catalog::Entry* typedef_entry;
+    Dwarf_Die record;
+    bool is_indirect;
+  };
+
+  std::optional<Nameless> nameless_behind(const Catalog::Entry& entry) const;
+  void add_nameless(std::vector<Nameless> all, std::vector<FoundType>& found);
   const Catalog& everything();
   const Catalog& keep(const CatalogFilter& filter);
   Entries with_leaf(const std::string& leaf);

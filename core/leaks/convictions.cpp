@@ -16,8 +16,11 @@ Finding Convictions::describe(const Guess& guess, const Reading& reading) const 
   const Type& type = *guess.object.type;
   Finding finding{.type = &type,
                   .variable = guess.object.variable,
+                  .is_pointee = guess.object.is_pointee,
                   .function = guess.object.function,
                   .storage = guess.storage};
+  if (finding.is_pointee && finding.storage == "stack" && !guess.origin)
+    finding.function = scene_.function_holding(address_);
   if (guess.origin)
     finding.copied_into = container_ != nullptr ? container_->variable : "a byte buffer";
   if (reading.offset >= 0 &&
@@ -153,8 +156,11 @@ void Convictions::report_untyped_runs() {
   if (container_ != nullptr) {
     finding.type = container_->type;
     finding.variable = container_->variable;
+    finding.is_pointee = container_->is_pointee;
     finding.function = container_->function;
   }
+  if (finding.storage == "stack" && (container_ == nullptr || finding.is_pointee))
+    finding.function = scene_.function_holding(address_);
   result_.convictions.push_back(std::move(conviction));
 }
 

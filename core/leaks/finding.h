@@ -34,6 +34,7 @@ struct Finding {
   bool is_leak = false;        // Else a suspect.
   const Type* type = nullptr;  // Null if no type could be found for the bytes.
   std::string variable;
+  bool is_pointee = false;  // The variable only points to it.
   std::string function;
   std::string storage;  // "stack", "heap" or "global".
   std::string copied_into;

@@ -14,8 +14,13 @@ bool is_suppressed_by(const Finding& finding, const std::string& rule) {
   const auto matches = [&](const std::string& text) {
     return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
   };
-  if (rule.starts_with("type"))
-    return NameQuery(pattern).distance(finding.type_name()) || matches(finding.type_name());
+  if (rule.starts_with("type")) {
+    const auto is_it = [&](const std::string& name) {
+      return NameQuery(pattern).distance(name) || matches(name);
+    };
+    return is_it(finding.type_name()) ||
+           (finding.type != nullptr && is_it(finding.type->bare().name));
+  }
   const CallSite site = finding.site();
   if (rule.starts_with("function")) {
     return std::ranges::any_of(finding.backtrace, [&](const CallSite& call) {
@@ -32,17 +37,18 @@ bool is_suppressed_by(const Finding& finding, const std::string& rule) {
 
 uint16_t FindingLog::add(Finding finding) {
   const CallSite site = finding.site();
+  // A rule may name one caller of a shared helper, and must not hide another's leak.
+  finding.is_suppressed = std::ranges::any_of(options_.suppressions, [&](const std::string& rule) {
+    return is_suppressed_by(finding, rule);
+  });
   const auto key = std::tuple(finding.sink, site.function, site.place.file, site.place.line,
-                              finding.type_name());
+                              finding.type_name(), finding.is_suppressed);
   if (findings_.size() == protocol::kMostFindings && !numbers_.contains(key))
     fail("there are more than {} findings", protocol::kMostFindings);
   const auto [entry, is_new] = numbers_.try_emplace(key, findings_.size());
   if (is_new) findings_.emplace_back();
   Finding& known = findings_[entry->second];
   if (is_new || (finding.is_leak && !known.is_leak)) {
-    finding.is_suppressed = std::ranges::any_of(
-        options_.suppressions,
-        [&](const std::string& rule) { return is_suppressed_by(finding, rule); });
     finding.count = 1;
     known = std::move(finding);
     if (known.is_leak && !known.is_suppressed && options_.stops_at_findings)

@@ -14,7 +14,12 @@ constexpr size_t kLargestObject = 1 << 20;
 const Type& element_of(const Type& type) {
   if (type.is(Kind::kArray) && type.bare().element->size > 1)
     return element_of(*type.bare().element);
-  return type.kind == Kind::kAlias && !type.is_typedef ? element_of(*type.element) : type;
+  // A container's `element_type` or `value_type` would hide the user's own name.
+  const bool is_library_name =
+      type.name.starts_with("std::") || type.name.starts_with("__gnu_cxx::");
+  return type.kind == Kind::kAlias && (!type.is_typedef || is_library_name)
+             ? element_of(*type.element)
+             : type;
 }
 
 // The innermost member that holds all of the buffer: that, not what is around it, goes out.

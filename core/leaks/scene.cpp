@@ -49,14 +49,26 @@ std::string Scene::storage_of(uint64_t address) const {
                                                   : "heap";
 }
 
+std::pair<const Frame*, Module*> Scene::frame_holding(uint64_t address) const {
+  const auto frame = std::ranges::find_if(
+      frames_, [&](const Frame& candidate) { return address < candidate.cfa.value_or(0); });
+  if (frame == frames_.end()) return {};
+  return {&*frame, program_.module_at(frame->pc)};
+}
+
+std::string Scene::function_holding(uint64_t address) const {
+  const auto [frame, module] = frame_holding(address);
+  const Symbol* symbol =
+      module != nullptr ? module->info->symbol_at(frame->pc - module->bias.value_or(0)) : nullptr;
+  return symbol != nullptr ? demangled(symbol->name) : "";
+}
+
 std::optional<uint32_t> Scene::phase_at(uint64_t address) const {
   if (!is_on_stack(address))
     return program_.module_at(address) == nullptr
                ? std::optional<uint32_t>(address % protocol::kHeapPeriod)
                : std::nullopt;
-  const auto frame = std::ranges::find_if(
-      frames_, [&](const Frame& candidate) { return address < candidate.cfa.value_or(0); });
-  Module* module = frame != frames_.end() ? program_.module_at(frame->pc) : nullptr;
+  const auto [frame, module] = frame_holding(address);
   const Instrumenter::Frame* poisoned =
       module != nullptr
           ? instrumenter_.frame_of(*module->info, frame->pc - module->bias.value_or(0))
@@ -113,6 +125,7 @@ std::vector<LiveObject> Scene::objects_near(uint64_t buffer) const {
     if (module == nullptr || is_system_library(module->image.path) || !module->has_types())
       continue;
     frame.pc -= module->bias.value_or(0);
+    const size_t known = found.size();
     for (const Variable& local : module->info->locals(frame, module->bias.value_or(0))) {
       const LiveObject object{local.type, local.address, local.name, local.function};
       if (local.address && is_worth_a_look(*local.type)) found.push_back(object);
@@ -128,6 +141,13 @@ std::vector<LiveObject> Scene::objects_near(uint64_t buffer) const {
       } else {
         follow(object, 2, found);
       }
+    }
+    // A pointer that is optimised out may be to anything but the frame of a later call.
+    if (is_on_stack(buffer) && buffer < stack_pointer_of(frame)) {
+      const auto lost =
+          std::ranges::remove(found.begin() + static_cast<ptrdiff_t>(known), found.end(),
+                              std::optional<uint64_t>(), &LiveObject::address);
+      found.erase(lost.begin(), lost.end());
     }
   }
   return found;

@@ -25,11 +25,14 @@ class Scene {
   std::optional<uint32_t> phase_at(uint64_t address) const;
   bool is_on_stack(uint64_t address) const;
   std::string storage_of(uint64_t address) const;
+  // Of an address on the stack.
+  std::string function_holding(uint64_t address) const;
   std::vector<LiveObject> objects_near(uint64_t buffer) const;
   std::vector<CallSite> backtrace() const;
   std::vector<uint8_t> read(uint64_t address, size_t size) const;
 
  private:
+  std::pair<const Frame*, Module*> frame_holding(uint64_t address) const;
   std::optional<uint64_t> pointer_at(uint64_t address) const;
   void follow(const LiveObject& object, unsigned hops, std::vector<LiveObject>& found) const;
 

@@ -82,8 +82,9 @@ struct TypeSketch {
 struct FoundType {
   std::string name;
   const Type* type = nullptr;
-  unsigned distance = 0;  // See NameQuery.
-  std::string canonical;  // What namesakes share; see canonical_name.
+  unsigned distance = 0;             // See NameQuery.
+  std::vector<std::string> aliases;  // The other typedefs of a record that has no name.
+  std::string canonical;             // What namesakes share; see canonical_name.
 };
 
 class DebugInfo {

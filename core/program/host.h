@@ -97,6 +97,8 @@ class Host {
   virtual std::vector<ModuleImage> modules() = 0;
   virtual ProcessInfo process() { return {}; }
 
+  // Of the selected thread, counted as the debugger does. Returns false if there is no such frame.
+  virtual bool select_frame(uint64_t /*depth*/) { return false; }
   // Of the selected frame.
   virtual std::optional<uint64_t> pc() { return std::nullopt; }
   virtual std::vector<std::string> local_names() { return {}; }

@@ -36,6 +36,13 @@ bool is_system_library(const std::string& path) {
   return path.starts_with("/usr/lib") || path.starts_with("/lib");
 }
 
+bool is_language_runtime(const std::string& path) {
+  const std::string name = std::filesystem::path(path).filename();
+  const auto is_it = [&](std::string_view runtime) { return name.starts_with(runtime); };
+  return std::ranges::any_of(
+      std::array{"ld-", "libc.", "libm.", "libgcc_s.", "libstdc++.", "libc++"}, is_it);
+}
+
 bool Program::update(const std::vector<ModuleImage>& images) {
   const bool wants_more = std::ranges::any_of(by_path_, [](const auto& entry) {
     return entry.second.info && entry.second.info->has_incomplete_types();

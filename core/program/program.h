@@ -29,6 +29,8 @@ struct Module {
 };
 
 bool is_system_library(const std::string& path);
+// The loader, or a standard library of C or C++.
+bool is_language_runtime(const std::string& path);
 
 class Program : private Progress {
  public:

@@ -20,9 +20,9 @@ std::string mend_for(const Finding& finding) {
     return "these bytes were copied here from another buffer or object. Clear that one with memset "
            "before it is filled, or copy only what was set.";
   const Type& type = finding.source ? *finding.source->type : *finding.type;
-  const std::string name = finding.source             ? finding.source->name
-                           : finding.variable.empty() ? "object"
-                                                      : finding.variable;
+  const std::string name = finding.source                                   ? finding.source->name
+                           : finding.variable.empty() || finding.is_pointee ? "object"
+                                                                            : finding.variable;
   const bool only_padding = std::ranges::all_of(
       finding.parts, [](const UnsetPart& part) { return part.kind == "padding"; });
   if (!can_be_memset(type)) {

@@ -11,6 +11,10 @@
 namespace padlens {
 namespace {
 
+std::string json_list(const std::vector<std::string>& texts) {
+  return Json(texts).dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
 void write_members(const std::vector<ScannedMember>& members, size_t indent, std::string& out) {
   out += '[';
   for (const ScannedMember& member : members) {
@@ -57,6 +61,7 @@ std::vector<ScannedMember> read_members(const nlohmann::json& list, unsigned dep
 ScannedType read_type(const nlohmann::json& item) {
   return {.name = item.at("type"),
           .canonical = canonical_name(item.at("type").get_ref<const std::string&>()),
+          .aliases = item.value("aliases", std::vector<std::string>()),
           .kind = item.at("kind"),
           .size = number_at(item, "size"),
           .align = static_cast<uint32_t>(number_at(item, "align")),
@@ -75,8 +80,7 @@ std::string write_scan(const std::vector<ScannedType>& types,
                        const std::vector<std::string>& broken_budgets) {
   std::string out = fmt::format("{{\n \"format\": {},\n", kJsonFormat);
   if (!broken_budgets.empty())
-    out += fmt::format(" \"broken_budgets\": {},\n",
-                       Json(broken_budgets).dump(-1, ' ', true, Json::error_handler_t::replace));
+    out += fmt::format(" \"broken_budgets\": {},\n", json_list(broken_budgets));
   out += " \"types\": [";
   for (const ScannedType& type : types) {
     out += fmt::format(
@@ -86,6 +90,7 @@ std::string write_scan(const std::vector<ScannedType>& types,
         type.padding.count(), type.best_size ? std::to_string(*type.best_size) : "null");
     if (!type.unknown.is_zero())
       out += fmt::format(R"( "unknown_bits": {},)", type.unknown.count());
+    if (!type.aliases.empty()) out += fmt::format(R"( "aliases": {},)", json_list(type.aliases));
     if (type.has_namesake) out += R"( "has_namesake": true,)";
     out += fmt::format("\n   \"file\": {}, \"line\": {},\n   \"members\": ",
                        json_string(type.place.file), type.place.line);

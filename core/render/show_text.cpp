@@ -179,9 +179,11 @@ void print_totals(const Table& table, Page& page) {
   }
   if (table.best_size) {
     const Type& record = type.innermost();
-    totals +=
-        fmt::format(" Reordered, {} takes {}.",
-                    record.is_anonymous ? "it" : short_type_name(record.name), *table.best_size);
+    totals += fmt::format(" Reordered, {} takes {}.",
+                          !record.is_anonymous    ? short_type_name(record.name)
+                          : type.is(Kind::kArray) ? "each element"
+                                                  : "it",
+                          *table.best_size);
   }
   page.blank_line();
   page.paragraph(totals);

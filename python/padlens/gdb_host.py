@@ -143,6 +143,13 @@ class GdbHost(Host):
             "",
         )
 
+    def select_frame(self, depth: int) -> bool:
+        try:
+            gdb.execute(f"select-frame level {depth}")
+        except gdb.error:
+            return False
+        return True
+
     def pc(self) -> int | None:
         return _call_site(gdb.selected_frame())
 
