@@ -1,43 +1,21 @@
-"""`leaks` on programs whose answers are known, and `diff` of two values."""
+"""`leaks` from the shell, on programs whose answers are known."""
 
 import json
-import re
 import signal
 
 import pytest
+from leaky import LEAKY, PRELUDE
 from support import (
     FIXTURES,
-    MAIN_DEBUGGERS,
     PYTHON_DBG,
     build,
-    debug,
     error,
     flat,
     padlens,
-    parse,
     run,
 )
 
 CASES = json.loads((FIXTURES / "leaks/expected.json").read_text())
-PRELUDE = """
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-struct Packet { char kind; long value; };
-"""
-LEAKY = (
-    PRELUDE
-    + """
-int main(void) {
-    struct Packet packet;
-    packet.kind = 'k';
-    packet.value = -2;
-    for (int i = 0; i < 3; i++)
-        write(1, &packet, sizeof packet);
-    return 0;
-}"""
-)
 
 
 def leaks(folder, *words, status, **options):
@@ -236,31 +214,6 @@ def test_a_clean_real_program(tmp_path):
     )
 
 
-@pytest.mark.parametrize("debugger", [*MAIN_DEBUGGERS, "lldb-14", "gdb-new"])
-def test_a_debugger_stops_at_the_sink_and_goes_on(debugger, tmp_path):
-    program = build(tmp_path, LEAKY.replace("write(1,", 'write(fileno(fopen("/dev/null", "w")),'))
-    commands = ["layout leaks", "layout packet", "continue", "layout leaks report --json"]
-    stopped, marked, _, summary = debug(debugger, program, commands, start=False)
-    assert "leak: Packet packet reaches write at source.c:13" in flat(stopped)
-    assert "never written" in stopped and "never written" in marked
-    assert parse(summary)["leaks"][0]["count"] == 3
-
-
-@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
-def test_two_values_that_differ_only_in_padding(debugger, tmp_path):
-    source = (
-        PRELUDE
-        + """struct Packet a = {1, 2}, b = {1, 2}, c = {1, 3};
-    void stop_here(void) {}
-    int main(void) { ((char *)&b)[3] = 9; stop_here(); }"""
-    )
-    looks = ["layout diff a b", "layout diff a (*(struct Packet *) &c)", "layout diff a a"]
-    padding, member, same = map(flat, debug(debugger, build(tmp_path, source), looks))
-    assert "only in padding" in padding and "memcmp" in padding
-    assert "value" in member and "only in padding" not in member
-    assert "identical" in same
-
-
 def test_the_mend_names_the_object_that_the_holes_were_copied_from(tmp_path):
     source = (
         PRELUDE
@@ -339,66 +292,6 @@ def test_threads_that_leak_at_once_are_all_counted(tmp_path):
     assert leaks(tmp_path, "--", build(tmp_path, source), status=1)[0]["leaks"][0]["count"] == 4000
 
 
-STEPPED = """#include <unistd.h>
-struct Packet { char kind; long value; };
-__attribute__((noinline)) int with(int n) {
-    struct Packet packet;
-    packet.kind = 4; /* five */
-    return pipe((int *)&packet.value) + n; /* six */
-}
-__attribute__((noinline)) int without(void) {
-    struct Packet packet;
-    packet.kind = 4; /* ten */
-    return pipe((int *)&packet.value); /* eleven */
-}
-int main(void) {
-    int sum = with(0);
-    sum += without();
-    return sum;
-}"""
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
-@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
-def test_stepping_through_watched_functions(debugger, compiler, tmp_path):
-    program = build(tmp_path, STEPPED, compiler=compiler)
-    commands = ["b source.c:14", "b source.c:15", "layout leaks", "step", "next", "continue"]
-    commands += ["step", "next", "next"]
-    commands.append("layout leaks report --json")
-    *steps, summary = debug(debugger, program, commands, start=False)[3:]
-    current = re.findall(r"(?m)^(?:-> +\d+ *|\d+)\t.*/\* (\w+) \*/", "\n".join(steps))
-    assert current == ["five", "six", "ten", "eleven"]
-    assert parse(summary)["watched"]["functions"] == 2
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
-def test_a_breakpoint_that_is_set_during_the_run(debugger, level, compiler, tmp_path):
-    program = build(tmp_path, STEPPED, level, compiler=compiler)
-    commands = ["b main", "layout leaks", "b with", "b without", "continue", "continue", "continue"]
-    first, second, end = debug(debugger, program, commands, start=False)[4:]
-    assert re.search(r"(?is)breakpoint \d.*with\b", first), first
-    assert re.search(r"(?is)breakpoint \d.*without", second), second
-    assert re.search("exited normally|status = 0", end), end
-
-
-def test_a_diff_of_values_says_when_it_lists_only_some(tmp_path):
-    source = (
-        PRELUDE
-        + """struct Packet a[70], b[70];
-    void stop_here(void) {}
-    int main(void) { for (int i = 0; i < 70; i++) b[i].value = -1; stop_here(); }"""
-    )
-    looks = ["layout diff a b", "layout diff a b --all --json"]
-    some, every = debug("gdb-13", build(tmp_path, source), looks)
-    assert "[49].value" in some and "[50].value" not in some and "There are more" in some
-    assert [item["name"] for item in parse(every)["differences"]] == [
-        f"[{i}].value" for i in range(70)
-    ]
-    assert not parse(every)["has_more"]
-
-
 def test_a_rule_for_one_caller_hides_no_other(tmp_path):
     source = (
         PRELUDE
@@ -443,22 +336,3 @@ def test_a_smart_pointer_does_not_hide_the_type(tmp_path):
     )
     found, _ = leaks(tmp_path, "--", build(tmp_path, source, compiler="g++"), status=1)
     assert found["leaks"][0]["type"] == "Message"
-
-
-@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
-def test_the_way_to_step_on_from_a_leak(debugger, tmp_path):
-    program = build(tmp_path, LEAKY.replace("write(1,", 'write(fileno(fopen("/dev/null", "w")),'))
-    stopped, _, back = debug(debugger, program, ["layout leaks", "down", "finish"], start=False)
-    assert "`down` and `finish`" in flat(stopped) and re.search(
-        r"main.* at \S*source.c:1[23]", back
-    )
-
-
-def test_a_diff_of_library_types_shows_what_they_hold(tmp_path):
-    source = """#include <string>
-    #include <variant>
-    struct Both { std::string text; std::variant<char, double> choice; } a{"short", 2.5}, b{"shore", 'c'};
-    void stop_here() {} int main() { stop_here(); }"""
-    (said,) = debug("gdb-13", build(tmp_path, source, compiler="g++"), ["layout diff a b --json"])
-    members = {item["name"]: item["values"] for item in parse(said)["differences"]}
-    assert members == {"text": ['"short"', '"shore"'], "choice": ["2.5", "99 'c'"]}

@@ -1,0 +1,21 @@
+"""Sources that several tests of `leaks` start from."""
+
+PRELUDE = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+struct Packet { char kind; long value; };
+"""
+LEAKY = (
+    PRELUDE
+    + """
+int main(void) {
+    struct Packet packet;
+    packet.kind = 'k';
+    packet.value = -2;
+    for (int i = 0; i < 3; i++)
+        write(1, &packet, sizeof packet);
+    return 0;
+}"""
+)
