@@ -13,7 +13,25 @@ if TYPE_CHECKING:
     from .results import Hole, Member
 
 
-class Layout:
+class HasMembers:
+    """Gives `members` by name, and to iterate over."""
+
+    members: tuple[Member, ...]
+
+    def __getitem__(self, name: str) -> Member:
+        for member in self.members:
+            if member.name == name:
+                return member
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[Member]:
+        return iter(self.members)
+
+    def __contains__(self, name: str) -> bool:
+        return any(member.name == name for member in self.members)
+
+
+class Layout(HasMembers):
     """The members, holes and masks of a type or of one value. `str()` gives the table.
 
     A mask has a byte for each byte of the object. Masks, `data` and `holes` are None for
@@ -50,7 +68,7 @@ class Layout:
         return self.json.get("address")
 
     @cached_property
-    def members(self) -> tuple[Member, ...]:
+    def members(self) -> tuple[Member, ...]:  # type: ignore[override]
         from .results import Member
 
         return tuple(map(Member.from_json, self.json["members"]))
@@ -83,17 +101,6 @@ class Layout:
     @property
     def unavailable_mask(self) -> bytes | None:
         return self._bytes("unavailable_mask")
-
-    def __getitem__(self, name: str) -> Member:
-        from .results import member_named
-
-        return member_named(self.members, name)
-
-    def __iter__(self) -> Iterator[Member]:
-        return iter(self.members)
-
-    def __contains__(self, name: str) -> bool:
-        return any(member.name == name for member in self.members)
 
     def __str__(self) -> str:
         return self._text()

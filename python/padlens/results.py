@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from .layout import HasMembers
+
 
 @dataclass(frozen=True)
-class Member:
+class Member(HasMembers):
     """A field, base, vtable pointer or array element."""
 
     name: str
@@ -36,15 +37,6 @@ class Member:
             node.get("stride"),
         )
 
-    def __getitem__(self, name: str) -> Member:
-        return member_named(self.members, name)
-
-    def __iter__(self) -> Iterator[Member]:
-        return iter(self.members)
-
-    def __contains__(self, name: str) -> bool:
-        return any(member.name == name for member in self.members)
-
 
 @dataclass(frozen=True)
 class Hole:
@@ -54,10 +46,3 @@ class Hole:
     bit_size: int
     content: str | None = None
     """For a value: "zero", "unavailable", or what the bits look like."""
-
-
-def member_named(members: tuple[Member, ...], name: str) -> Member:
-    for member in members:
-        if member.name == name:
-            return member
-    raise KeyError(name)
