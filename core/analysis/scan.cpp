@@ -59,9 +59,7 @@ bool may_share_name(const FoundType& found) {
 
 bool holds(const Type& type, const NameQuery& part, absl::flat_hash_set<const Type*>& seen) {
   const auto is_or_holds = [&](const Type& inner) {
-    const bool is_it =
-        (part.is_glob() || leaf_name(inner.name) == part.leaf()) && part.distance(inner.name);
-    return is_it || (seen.insert(&inner).second && holds(inner, part, seen));
+    return part.fits(inner.name) || (seen.insert(&inner).second && holds(inner, part, seen));
   };
   if (type.element != nullptr) return is_or_holds(*type.element);
   return type.record && std::ranges::any_of(type.record->members, [&](const Member& member) {

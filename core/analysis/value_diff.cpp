@@ -38,26 +38,25 @@ class Lister {
          holders_of(*left_.type, bit, use == Use::kPadding ? nullptr : has_library_rule)) {
       // In a union, another member may start at any bit.
       listed_end = std::min(listed_end, holder.in_union ? bit : holder.range.end());
-      ValueDiff::Difference next = describe(holder, bit, is_unused);
-      if (!names_.insert(next.name).second) continue;
+      std::string name = (is_unused ? "unused part of " : "") + holder.text();
+      if (!names_.insert(name).second) continue;
       diff_.has_more |= diff_.differences.size() == most_;
-      if (!diff_.has_more) diff_.differences.push_back(std::move(next));
+      if (!diff_.has_more)
+        diff_.differences.push_back(describe(std::move(name), holder, bit, is_unused));
     }
   }
 
  private:
-  ValueDiff::Difference describe(const Holder& holder, Bits bit, bool is_unused) const {
+  ValueDiff::Difference describe(std::string name, const Holder& holder, Bits bit,
+                                 bool is_unused) const {
     const bool is_opaque = holder.type != nullptr && holder.type->innermost().kind == Kind::kOpaque;
     ValueDiff::Difference next{is_unused                ? "unused"
                                : holder.type == nullptr ? "padding"
                                : is_opaque              ? "unknown"
                                                         : "member",
-                               holder.text(), holder.range};
-    if (is_unused) {
+                               std::move(name), holder.range};
+    if (is_unused)
       next.range = BitRange::between(Bits::of_bytes(bit.floor_bytes()), holder.range.end());
-      next.name = "unused part of " + next.name;
-    }
-    if (names_.contains(next.name)) return next;
     for (size_t side = 0; const Object* object : {&left_, &right_}) {
       next.values.at(side++) =
           next.kind == "member"

@@ -26,9 +26,7 @@ std::vector<ScannedType> scan_modules(Program& program,
 
 bool matches_name(const ScannedType& type, const std::vector<NameQuery>& queries) {
   return std::ranges::any_of(queries, [&](const NameQuery& query) {
-    const auto fits = [&](const std::string& name) {
-      return (query.is_glob() || leaf_name(name) == query.leaf()) && query.distance(name);
-    };
+    const auto fits = [&](const std::string& name) { return query.fits(name); };
     return fits(type.name) || std::ranges::any_of(type.aliases, fits);
   });
 }

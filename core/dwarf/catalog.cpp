@@ -107,13 +107,11 @@ void Catalog::merge(std::vector<Worker>& workers) {
     std::ranges::inplace_merge(all, all.begin() + known, {},
                                [](const Worker::Found* next) { return next->entry.unit; });
   }
-  const bool may_have_copies = std::ranges::none_of(
-      workers, [&](const Worker& worker) { return worker.found.size() == all.size(); });
-  absl::flat_hash_map<uint64_t, size_t> seen(may_have_copies ? all.size() : 0);
+  absl::flat_hash_map<uint64_t, size_t> seen;
   std::vector<bool> holds_entry(copies_.size());
   reserve_large(entries_, all.size());
   for (Worker::Found* next : all) {
-    *next->merged = may_have_copies && next->fingerprint != 0
+    *next->merged = next->fingerprint != 0
                         ? seen.try_emplace(next->fingerprint, entries_.size()).first->second
                         : entries_.size();
     if (*next->merged != entries_.size()) continue;

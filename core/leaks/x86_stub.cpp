@@ -160,7 +160,6 @@ class Assembler {
     number(value, 4);
   }
 
-  // Every register is kept: gcc knows which ones a static function leaves alone.
   void poison(const FramePoison& frame, const Patch& patch, const Poison& poison,
               uint64_t table_address) {
     const uint32_t taken = 8 + patch.saved_bytes;

@@ -40,6 +40,10 @@ class NameQuery {
   const std::string& text() const { return text_; }
   // Lower is better: 0 is exact, and more leaves out default arguments or namespaces.
   std::optional<unsigned> distance(std::string_view qualified) const;
+  // Whether it has a distance. Quick for a name with another leaf.
+  bool fits(std::string_view qualified) const {
+    return (is_glob_ || leaf_name(qualified) == leaf_) && distance(qualified);
+  }
   // Whether it fits once inner scopes are left out too, as source does with an inline namespace.
   bool fits_without_inner_scopes(std::string_view qualified) const;
 

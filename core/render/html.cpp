@@ -61,9 +61,8 @@ Json entry_json(const std::string& name, const Type& type, std::optional<uint64_
 }
 
 std::string page_with(const std::string& title, Json entries) {
-  const std::string data =
-      Json{{"title", printable(title)}, {"drawn", kDrawnBytes}, {"types", std::move(entries)}}.dump(
-          -1, ' ', true, Json::error_handler_t::replace);
+  const std::string data = json_line(
+      {{"title", printable(title)}, {"drawn", kDrawnBytes}, {"types", std::move(entries)}});
   constexpr std::string_view kSlot = "/*DATA*/";
   const size_t slot = kPageTemplate.find(kSlot);
   std::string page(kPageTemplate.substr(0, slot));

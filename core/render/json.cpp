@@ -43,13 +43,15 @@ std::string json_text(const Json& body) {
   return fmt::format("{{\n \"format\": {},{}\n", kJsonFormat, std::string_view(text).substr(1));
 }
 
+std::string json_line(const Json& value) {
+  return value.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
 std::string json_string(const std::string& text) {
   const auto is_plain = [](char letter) {
     return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
   };
-  return std::ranges::all_of(text, is_plain)
-             ? '"' + text + '"'
-             : Json(text).dump(-1, ' ', true, Json::error_handler_t::replace);
+  return std::ranges::all_of(text, is_plain) ? '"' + text + '"' : json_line(text);
 }
 
 Json show_json(const Object& object, const MemberNode& tree) {

@@ -16,6 +16,8 @@ constexpr int kJsonFormat = 1;
 // escaped.
 std::string json_text(const Json& body);
 
+// The same escaping, on one line and with no "format".
+std::string json_line(const Json& value);
 std::string json_string(const std::string& text);
 
 Json show_json(const Object& object, const MemberNode& tree);

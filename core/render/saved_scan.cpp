@@ -11,10 +11,6 @@
 namespace padlens {
 namespace {
 
-std::string json_list(const std::vector<std::string>& texts) {
-  return Json(texts).dump(-1, ' ', true, Json::error_handler_t::replace);
-}
-
 void write_members(const std::vector<ScannedMember>& members, size_t indent, std::string& out) {
   out += '[';
   for (const ScannedMember& member : members) {
@@ -80,7 +76,7 @@ std::string write_scan(const std::vector<ScannedType>& types,
                        const std::vector<std::string>& broken_budgets) {
   std::string out = fmt::format("{{\n \"format\": {},\n", kJsonFormat);
   if (!broken_budgets.empty())
-    out += fmt::format(" \"broken_budgets\": {},\n", json_list(broken_budgets));
+    out += fmt::format(" \"broken_budgets\": {},\n", json_line(broken_budgets));
   out += " \"types\": [";
   for (const ScannedType& type : types) {
     out += fmt::format(
@@ -90,7 +86,7 @@ std::string write_scan(const std::vector<ScannedType>& types,
         type.padding.count(), type.best_size ? std::to_string(*type.best_size) : "null");
     if (!type.unknown.is_zero())
       out += fmt::format(R"( "unknown_bits": {},)", type.unknown.count());
-    if (!type.aliases.empty()) out += fmt::format(R"( "aliases": {},)", json_list(type.aliases));
+    if (!type.aliases.empty()) out += fmt::format(R"( "aliases": {},)", json_line(type.aliases));
     if (type.has_namesake) out += R"( "has_namesake": true,)";
     out += fmt::format("\n   \"file\": {}, \"line\": {},\n   \"members\": ",
                        json_string(type.place.file), type.place.line);
