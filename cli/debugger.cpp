@@ -7,6 +7,7 @@
 #include "program/core_file.h"
 #include "support/error.h"
 #include "support/process.h"
+#include "support/scratch_folder.h"
 
 namespace padlens {
 namespace {

@@ -1,6 +1,7 @@
 // The process side of LldbHost: modules, frames and memory.
 #include "lldb_host.h"
 
+#include <absl/strings/str_replace.h>
 #include <dlfcn.h>
 
 #include <array>
@@ -70,6 +71,12 @@ std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::str
   lldb::SBCommandReturnObject result;
   debugger.GetCommandInterpreter().HandleCommand(command.c_str(), result, false);
   return result.Succeeded() ? std::optional(text_of(result.GetOutput())) : std::nullopt;
+}
+
+std::string lldb_quoted(std::string_view word) {
+  return "\"" +
+         absl::StrReplaceAll(std::string(word), {{"\\", "\\\\"}, {"\"", "\\\""}, {"`", "\\`"}}) +
+         "\"";
 }
 
 LldbHost::LldbHost(const lldb::SBDebugger& debugger)
@@ -194,18 +201,27 @@ std::vector<ThreadStack> LldbHost::stacks(size_t most_frames) {
   return stacks;
 }
 
+std::optional<std::string> LldbHost::launch_variable(const std::string& name) {
+  const char* value = target_.GetEnvironment().Get(name.c_str());
+  return value != nullptr ? std::optional(value) : std::nullopt;
+}
+
+void LldbHost::set_launch_variable(const std::string& name,
+                                   const std::optional<std::string>& value) {
+  run_command(debugger_, "settings remove target.env-vars " + name);
+  // A value that LLDB's own environment gives needs no setting.
+  if (!value || launch_variable(name) == value) return;
+  run_command(debugger_, "settings append target.env-vars " + lldb_quoted(name + "=" + *value));
+}
+
 void LldbHost::watch(const WatchSetup& setup) {
   // LLDB calls back long after this command, so these outlive it.
   static WatchSetup current;
   static lldb::SBBreakpoint stop;
-  for (const auto& [name, value] : current.environment)
-    run_command(debugger_, "settings remove target.env-vars " + name);
   if (stop.IsValid()) stop.GetTarget().BreakpointDelete(stop.GetID());
   current = setup;
   stop = lldb::SBBreakpoint();
   if (setup.stop_function.empty()) return;
-  for (const auto& [name, value] : setup.environment)
-    run_command(debugger_, fmt::format("settings append target.env-vars \"{}={}\"", name, value));
   stop = target_.BreakpointCreateByName(setup.stop_function.c_str());
   stop.SetCallback(on_watch_stop, &current);
 }

@@ -10,6 +10,9 @@ namespace padlens {
 // Runs an LLDB command quietly; nothing if it fails.
 std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command);
 
+// As one word of an LLDB command.
+std::string lldb_quoted(std::string_view word);
+
 // Lives for one command.
 class LldbHost final : public Host {
  public:
@@ -28,6 +31,9 @@ class LldbHost final : public Host {
   size_t read(uint64_t address, std::span<uint8_t> out) override;
   std::vector<Region> regions() override;
   std::vector<ThreadStack> stacks(size_t most_frames) override;
+  std::optional<std::string> launch_variable(const std::string& name) override;
+  void set_launch_variable(const std::string& name,
+                           const std::optional<std::string>& value) override;
   void watch(const WatchSetup& setup) override;
   void launch(const std::string& arguments) override;
 

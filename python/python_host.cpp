@@ -142,8 +142,17 @@ std::vector<ThreadStack> PythonHost::stacks(size_t most_frames) {
   return stacks;
 }
 
+std::optional<std::string> PythonHost::launch_variable(const std::string& name) {
+  return call<std::optional<std::string>>(host_, "launch_variable", name);
+}
+
+void PythonHost::set_launch_variable(const std::string& name,
+                                     const std::optional<std::string>& value) {
+  call(host_, "set_launch_variable", name, value ? std::optional(py::bytes(*value)) : std::nullopt);
+}
+
 void PythonHost::watch(const WatchSetup& setup) {
-  call(host_, "watch", setup.environment, setup.stop_function, setup.on_stop);
+  call(host_, "watch", setup.program_variable, setup.stop_function, setup.on_stop);
 }
 
 void PythonHost::launch(const std::string& arguments) { call(host_, "launch", arguments); }

@@ -1,23 +1,28 @@
-// Poisons fresh heap blocks. `new` comes through malloc.
-#include <malloc.h>
+#include "heap.h"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
+#include "real_functions.h"
 #include "runtime.h"
 
 namespace padlens::runtime {
 namespace {
 
-// To the end of what the block can hold, as realloc may grow it into that with no move.
-void* poisoned(void* block, size_t from) {
-  if (block == nullptr || shared == nullptr) return block;
-  const size_t usable = malloc_usable_size(block);
+// An allocator need not define malloc_usable_size, and glibc's would then misread its blocks.
+bool has_usable_size = false;
+// An allocator's calloc may call its malloc, and know that such a block is still zero.
+__attribute__((tls_model("initial-exec"))) constinit thread_local bool is_in_calloc = false;
+
+// Poisons from `from` on. Where the allocator tells, it goes on past `size` to the end of the
+// block, since realloc may later grow the block into that with no move.
+void* poisoned(void* block, size_t from, size_t size) {
+  if (block == nullptr || shared == nullptr || is_in_calloc) return block;
+  const size_t end = has_usable_size ? REAL(malloc_usable_size)(block) : size;
   tally(shared->allocations);
-  if (usable > from + protocol::kHeapPoisonCap) tally(shared->capped_allocations);
+  if (end > from + protocol::kHeapPoisonCap) tally(shared->capped_allocations);
   auto* at = static_cast<uint8_t*>(block) + from;
-  for (size_t left = std::min(usable - std::min(from, usable), protocol::kHeapPoisonCap);
-       left > 0;) {
+  for (size_t left = std::min(end - std::min(from, end), protocol::kHeapPoisonCap); left > 0;) {
     const size_t phase = reinterpret_cast<uintptr_t>(at) % protocol::kHeapPeriod;
     size_t count = std::min(left, protocol::kHeapPeriod - phase);
     // A size that the compiler can bound becomes `rep movs`, which is slow for small blocks.
@@ -30,37 +35,52 @@ void* poisoned(void* block, size_t from) {
 }
 
 }  // namespace
-}  // namespace padlens::runtime
 
-using padlens::runtime::next;
-using padlens::runtime::poisoned;
+bool start_heap() {
+  has_usable_size = std::ranges::all_of(
+      std::array{Real::malloc, Real::realloc, Real::aligned_alloc, Real::memalign,
+                 Real::posix_memalign},
+      [](Real function) {
+        return is_same_module(real_function(function), real_function(Real::malloc_usable_size));
+      });
+  // Only the main program comes before us, and find_export passes over our own definition.
+  const void* first = find_export("malloc");
+  return first == real_function(Real::malloc);
+}
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones.
-PADLENS_EXPORT void* malloc(size_t size) noexcept {
-  static decltype(&malloc) real;
-  return poisoned(next(real, "malloc")(size), 0);
+PADLENS_EXPORT void* malloc(size_t size) noexcept { return poisoned(REAL(malloc)(size), 0, size); }
+
+PADLENS_EXPORT void* calloc(size_t count, size_t size) noexcept {
+  const auto real = REAL(calloc);
+  if (real == nullptr) return nullptr;  // See find_real_functions.
+  const bool was_in_calloc = std::exchange(is_in_calloc, true);
+  void* block = real(count, size);
+  is_in_calloc = was_in_calloc;
+  return block;
 }
 
 PADLENS_EXPORT void* realloc(void* block, size_t size) noexcept {
-  static decltype(&realloc) real;
-  const size_t kept = block != nullptr ? malloc_usable_size(block) : 0;
-  return poisoned(next(real, "realloc")(block, size), kept);
+  // With no way to know the old size, any byte of the new block may be one that was kept.
+  const size_t kept = block == nullptr  ? 0
+                      : has_usable_size ? REAL(malloc_usable_size)(block)
+                                        : size;
+  return poisoned(REAL(realloc)(block, size), kept, size);
 }
 
 PADLENS_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
-  static decltype(&aligned_alloc) real;
-  return poisoned(next(real, "aligned_alloc")(alignment, size), 0);
+  return poisoned(REAL(aligned_alloc)(alignment, size), 0, size);
 }
 
 PADLENS_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
-  static decltype(&memalign) real;
-  return poisoned(next(real, "memalign")(alignment, size), 0);
+  return poisoned(REAL(memalign)(alignment, size), 0, size);
 }
 
 PADLENS_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
-  static int (*real)(void**, size_t, size_t);
-  const int error = next(real, "posix_memalign")(block, alignment, size);
-  if (error == 0) poisoned(*block, 0);
+  const int error = REAL(posix_memalign)(block, alignment, size);
+  if (error == 0) poisoned(*block, 0, size);
   return error;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+}  // namespace padlens::runtime

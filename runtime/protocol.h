@@ -6,14 +6,22 @@
 // few times, and from then on applies the probes that it was given.
 #pragma once
 
+#include <sys/un.h>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace padlens::protocol {
 
 constexpr const char* kSharedFileVariable = "PADLENS_LEAKS";
+// If this is set, only the program at this path is watched. Any other, such as the shell through
+// which GDB starts it, only hands the runtime on.
+constexpr const char* kProgramVariable = "PADLENS_LEAKS_PROGRAM";
+static_assert(std::string_view(kProgramVariable).starts_with(kSharedFileVariable),
+              "the runtime finds both in an environment by this prefix");
 constexpr const char* kStopFunction = "padlens_leak_found";
 
 // The table follows a recurrence of order three over 113 symbols. So three bytes give their place
@@ -34,10 +42,11 @@ constexpr size_t kExaminedBytes = 256 << 10;
 constexpr size_t kMostFindings = 4096;
 constexpr size_t kMostFrames = 24;
 constexpr size_t kMostProbes = 48;
-constexpr size_t kMostStubAreas = 64;
+// How many calls, from the innermost, tell one path to a sink from another.
+constexpr size_t kPathDepth = 4;
 
 struct Shared {
-  std::array<char, 108> socket_path;
+  sockaddr_un socket;
   std::array<int8_t, 256> digit_of;  // Negative for a byte that is no poison.
   std::atomic<uint64_t> sink_calls;
   std::atomic<uint64_t> allocations;
@@ -45,6 +54,7 @@ struct Shared {
   std::atomic<uint64_t> programs_started;
   std::atomic<uint64_t> unasked;  // Buffers with poison in them that no question was left for.
   std::atomic<uint64_t> unanswered;
+  std::atomic<uint64_t> sandboxed;  // Buffers that went out after a seccomp filter was set.
   std::array<std::atomic<uint64_t>, kMostFindings> counts;
   std::array<uint8_t, kTableSize> table;
 
@@ -60,6 +70,7 @@ struct Shared {
   }
 };
 
+// Where buffers from one call path hold a known leak, so that the runtime can count its repeats.
 struct Probe {
   enum class Mode : uint8_t {
     kFixed,      // Each repeat holds the table at `phase`.
@@ -73,13 +84,8 @@ struct Probe {
   uint32_t length = 0;
   uint32_t stride = 0;  // Zero if it does not repeat.
   uint32_t phase = 0;
-  uint32_t buffer_size = 0;  // If not zero, it applies to no other.
   uint16_t finding = 0;
   Mode mode = Mode::kFixed;
-  // The bits that belong to the same hole in the bytes before and after.
-  uint8_t bits_before = 0;
-  uint8_t bits_after = 0;
-  bool is_for_once = false;
 
   bool operator==(const Probe&) const = default;
 
@@ -98,52 +104,106 @@ struct Probe {
 };
 
 // DWARF's numbers for rbx, rbp and r12 to r15: those that survive a call.
-constexpr std::array<int, 6> kSavedRegisters = {3, 6, 12, 13, 14, 15};
+constexpr std::array<unsigned, 6> kSavedRegisters = {3, 6, 12, 13, 14, 15};
+constexpr unsigned kFramePointer = 6;
 constexpr unsigned kStackPointer = 7;
 
-struct Caller {
+// The runtime does not unwind. The watcher does, from these, and a bad stack cannot hurt it.
+struct Registers {
+  uint64_t pc;
+  uint64_t stack_pointer;
+  std::array<uint64_t, kSavedRegisters.size()> saved;
+};
+
+// One call on a path to a sink, and what its call frame information says of the way to the next.
+struct PathStep {
+  uint64_t return_address;
+  int32_t cfa_offset;  // From rbp or rsp to the canonical frame address.
+  int16_t rbp_offset;  // From there to the caller's rbp, or zero if the register still holds it.
+  bool is_from_rbp;
+};
+
+struct Path {
+  uint32_t depth;
+  // A named sink is itself the first step.
+  std::array<PathStep, kPathDepth + 1> steps;
+};
+
+// Stubs lie in an area of the runtime's own image, so that its unwind table covers them. For each
+// granule of their code, the address kStubAreaSize further on holds a StubUnwinding.
+constexpr size_t kStubAreaSize = 16 << 20;
+struct StubUnwinding {
+  uint64_t return_address;  // The end of the instruction that the stub stands in for.
+  uint64_t stack_distance;  // How far rsp is below where it was before that instruction.
+};
+constexpr size_t kStubGranule = sizeof(StubUnwinding);
+
+// What stubs have taken in one process. A forked child inherits it with the stubs.
+struct StubUsage {
+  uint64_t area_bytes;
+  uint64_t slot_pages;
+};
+
+struct ModulesLoaded {
+  bool malloc_is_replaced;
+  uint64_t shared_address;
+  uint64_t stub_area;
+  uint64_t named_sink_entry;
+  uint64_t program_break;
+  StubUsage usage;
+};
+
+struct BufferAtSink {
+  std::array<char, 32> sink;  // Empty for a named one.
+  uint32_t named_sink;
+  uint64_t buffer;
+  uint64_t length;
+  // How often this call has sent bytes that looked like the start of a run, and were none. Among
+  // enough random data, a short run turns up by chance.
+  uint64_t near_misses;
+  Registers registers;
+  // These mark the first frame that is the program's and not the runtime's.
   uint64_t return_address;
   uint64_t stack_pointer;
-  std::array<uint64_t, kSavedRegisters.size()> registers;
 };
 
 struct Question {
   enum class Kind : uint8_t { kModulesLoaded, kBufferAtSink };
 
   Kind kind;
-  bool malloc_is_replaced;
-  std::array<char, 32> sink;  // Empty for a named one.
-  uint32_t named_sink;
   uint32_t thread;
-  uint64_t shared_address;
-  uint64_t named_sink_entry;
-  uint64_t buffer;
-  uint64_t length;
-  // How often this call has sent bytes that looked like the start of a run, and were none. Among
-  // enough random data, a short run turns up by chance.
-  uint64_t near_misses;
-  uint32_t caller_count;
-  std::array<Caller, kMostFrames> callers;
+  ModulesLoaded modules;
+  BufferAtSink buffer;
 };
 
-// After kModulesLoaded. The runtime maps these, sends them back with size zero for any that
-// failed, and waits for one byte while the watcher writes the stubs.
-struct StubArea {
-  uint64_t address;
-  uint64_t size;
-};
-using StubAreas = std::array<StubArea, kMostStubAreas>;
+// The replies to kModulesLoaded. The runtime maps these pages, and sends the list back with size
+// zero for any that it could not. An empty list ends the exchange: the stubs are then in place.
+struct SlotPages {
+  struct Range {
+    uint64_t address;
+    uint64_t size;
+  };
 
-// After kBufferAtSink.
+  StubUsage usage;
+  uint32_t count;
+  std::array<Range, 240> ranges;
+};
+
+// The reply to kBufferAtSink.
 struct Verdict {
   bool should_stop;
+  Path path;
   uint32_t probe_count;
   std::array<Probe, kMostProbes> probes;
 };
 
-// What the stub of a named sink pushes: its number, and which arguments to look at.
-constexpr uint32_t named_sink_code(unsigned number, unsigned buffer, unsigned length) {
-  return number << 8 | buffer << 4 | length;
-}
+// The stub of a named sink puts this on the stack, below the red zone, and calls the runtime.
+struct NamedSinkCall {
+  uint64_t buffer;
+  uint64_t length;
+  uint64_t return_address;  // As in StubUnwinding.
+  uint64_t number;
+};
+constexpr size_t kRedZone = 128;
 
 }  // namespace padlens::protocol

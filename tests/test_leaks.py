@@ -61,16 +61,19 @@ def test_more_ways_out(path, level, tmp_path):
     if level == "-O2" and path.stem in ("in_string", "second_kind"):
         verdict, types = "clean", []
     found, _ = leaks(tmp_path, "--", build(tmp_path, path, level), status=int(verdict == "leak"))
-    assert {item["type"] for item in found["leaks"] if item["verdict"] == verdict} == set(types)
+    # A clean program has no finding of any kind.
+    seen = {item["type"] for item in found["leaks"] if verdict in (item["verdict"], "clean")}
+    assert seen == set(types)
 
 
-def test_a_finding_is_whole_and_only_poison_is_altered(tmp_path):
+def test_a_finding_is_whole_and_goes_out_as_it_is(tmp_path):
     found, result = leaks(tmp_path, "--", build(tmp_path, LEAKY), status=1, encoding="latin-1")
     (finding,) = found["leaks"]
     assert (finding["variable"], finding["storage"], finding["count"]) == ("packet", "stack", 3)
     assert (finding["sink"]["function"], finding["sink"]["line"]) == ("write", 13)
     assert "kind" in finding["holes"][0]["name"] and "value" in finding["holes"][0]["name"]
-    assert result.stdout == ("k" + "\0" * 7 + "\xfe" + "\xff" * 7) * 3
+    hole = bytes.fromhex(finding["holes"][0]["bytes"]).decode("latin-1")
+    assert result.stdout == ("k" + hole + "\xfe" + "\xff" * 7) * 3
 
 
 def test_the_mend_that_is_offered_works(tmp_path):
@@ -224,7 +227,7 @@ def test_the_mend_names_the_object_that_the_holes_were_copied_from(tmp_path):
     assert finding["variable"] == "kept" and finding["mend"].startswith("memset(&fresh, ")
 
 
-def test_no_poison_leaves_from_a_signal_handler(tmp_path):
+def test_each_leak_from_a_signal_handler_is_counted(tmp_path):
     source = (
         PRELUDE
         + """#include <signal.h>
@@ -236,8 +239,8 @@ def test_no_poison_leaves_from_a_signal_handler(tmp_path):
         for (int i = 0; i < 5000; i++) emit(0);
     }"""
     )
-    _, result = leaks(tmp_path, "--", build(tmp_path, source), status=1, encoding="latin-1")
-    assert set(result.stdout) == {"k", "\0"}
+    found, result = leaks(tmp_path, "--", build(tmp_path, source), status=1, encoding="latin-1")
+    assert found["leaks"][0]["count"] == len(result.stdout) // 16 > 5000
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])

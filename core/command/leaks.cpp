@@ -1,19 +1,14 @@
 #include "render/leaks.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
 
-#include <csignal>
-#include <cstring>
 #include <sstream>
 
 #include "command/context.h"
 #include "command/installation.h"
+#include "command/leak_runs.h"
 #include "command/verbs.h"
-#include "leaks/watch.h"
 #include "support/error.h"
-#include "support/process.h"
 
 namespace padlens {
 namespace {
@@ -40,7 +35,8 @@ NamedSink parse_sink(const std::string& text) {
 
 std::shared_ptr<LeakWatch> start_watch(Context& context) {
   const Options& options = context.options;
-  LeakOptions wanted{.stops_at_findings = context.host.is_debugger()};
+  LeakOptions wanted{.stops_at_findings = context.host.is_debugger(),
+                     .notes_reached_paths = options.confirm};
   for (const std::string& sink : options.sink) wanted.sinks.push_back(parse_sink(sink));
   const auto add_rule = [&](std::string_view rule, const std::string& where) {
     const std::string_view kind = trimmed(rule.substr(0, rule.find(':')));
@@ -76,100 +72,44 @@ Answer present(Context& context, const LeakReport& report) {
   return {page.finish(), status, !context.host.is_debugger()};
 }
 
-// The terminal's signals reach the program by themselves; others that reach us are passed on.
-int run_program(const std::vector<std::string>& command, LeakWatch& watch) {
-  static volatile pid_t child = 0;
-  struct sigaction pass_on{};
-  pass_on.sa_flags = SA_SIGINFO;
-  pass_on.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
-    if (child > 0 && info->si_pid != 0 && info->si_pid != child) kill(child, signal);
-  };
-  std::map<int, struct sigaction> old_actions;
-  for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2}) {
-    sigaction(signal, nullptr, &old_actions[signal]);
-    if (old_actions[signal].sa_handler != SIG_IGN) sigaction(signal, &pass_on, nullptr);
-  }
-  const absl::Cleanup restore = [&] {
-    for (const auto& [signal, action] : old_actions) sigaction(signal, &action, nullptr);
-  };
-  child = start_process({command, watch.environment()});
-  const int status = wait_for(child);
-  child = 0;
-  watch.wait_for_children();
-  return status;
-}
-
-// Each run has other poison, so a suspect that comes back every time is no chance.
-void confirm_suspects(Context& context, LeakReport& report) {
-  constexpr uint64_t kBitsNeeded = 16;
-  constexpr uint64_t kMostRuns = 8;
-  const auto bits_of = [](const Finding& finding) {
-    uint64_t bits = 0;
-    for (const UnsetPart& part : finding.parts)
-      bits += std::max<uint64_t>(part.range.size.count() - 1, 1);
-    return bits;
-  };
-  // Old text is the same in every run, whoever put it there.
-  const auto is_settled = [](const Finding& finding) {
-    return finding.is_leak || finding.parts.front().kind == "old text";
-  };
-  for (uint64_t runs = 2; runs <= kMostRuns && !std::ranges::all_of(report.findings, is_settled);
-       ++runs) {
-    const std::shared_ptr<LeakWatch> again = start_watch(context);
-    run_program(context.request.operands, *again);
-    again->with_report([&](const LeakReport& second) {
-      std::erase_if(report.findings, [&](const Finding& suspect) {
-        return !suspect.is_leak && std::ranges::none_of(second.findings, [&](const Finding& other) {
-          return other.type_name() == suspect.type_name() &&
-                 other.site().place.line == suspect.site().place.line &&
-                 other.site().function == suspect.site().function;
-        });
-      });
-    });
-    for (Finding& finding : report.findings)
-      finding.is_leak |= !is_settled(finding) && bits_of(finding) * runs >= kBitsNeeded;
-  }
-}
-
 Answer run_from_shell(Context& context) {
   if (context.request.operands.empty())
     fail("name a program: padlens leaks [OPTIONS] -- PROGRAM ARGS");
-  // Found out now, not after a run that may have had effects.
-  const std::filesystem::path folder =
-      std::filesystem::absolute(context.options.output.empty() ? "." : context.options.output)
-          .parent_path();
-  if (!context.options.output.empty() && !std::filesystem::is_directory(folder))
-    fail("cannot write {}: there is no such folder.", context.options.output);
-  const std::shared_ptr<LeakWatch> watch = start_watch(context);
-  const int status = run_program(context.request.operands, *watch);
+  LeakRuns runs(context.request.operands, context.options.confirm);
   Answer answer;
-  watch->with_report([&](LeakReport report) {
-    report.program_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-    if (WIFSIGNALED(status))
-      report.failure = fmt::format("was killed by signal {} ({})", WTERMSIG(status),
-                                   strsignal(WTERMSIG(status)));
-    if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-      report.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
-    if (!report.was_watched)
-      report.unwatched.emplace_back(
-          "the whole program: our library cannot join one that is static, setuid, built with a "
-          "sanitizer or not for x86-64");
-    // A wrapper such as `env` or a script only starts the program that was meant.
-    if (report.lacks_frames && report.watched_functions == 0 &&
-        (report.allocations == 0 || report.started_programs))
-      report.was_watched = false;
-    if (context.options.confirm) confirm_suspects(context, report);
+  runs.run(*start_watch(context), [&](LeakReport report) {
+    const auto new_watch = [&] { return start_watch(context); };
+    if (const auto obstacle =
+            context.options.confirm ? runs.confirm(report, new_watch) : std::nullopt)
+      context.warn(fmt::format("--confirm could not settle every suspect: {}.", *obstacle));
     answer = present(context, report);
   });
   return answer;
 }
 
-class NoProgress final : public Progress {
-  void step(std::string_view /*what*/, uint64_t /*done*/, uint64_t /*total*/) override {}
-};
+// Takes out of the debugger's launch settings only what turn_on put there.
+void turn_off(Context& context) {
+  const std::shared_ptr<LeakWatch> watch = std::exchange(context.session.leak_watch(), nullptr);
+  if (!watch) return;
+  Host& host = context.host;
+  const std::optional<std::string> preload = host.launch_variable(kPreloadVariable);
+  for (const auto& [name, value] : watch->environment(std::nullopt)) {
+    const bool is_shared_with_user = name == kPreloadVariable && preload;
+    host.set_launch_variable(name,
+                             is_shared_with_user ? watch->without_runtime(*preload) : std::nullopt);
+  }
+  host.set_launch_variable(watch->program_variable(), std::nullopt);
+  host.watch({});
+}
 
 void turn_on(Context& context) {
-  const std::shared_ptr<LeakWatch> watch = context.session.leak_watch() = start_watch(context);
+  const std::shared_ptr<LeakWatch> watch = start_watch(context);
+  turn_off(context);
+  context.session.leak_watch() = watch;
+  Host& host = context.host;
+  for (const auto& [name, value] : watch->environment(host.launch_variable(kPreloadVariable)))
+    host.set_launch_variable(name, value);
+  host.set_launch_variable(watch->program_variable(), context.program.paths().front());
   const auto on_stop = [weak = std::weak_ptr(watch), style = context.page().style()] {
     Page page(style);
     NoProgress progress;
@@ -187,7 +127,9 @@ void turn_on(Context& context) {
     return std::tuple(page.finish(), std::filesystem::path(site.file).filename().string(),
                       site.line);
   };
-  context.host.watch({watch->environment(), watch->stop_function(), on_stop});
+  host.watch({.program_variable = watch->program_variable(),
+              .stop_function = watch->stop_function(),
+              .on_stop = on_stop});
 }
 
 Answer run_in_debugger(Context& context) {
@@ -199,8 +141,7 @@ Answer run_in_debugger(Context& context) {
     fail("leaks takes on, off or report. The program's arguments go after `--`.");
   }
   if (word == "off") {
-    context.host.watch({});
-    watch.reset();
+    turn_off(context);
     return {"The leak check is off.\n"};
   }
   const bool has_process = context.host.process().state != ProcessInfo::State::kNone;
@@ -211,7 +152,7 @@ Answer run_in_debugger(Context& context) {
       if (!report.was_watched)
         report.unwatched.emplace_back(
             "the program: it has not run since the check was turned on, or is static, attached, "
-            "remote or not for x86-64");
+            "remote or not for x86-64, or LD_PRELOAD was set anew since");
       answer = present(context, report);
     });
     return answer;

@@ -1,5 +1,6 @@
 // DebugInfo for ELF files: puts the parts of the reader together, and starts them on first use.
 #include "dwarf/attributes.h"
+#include "dwarf/call_frames.h"
 #include "dwarf/type_finder.h"
 #include "dwarf/variables.h"
 
@@ -101,6 +102,10 @@ class DwarfFile final : public DebugInfo {
 
   std::vector<FrameSlot> frame_slots(uint64_t pc) override {
     return reader().variables.frame_slots(pc);
+  }
+  std::optional<FrameRule> frame_rule(uint64_t pc) override { return frame_rule_at(file_, pc); }
+  std::optional<int64_t> saved_register_offset(uint64_t pc, unsigned number) override {
+    return saved_register_offset_at(file_, pc, number);
   }
   SourceLine line_at(uint64_t pc) override { return reader().variables.line_at(pc); }
 

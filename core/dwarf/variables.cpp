@@ -1,6 +1,7 @@
 #include "dwarf/variables.h"
 
 #include "dwarf/attributes.h"
+#include "dwarf/call_frames.h"
 #include "dwarf/location.h"
 #include "support/limits.h"
 
@@ -114,21 +115,6 @@ std::optional<Dwarf_Die> VariableReader::function_at(uint64_t pc) {
   return find(ranges, pc);
 }
 
-std::optional<std::pair<unsigned, uint64_t>> VariableReader::cfa_rule(uint64_t pc) {
-  for (const auto table : {dwfl_module_eh_cfi, dwfl_module_dwarf_cfi}) {
-    Dwarf_Addr bias = 0;
-    Dwarf_Frame* state = nullptr;
-    if (dwarf_cfi_addrframe(table(file_.modules().front(), &bias), pc, &state) != 0) continue;
-    const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(state, &std::free);
-    Dwarf_Op* rule = nullptr;
-    size_t count = 0;
-    if (dwarf_frame_cfa(state, &rule, &count) == 0 && count == 1 && rule->atom == DW_OP_bregx) {
-      return std::pair(static_cast<unsigned>(rule->number), rule->number2);
-    }
-  }
-  return std::nullopt;
-}
-
 Variable VariableReader::global(Dwarf_Die die) {
   Variable variable{.name = types_.names().qualified(die), .type = types_.type_of(die)};
   locate(die, DW_AT_location, {Frame()}, variable);
@@ -156,9 +142,10 @@ std::vector<Variable> VariableReader::locals(const Frame& given, uint64_t bias,
   std::optional<Dwarf_Die> function = function_at(given.pc);
   if (!function) return {};
   Frame frame = given;
-  if (const auto rule = frame.cfa || frame.registers.empty() ? std::nullopt : cfa_rule(frame.pc)) {
-    if (frame.registers.contains(rule->first))
-      frame.cfa = frame.registers[rule->first] + rule->second;
+  if (const auto rule =
+          frame.cfa || frame.registers.empty() ? std::nullopt : frame_rule_at(file_, frame.pc)) {
+    if (frame.registers.contains(rule->cfa_register))
+      frame.cfa = frame.registers[rule->cfa_register] + rule->cfa_offset;
   }
   const LocationContext context{frame, bias, frame_base_of(*function, frame)};
   std::vector<Variable> found;
@@ -199,7 +186,8 @@ std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
   constexpr uint64_t kLargestFrame = uint64_t{1} << 32;
   const auto frame_at = [&](uint64_t address) {
     Frame frame{.pc = address, .cfa = kCfa};
-    if (const auto rule = cfa_rule(address)) frame.registers[rule->first] = kCfa - rule->second;
+    if (const auto rule = frame_rule_at(file_, address))
+      frame.registers[rule->cfa_register] = kCfa - rule->cfa_offset;
     return frame;
   };
   const std::string owner(text_of(*function, DW_AT_name));

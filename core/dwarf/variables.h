@@ -1,4 +1,4 @@
-// Variables and where they are: scopes, location expressions and call frame information.
+// Variables and where they are: scopes and location expressions.
 #pragma once
 
 #include "dwarf/type_reader.h"
@@ -34,8 +34,6 @@ class VariableReader {
   static void add_ranges(Dwarf_Die& die, CodeRanges& ranges);
   static std::optional<Dwarf_Die> find(const CodeRanges& ranges, uint64_t pc);
   std::optional<Dwarf_Die> function_at(uint64_t pc);
-  // The register that the canonical frame address is measured from at `pc`, and the distance.
-  std::optional<std::pair<unsigned, uint64_t>> cfa_rule(uint64_t pc);
 
   ElfFile& file_;
   const Units& units_;

@@ -183,14 +183,6 @@ Probe Evidence::probe_for(const Guess& guess, const Reading& reading, const Unse
   // everywhere.
   if (guess.origin && part.count >= 6 && part.kind == "padding")
     probe = {.length = probe.length, .stride = 1, .phase = probe.phase};
-  // A short probe would one day match data, unless it can only meet this hole of this type.
-  if (part.count < 3 && (guess.origin || guess.is_speculative)) probe.is_for_once = true;
-  if (part.count < 3 && guess.count == 1 && guess.offset == 0 &&
-      guess.object.type->size == bytes_.size())
-    probe.buffer_size = bytes_.size();
-  if (part.first > 0)
-    probe.bits_before = bits_in_byte(part.range, part.first - 1, ByteOrder::kLittle);
-  probe.bits_after = bits_in_byte(part.range, part.first + part.count, ByteOrder::kLittle);
   return probe;
 }
 
@@ -204,7 +196,7 @@ void Evidence::add_probes(const Guess& guess, const Reading& reading, std::vecto
              (at - known.offset) % known.stride == 0 &&
              known.matches(poison_.shared(), bytes_.data(), address_, at);
     };
-    // A short probe on data would one day match data.
+    // A short probe on data would count chance matches.
     if ((part.holds_no_data || part.count >= 4) && std::ranges::none_of(probes, covers))
       probes.push_back(probe);
   }

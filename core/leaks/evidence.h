@@ -27,7 +27,7 @@ struct Buffer {
   uint64_t address = 0;
   ByteView bytes;
   bool had_random_padding = false;
-  uint64_t near_misses = 0;  // See protocol::Question.
+  uint64_t near_misses = 0;  // See protocol::BufferAtSink.
 };
 
 struct Guess {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,14 @@ struct CallSite {
   SourceLine place;
   bool is_system = false;
 };
+
+// What tells one way to a sink from another, alike in every run of a program.
+inline std::string path_name(std::string sink, std::span<const CallSite> backtrace) {
+  constexpr size_t kCalls = 4;
+  for (const CallSite& call : backtrace.first(std::min(backtrace.size(), kCalls)))
+    sink += "\n" + call.function + ":" + std::to_string(call.place.line);
+  return sink;
+}
 
 struct UnsetPart {
   // "padding", "string tail", "union tail", "reserved member", "member", "bytes" or "old text".
@@ -65,6 +74,7 @@ struct LeakOptions {
   std::vector<NamedSink> sinks;
   std::vector<std::string> suppressions;
   bool stops_at_findings = false;
+  bool notes_reached_paths = false;
 };
 
 struct LeakReport {
@@ -74,8 +84,11 @@ struct LeakReport {
   bool started_programs = false;
   bool lost_contact = false;
   uint64_t watched_functions = 0;
+  uint64_t functions_left_alone = 0;
   uint64_t sink_calls = 0;
   uint64_t allocations = 0;
+  // Of each buffer that was examined, if asked for. See path_name.
+  std::set<std::string> reached_paths;
   std::vector<std::string> unwatched;
   // As a shell gives it: 128 and the number for a signal.
   std::optional<int> program_status;

@@ -2,46 +2,39 @@
 
 #include <fmt/format.h>
 
+#include "leaks/hook_search.h"
+#include "support/parallel.h"
+
 namespace padlens {
 namespace {
-
-constexpr uint64_t kPage = 4096;
 
 bool holds_record(const FrameSlot& slot) {
   const Type& inner = slot.type->innermost();
   return inner.record || !inner.is_dense();
 }
 
-bool is_as_in_file(const StubJob& job, uint64_t bias, const FileDescriptor& memory) {
-  const Patch& patch = job.shape.patch;
-  std::vector<uint8_t> live(patch.size);
-  read_at(memory, job.function + bias + patch.offset, live);
-  return std::ranges::equal(live, job.code.subspan(patch.offset, patch.size));
-}
-
-bool has_jump(const StubJob& job, uint64_t bias, const FileDescriptor& memory) {
-  std::array<uint8_t, 1> first{};
-  read_at(memory, job.function + bias + job.shape.patch.offset, first);
-  constexpr uint8_t kBreakpoint = 0xcc;
-  return first[0] != job.code[job.shape.patch.offset] && first[0] != kBreakpoint;
-}
-
-// The nearest free room below the module, so that 32-bit jumps reach.
-std::optional<uint64_t> claim_room(std::vector<Region>& regions, uint64_t module_start,
-                                   uint64_t size) {
-  constexpr uint64_t kReach = 1 << 30;
-  constexpr uint64_t kLowest = 64 << 10;
-  for (auto above = std::ranges::upper_bound(
-           regions, module_start, {}, [](const Region& region) { return region.range.begin; });
-       above-- != regions.begin();) {
-    const uint64_t floor = above == regions.begin() ? kLowest : above[-1].range.end;
-    const uint64_t top = above->range.begin;
-    if (module_start - top > kReach) break;
-    if (top < floor + size) continue;
-    regions.insert(above, Region{.range = {top - size, top}});
-    return top - size;
+// The name of the function that this symbol is a cold part of. Empty if it is none.
+std::string_view owner_of_part(std::string_view symbol) {
+  for (const std::string_view mark : {".cold", ".__part.", ".eh"}) {
+    if (const size_t at = symbol.find(mark); at != std::string_view::npos)
+      return symbol.substr(0, at);
   }
-  return std::nullopt;
+  return {};
+}
+
+CodePiece code_of(DebugInfo& info, const Symbol& symbol) {
+  const ByteView bytes = info.constant_bytes_at(symbol.address);
+  return {symbol.address, bytes.size() >= symbol.size ? bytes.first(symbol.size) : ByteView()};
+}
+
+bool has_hooks(DebugInfo& info, const std::set<uint64_t>& changed_bytes, uint64_t bias,
+               const FileDescriptor& memory) {
+  constexpr uint8_t kBreakpointByte = 0xcc;
+  return std::ranges::any_of(changed_bytes, [&](uint64_t address) {
+    std::array<uint8_t, 1> live{};
+    return read_at(memory, address + bias, live) == 1 && live[0] != kBreakpointByte &&
+           live[0] != info.constant_bytes_at(address).front();
+  });
 }
 
 std::string some_of(const std::set<std::string>& names) {
@@ -51,7 +44,7 @@ std::string some_of(const std::set<std::string>& names) {
 
 }  // namespace
 
-std::optional<uint32_t> Instrumenter::sink_code_for(const Symbol& function) {
+std::optional<uint32_t> Instrumenter::sink_number_of(const Symbol& function) {
   for (unsigned number = 0; number < sinks_.size(); ++number) {
     const NamedSink& sink = sinks_[number];
     if (function.name.find(leaf_name(sink.function)) == std::string_view::npos) continue;
@@ -61,116 +54,145 @@ std::optional<uint32_t> Instrumenter::sink_code_for(const Symbol& function) {
     const size_t parameters = name.find('(', name.starts_with("(anonymous") ? 1 : 0);
     if (name != sink.function && !NameQuery(sink.function).distance(name.substr(0, parameters)))
       continue;
-    if (!is_copy)
-      return protocol::named_sink_code(number, sink.buffer_argument - 1, sink.length_argument - 1);
-    skipped_functions_.emplace(function.name);
+    loaded_sinks_.insert(sink.function);
+    if (!is_copy) return number;
+    if (owner_of_part(function.name).empty()) sinks_left_alone_.emplace(function.name);
   }
   return std::nullopt;
 }
 
-void Instrumenter::plan_function(Module& module, const Symbol& function, bool poisons, Plan& plan) {
-  DebugInfo& info = *module.info;
-  StubJob job{.function = function.address,
-              .code = info.constant_bytes_at(function.address),
-              .named_sink_code = sink_code_for(function)};
-  // The cold part of a function is jumped to, with the frame already in use.
-  poisons = poisons && function.name.find(".cold") == std::string_view::npos &&
-            info.is_compiled_code(function.address);
-  if ((!poisons && !job.named_sink_code) || job.code.size() < function.size) return;
-  job.code = job.code.first(function.size);
-  job.shape = analyse_function(job.code, job.named_sink_code.has_value());
-  Frame frame{&info, &function};
+std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, bool poisons) {
+  const std::vector<Symbol>& symbols = info.symbols();
+  std::map<std::string_view, std::vector<CodePiece>> cold_parts;
+  for (const Symbol& symbol : symbols) {
+    if (const std::string_view owner = owner_of_part(symbol.name);
+        symbol.is_function && !owner.empty())
+      cold_parts[owner].push_back(code_of(info, symbol));
+  }
+  std::vector<Function> functions;
+  // A function may have several names. Any may be a sink's, or the one that a cold part has.
+  for (const Symbol& symbol : symbols) {
+    if (!symbol.is_function) continue;
+    const std::optional<uint32_t> sink_number = sink_number_of(symbol);
+    if (!owner_of_part(symbol.name).empty()) continue;
+    if (functions.empty() || functions.back().symbol->address != symbol.address)
+      functions.emplace_back();
+    Function& function = functions.back();
+    function.symbol = &symbol;
+    if (sink_number) function.sink_number = sink_number;
+    if (const auto parts = cold_parts.find(symbol.name); parts != cold_parts.end())
+      std::ranges::copy(parts->second, std::back_inserter(function.code.cold_parts));
+  }
+  for (Function& function : functions) {
+    function.has_debug_info = poisons && info.is_compiled_code(function.symbol->address);
+    function.code.main = code_of(info, *function.symbol);
+    function.code.frame_rule_at = [this, &info](uint64_t pc) {
+      const std::scoped_lock lock(libdw_mutex_);
+      return info.frame_rule(pc);
+    };
+    function.code.is_function_start = [&info](uint64_t address) {
+      const Symbol* found = info.symbol_at(address);
+      return found != nullptr && found->address == address && owner_of_part(found->name).empty();
+    };
+  }
+  std::erase_if(functions, [](const Function& function) {
+    return !function.has_debug_info && !function.sink_number;
+  });
+  return functions;
+}
+
+void Instrumenter::plan_function(Function function, Plan& plan) {
+  DebugInfo& info = *plan.info;
+  const Symbol& symbol = *function.symbol;
+  FrameSurvey& survey = function.survey;
+  const bool poisons = function.has_debug_info;
+  if (poisons && !survey.is_decoded) frames_left_alone_.insert(&symbol);
+  Frame frame{.info = &info, .function = &symbol, .realignment = survey.realignment};
   // Unoptimised code also copies records whose address it never takes.
-  poisons =
-      poisons && job.shape.frame_size > 8 &&
-      (job.shape.passes_locals_on || (job.shape.has_frame_pointer && !slots_of(frame).empty()));
-  if (!poisons && !job.named_sink_code) return;
-  if (job.shape.patch.size == 0) {
-    skipped_functions_.insert(demangled(function.name));
-    return;
+  const bool may_leak =
+      poisons && survey.frame_size > 8 &&
+      (survey.passes_locals_on || (survey.sets_frame_pointer_at && !slots_of(frame).empty()));
+  // A pushed word is fresh only where the debug info puts a record in it.
+  std::erase_if(survey.allocations, [&](const Allocation& allocation) {
+    const auto is_in_it = [&](const FrameSlot& slot) {
+      return slot.below_cfa - allocation.depth - 1 < 8;
+    };
+    return may_leak && allocation.kind == Allocation::Kind::kPush &&
+           std::ranges::none_of(slots_of(frame), is_in_it);
+  });
+  if (may_leak &&
+      (survey.uses_red_zone || !survey.allocations.empty() || !slots_of(frame).empty())) {
+    if (survey.frame_size == protocol::kFramePoisonCap)
+      capped_functions_.insert(demangled(symbol.name));
+    function.frame = frame.poison = poison_.allocate(survey.frame_size);
+    by_function_[&symbol] = &frames_.emplace_back(std::move(frame));
   }
-  if (poisons) {
-    if (job.shape.frame_size == protocol::kFramePoisonCap)
-      capped_functions_.insert(demangled(function.name));
-    job.frame = frame.poison = poison_.allocate(job.shape.frame_size);
-    by_function_[&function] = &frames_.emplace_back(std::move(frame));
-  }
-  if (job.named_sink_code) watched_sinks_.insert(sinks_[*job.named_sink_code >> 8].function);
-  plan.jobs.push_back(job);
+  if (function.frame || function.sink_number) plan.functions.push_back(std::move(function));
 }
 
-const Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
+Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
   const auto [entry, is_new] = plans_.try_emplace(module.info.get(), Plan{module.info});
-  if (!is_new) return entry->second;
+  Plan& plan = entry->second;
+  if (!is_new) return plan;
   const std::string& path = module.image.path;
-  const bool is_foreign = is_system_library(path) || path.ends_with("libpadlens-runtime.so");
-  const bool poisons = !is_foreign && module.has_types();
-  if (!poisons && !is_foreign) modules_without_frames_.insert(path);
-  if (!poisons && sinks_.empty()) return entry->second;
-  const std::vector<Symbol>& symbols = module.info->symbols();
-  for (size_t i = 0; i < symbols.size(); ++i) {
-    // Of several names for one address only the last is used, unless another names a sink.
-    const bool has_alias = i + 1 < symbols.size() && symbols[i + 1].address == symbols[i].address;
-    const bool is_planned =
-        !entry->second.jobs.empty() && entry->second.jobs.back().function == symbols[i].address;
-    if (symbols[i].is_function && !is_planned && (!has_alias || sink_code_for(symbols[i])))
-      plan_function(module, symbols[i], poisons, entry->second);
-  }
-  return entry->second;
+  if (path.ends_with("libpadlens-runtime.so")) return plan;
+  const bool poisons = !is_system_library(path) && module.has_types();
+  if (!poisons && !is_system_library(path)) modules_without_frames_.insert(path);
+  if (!poisons && sinks_.empty()) return plan;
+  std::vector<Function> functions = functions_of(*module.info, poisons);
+  NoProgress progress;
+  parallel_for_each(functions.size(), "", progress,
+                    [&](size_t i) { functions[i].survey = survey_function(functions[i].code); });
+  for (Function& function : functions) plan_function(std::move(function), plan);
+  return plan;
 }
 
-protocol::StubAreas Instrumenter::prepare(Program& program, const FileDescriptor& memory,
-                                          std::vector<Region> regions) {
-  protocol::StubAreas areas{};
-  pending_.clear();
+void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t bias,
+                                 HookInstaller& installer) {
+  const StubContext context{.function = function.symbol->address + bias,
+                            .code = plan.info->constant_bytes_at(function.symbol->address),
+                            .frame = function.frame.value_or(FramePoison()),
+                            .sink_number = function.sink_number.value_or(0)};
+  const PlaceHook place = [&](const Hook& hook) {
+    const std::optional<uint64_t> changed = installer.add(hook, context);
+    if (changed) plan.changed_bytes.insert(*changed - bias);
+    return changed.has_value();
+  };
+  if (function.sink_number) {
+    constexpr std::array kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
+    const NamedSink& sink = sinks_[*function.sink_number];
+    const InspectArguments at_entry{.buffer = kArguments.at(sink.buffer_argument - 1),
+                                    .length = kArguments.at(sink.length_argument - 1)};
+    if (!hook_arguments(function.code, function.survey, at_entry, place))
+      sinks_left_alone_.insert(demangled(function.symbol->name));
+  }
+  if (function.frame) {
+    const bool is_covered = hook_frame(function.code, function.survey, place);
+    (is_covered ? watched_frames_ : frames_left_alone_).insert(function.symbol);
+  }
+}
+
+protocol::StubUsage Instrumenter::instrument(Program& program,
+                                             const protocol::ModulesLoaded& process,
+                                             const FileDescriptor& memory,
+                                             std::span<const Region> regions,
+                                             const MapPages& map_pages) {
+  HookInstaller installer(poison_, process, memory, regions);
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
     if (!module.info || !module.bias) continue;
-    const Plan& plan = plan_for(module);
-    const uint64_t bias = *module.bias;
-    if (plan.jobs.empty() || std::ranges::any_of(plan.jobs, [&](const StubJob& job) {
-          return has_jump(job, bias, memory);
-        }))
-      continue;
-    const uint64_t size = round_up(plan.jobs.size() * kLargestStub, kPage);
-    const std::optional<uint64_t> room =
-        claim_room(regions, module.info->extent().begin + bias, size);
-    if (!room || pending_.size() == areas.size()) {
-      modules_without_frames_.insert(module.image.path);
-      continue;
-    }
-    areas.at(pending_.size()) = {*room, size};
-    pending_.emplace_back(&plan, bias);
+    Plan& plan = plan_for(module);
+    if (has_hooks(*plan.info, plan.changed_bytes, *module.bias, memory)) continue;
+    for (const Function& function : plan.functions)
+      hook_function(function, plan, *module.bias, installer);
   }
-  return areas;
-}
-
-void Instrumenter::install(const protocol::StubAreas& areas, const protocol::Question& process,
-                           const FileDescriptor& memory) {
-  const auto write = [&](uint64_t address, ByteView bytes) {
-    return pwrite(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
-           std::ssize(bytes);
-  };
-  for (size_t i = 0; const auto& [plan, bias] : pending_) {
-    const protocol::StubArea& area = areas.at(i++);
-    std::vector<uint8_t> stubs;
-    std::vector<std::pair<uint64_t, std::vector<uint8_t>>> jumps;
-    for (StubJob job : plan->jobs) {
-      // A debugger has a breakpoint there.
-      if (!is_as_in_file(job, bias, memory)) {
-        skipped_functions_.insert(demangled(plan->info->symbol_at(job.function)->name));
-        continue;
-      }
-      job.function += bias;
-      jumps.emplace_back(job.function + job.shape.patch.offset,
-                         assemble_stub(job, poison_, process, area.address, stubs));
-    }
-    if (stubs.size() > area.size || !write(area.address, stubs)) {
-      modules_without_frames_.insert(plan->info->path());
-      continue;
-    }
-    for (const auto& [address, jump] : jumps) write(address, jump);
+  for (const uint64_t address : installer.install(map_pages)) {
+    Module& module = *program.module_at(address);
+    const Symbol* function = module.info->symbol_at(address - *module.bias);
+    watched_frames_.erase(function);
+    frames_left_alone_.insert(function);
   }
+  return installer.usage();
 }
 
 const Instrumenter::Frame* Instrumenter::frame_of(DebugInfo& info, uint64_t pc) const {
@@ -205,24 +227,32 @@ std::vector<Instrumenter::Local> Instrumenter::locals_with_phase(int64_t phase) 
 }
 
 void Instrumenter::report(LeakReport& report) const {
-  report.watched_functions = frames_.size();
+  report.watched_functions = watched_frames_.size();
+  report.functions_left_alone = frames_left_alone_.size();
   report.lacks_frames = !modules_without_frames_.empty();
   if (report.lacks_frames) {
-    report.unwatched.push_back(
-        fmt::format("the stack frames of {}: no debug info (build with -g), or no room for stubs",
-                    some_of(modules_without_frames_)));
+    report.unwatched.push_back(fmt::format("the stack frames of {}: no debug info (build with -g)",
+                                           some_of(modules_without_frames_)));
   }
-  if (!skipped_functions_.empty()) {
+  if (!frames_left_alone_.empty()) {
+    std::set<std::string> names;
+    for (const Symbol* function : frames_left_alone_) names.insert(demangled(function->name));
     report.unwatched.push_back(
-        fmt::format("{} whose entry cannot take a stub or has a breakpoint: {}",
-                    counted(skipped_functions_.size(), "function"), some_of(skipped_functions_)));
+        fmt::format("the frames of {}, left alone where no patch could be proved safe: {}",
+                    counted(frames_left_alone_.size(), "function"), some_of(names)));
+  }
+  if (!sinks_left_alone_.empty()) {
+    report.unwatched.push_back(fmt::format(
+        "calls of {}: it is a specialised copy of a sink, or no patch could be proved safe on one "
+        "of its paths (try -O0)",
+        some_of(sinks_left_alone_)));
   }
   if (!capped_functions_.empty())
     report.unwatched.push_back(fmt::format("frames past their top {} KiB, which is the cap: {}",
                                            protocol::kFramePoisonCap >> 10,
                                            some_of(capped_functions_)));
   for (const NamedSink& sink : sinks_) {
-    if (!watched_sinks_.contains(sink.function)) {
+    if (!loaded_sinks_.contains(sink.function)) {
       report.unwatched.push_back(fmt::format(
           "the sink {}: no such function was loaded; it may be inlined (try -fno-inline)",
           sink.function));

@@ -1,11 +1,13 @@
-// Decides which functions get a stub, and writes the stubs into a process.
+// Decides which functions get hooks, and keeps account of those that are left alone.
 #pragma once
 
+#include <deque>
 #include <map>
+#include <mutex>
 #include <set>
 
 #include "leaks/finding.h"
-#include "leaks/x86_stub.h"
+#include "leaks/hook_installer.h"
 #include "program/program.h"
 
 namespace padlens {
@@ -16,17 +18,17 @@ class Instrumenter {
     DebugInfo* info;
     const Symbol* function;
     FramePoison poison;
+    std::optional<Realignment> realignment;
     mutable std::optional<std::vector<FrameSlot>> slots;
   };
 
   Instrumenter(Poison& poison, std::vector<NamedSink> sinks)
       : poison_(poison), sinks_(std::move(sinks)) {}
 
-  // Picks room for the stubs of each module that has none yet.
-  protocol::StubAreas prepare(Program& program, const FileDescriptor& memory,
-                              std::vector<Region> regions);
-  void install(const protocol::StubAreas& areas, const protocol::Question& process,
-               const FileDescriptor& memory);
+  // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
+  protocol::StubUsage instrument(Program& program, const protocol::ModulesLoaded& process,
+                                 const FileDescriptor& memory, std::span<const Region> regions,
+                                 const MapPages& map_pages);
 
   const std::deque<Frame>& frames() const { return frames_; }
   const Frame* frame_of(DebugInfo& info, uint64_t pc) const;
@@ -42,25 +44,42 @@ class Instrumenter {
   void report(LeakReport& report) const;
 
  private:
-  struct Plan {
-    std::shared_ptr<DebugInfo> info;
-    std::vector<StubJob> jobs;
+  struct Function {
+    const Symbol* symbol = nullptr;
+    bool has_debug_info = false;
+    FunctionCode code;
+    FrameSurvey survey;
+    std::optional<FramePoison> frame;
+    std::optional<uint32_t> sink_number;
   };
 
-  const Plan& plan_for(Module& module);
-  std::optional<uint32_t> sink_code_for(const Symbol& function);
-  void plan_function(Module& module, const Symbol& function, bool poisons, Plan& plan);
+  // What is the same for every process that loads a module.
+  struct Plan {
+    std::shared_ptr<DebugInfo> info;
+    std::vector<Function> functions;
+    // File addresses of bytes that a hook has changed in some process.
+    std::set<uint64_t> changed_bytes;
+  };
+
+  Plan& plan_for(Module& module);
+  std::optional<uint32_t> sink_number_of(const Symbol& function);
+  std::vector<Function> functions_of(DebugInfo& info, bool poisons);
+  void plan_function(Function function, Plan& plan);
+  void hook_function(const Function& function, Plan& plan, uint64_t bias, HookInstaller& installer);
 
   Poison& poison_;
   std::vector<NamedSink> sinks_;
+  std::mutex libdw_mutex_;  // Functions are surveyed in parallel.
   std::map<DebugInfo*, Plan> plans_;
   std::deque<Frame> frames_;
   std::map<const Symbol*, const Frame*> by_function_;
-  std::vector<std::pair<const Plan*, uint64_t>> pending_;
-  std::set<std::string> skipped_functions_;
+  absl::flat_hash_set<const Symbol*> watched_frames_;
+  // In whole or in part.
+  absl::flat_hash_set<const Symbol*> frames_left_alone_;
+  std::set<std::string> sinks_left_alone_;
   std::set<std::string> capped_functions_;
   std::set<std::string> modules_without_frames_;
-  std::set<std::string> watched_sinks_;
+  std::set<std::string> loaded_sinks_;
 };
 
 }  // namespace padlens

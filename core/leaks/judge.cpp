@@ -14,6 +14,8 @@ constexpr size_t kLargestObject = 1 << 20;
 const Type& element_of(const Type& type) {
   if (type.is(Kind::kArray) && type.bare().element->size > 1)
     return element_of(*type.bare().element);
+  if (type.record && type.name.starts_with("std::array<") && type.record->members.size() == 1)
+    return element_of(*type.record->members.front().type);
   // A container's `element_type` or `value_type` would hide the user's own name.
   const bool is_library_name =
       type.name.starts_with("std::") || type.name.starts_with("__gnu_cxx::");

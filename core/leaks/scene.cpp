@@ -38,8 +38,7 @@ std::optional<uint64_t> Scene::pointer_at(uint64_t address) const {
 }
 
 bool Scene::is_on_stack(uint64_t address) const {
-  constexpr uint64_t kRedZone = 128;
-  return !frames_.empty() && address + kRedZone >= stack_pointer_of(frames_.front()) &&
+  return !frames_.empty() && address + protocol::kRedZone >= stack_pointer_of(frames_.front()) &&
          address < stack_pointer_of(frames_.back());
 }
 
@@ -73,8 +72,10 @@ std::optional<uint32_t> Scene::phase_at(uint64_t address) const {
       module != nullptr
           ? instrumenter_.frame_of(*module->info, frame->pc - module->bias.value_or(0))
           : nullptr;
-  return poisoned != nullptr ? poisoned->poison.phase_at(frame->cfa.value_or(0) - address)
-                             : std::nullopt;
+  if (poisoned == nullptr) return std::nullopt;
+  const uint64_t cfa = frame->cfa.value_or(0);
+  const uint64_t top = poisoned->realignment ? poisoned->realignment->top_of_frame(cfa) : cfa;
+  return poisoned->poison.phase_at(top - address);
 }
 
 // A buffer may be behind a pointer in a record, as a vector's elements are.

@@ -13,7 +13,7 @@ struct Unset {
   uint64_t first = 0;  // Whole bytes, from the start of the object.
   uint64_t count = 0;
   BitRange range;  // With a hole's odd bits.
-  // No data can be there, so clearing it harms nothing even if the match was chance.
+  // No data can be there, so a match is not chance among data.
   bool holds_no_data = false;
 };
 

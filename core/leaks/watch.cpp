@@ -1,5 +1,6 @@
 #include "leaks/watch.h"
 
+#include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -15,8 +16,10 @@
 
 #include "leaks/finding_log.h"
 #include "leaks/judge.h"
+#include "leaks/unwinder.h"
 #include "support/error.h"
 #include "support/hash.h"
+#include "support/scratch_folder.h"
 
 namespace padlens {
 namespace {
@@ -36,6 +39,26 @@ void reply(const FileDescriptor& connection, const Message& message) {
   send(connection.get(), &message, sizeof message, MSG_NOSIGNAL);
 }
 
+// Returns the ranges that the runtime could not map.
+std::vector<AddressRange> have_pages_mapped(const FileDescriptor& connection,
+                                            protocol::StubUsage usage,
+                                            std::span<const AddressRange> ranges) {
+  std::vector<AddressRange> refused;
+  while (!ranges.empty()) {
+    protocol::SlotPages pages{.usage = usage};
+    const std::span batch = ranges.first(std::min(ranges.size(), pages.ranges.size()));
+    for (const AddressRange range : batch)
+      pages.ranges.at(pages.count++) = {.address = range.begin, .size = range.size()};
+    reply(connection, pages);
+    if (!receive(connection, pages)) fail("it did not answer while its stubs were made");
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (pages.ranges.at(i).size == 0) refused.push_back(batch[i]);
+    }
+    ranges = ranges.subspan(batch.size());
+  }
+  return refused;
+}
+
 class Watcher final : public LeakWatch {
  public:
   Watcher(const std::string& runtime, LeakOptions options)
@@ -45,15 +68,9 @@ class Watcher final : public LeakWatch {
         listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)),
         wake_(eventfd(0, EFD_CLOEXEC)) {
     // LD_PRELOAD cannot hold a path with a space or a colon, and the installed one may have them.
-    std::filesystem::create_symlink(runtime, folder_.path() / "runtime.so");
+    std::filesystem::create_symlink(runtime, runtime_link());
     listen_in_folder();
-    // The thread must take no signal that a debugger waits for.
-    sigset_t all;
-    sigset_t old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    thread_ = std::thread([this] { serve(); });
-    pthread_sigmask(SIG_SETMASK, &old, nullptr);
+    thread_ = thread_without_signals([this] { serve(); });
   }
 
   ~Watcher() override {
@@ -61,13 +78,17 @@ class Watcher final : public LeakWatch {
     thread_.join();
   }
 
-  std::vector<std::pair<std::string, std::string>> environment() const override {
-    const char* others = std::getenv("LD_PRELOAD");
-    return {{"LD_PRELOAD", (folder_.path() / "runtime.so").string() +
-                               (others != nullptr ? std::string(":") + others : "")},
+  Variables environment(const std::optional<std::string>& preload) const override {
+    return {{kPreloadVariable, runtime_link() + (preload ? ":" + *preload : "")},
             {protocol::kSharedFileVariable, folder_.path() / "poison"}};
   }
 
+  std::optional<std::string> without_runtime(const std::string& preload) const override {
+    if (preload == runtime_link()) return std::nullopt;
+    return std::string(absl::StripPrefix(preload, runtime_link() + ":"));
+  }
+
+  std::string program_variable() const override { return protocol::kProgramVariable; }
   std::string stop_function() const override { return protocol::kStopFunction; }
 
   void wait_for_children() override {
@@ -92,9 +113,10 @@ class Watcher final : public LeakWatch {
     LeakReport report{.findings = log_.all(),
                       .was_watched = !programs_.empty(),
                       .started_programs = shared.programs_started != 0,
-                      .lost_contact = shared.unanswered != 0,
+                      .lost_contact = shared.unanswered != 0 || shared.sandboxed != 0,
                       .sink_calls = shared.sink_calls,
-                      .allocations = shared.allocations};
+                      .allocations = shared.allocations,
+                      .reached_paths = reached_paths_};
     for (size_t i = 0; i < report.findings.size(); ++i)
       report.findings[i].count = std::max(report.findings[i].count, shared.counts.at(i).load());
     if (report.was_watched) {
@@ -109,8 +131,11 @@ class Watcher final : public LeakWatch {
            fmt::format("heap blocks past their first {} KiB, which is the cap",
                        protocol::kHeapPoisonCap >> 10));
       note(shared.unanswered,
-           "the buffers of a process that could no longer reach padlens, as after chroot, in a "
-           "sandbox or with no descriptor to spare");
+           "the buffers of a process that could no longer reach padlens, as after chroot or "
+           "with no descriptor to spare");
+      note(shared.sandboxed,
+           "the buffers of a process after it entered a seccomp sandbox, which may forbid the "
+           "system calls that padlens needs: turn the sandbox off for the run");
       note(shared.unasked,
            "some buffers that hold poison, at a call that had sent too many different ones to "
            "examine: check it with Valgrind");
@@ -159,6 +184,8 @@ class Watcher final : public LeakWatch {
   }
 
  private:
+  std::string runtime_link() const { return folder_.path() / "runtime.so"; }
+
   // A server may change to another user, who must still get through. So all may use the socket,
   // but its name is a secret: the folder cannot be listed, and /proc shows only the first name.
   void listen_in_folder() {
@@ -180,7 +207,8 @@ class Watcher final : public LeakWatch {
     fs::permissions(path, fs::perms::all);
     fs::permissions(folder_.path(), fs::perms::group_exec | fs::perms::others_exec,
                     fs::perm_options::add);
-    path.copy(poison_.shared().socket_path.data(), path.size());
+    poison_.shared().socket.sun_family = AF_UNIX;
+    path.copy(poison_.shared().socket.sun_path, path.size());
   }
 
   void serve() {
@@ -201,9 +229,9 @@ class Watcher final : public LeakWatch {
                  O_RDWR | O_CLOEXEC));
         if (!memory) fail("its memory cannot be opened: {}", std::strerror(errno));
         if (question.kind == Question::Kind::kModulesLoaded)
-          instrument(connection, question, memory, regions_of_process(question.thread));
+          instrument(connection, question.modules, memory, regions_of_process(question.thread));
         if (question.kind == Question::Kind::kBufferAtSink && !programs_.empty())
-          reply(connection, examine(question, memory));
+          reply(connection, examine(question.buffer, memory));
       } catch (const std::exception& error) {
         notes_.insert(fmt::format("part of a process: {}", error.what()));
       }
@@ -225,41 +253,43 @@ class Watcher final : public LeakWatch {
     // Findings point into the types of earlier ones.
     if (programs_.empty() || !programs_.back()->update(images))
       programs_.emplace_back(std::make_unique<Program>(true))->update(images);
+    unwinder_.reset();
   }
 
-  void instrument(const FileDescriptor& connection, const Question& question,
-                  const FileDescriptor& memory, std::vector<Region> regions) {
-    if (question.malloc_is_replaced)
+  void instrument(const FileDescriptor& connection, const protocol::ModulesLoaded& process,
+                  const FileDescriptor& memory, const std::vector<Region>& regions) {
+    if (process.malloc_is_replaced)
       notes_.insert("the heap: the program has a custom allocator in place of malloc");
     update_modules(regions);
-    protocol::StubAreas areas =
-        instrumenter_.prepare(*programs_.back(), memory, std::move(regions));
-    reply(connection, areas);
-    if (!receive(connection, areas)) return;
-    instrumenter_.install(areas, question, memory);
-    reply(connection, char{1});
+    const protocol::StubUsage usage = instrumenter_.instrument(
+        *programs_.back(), process, memory, regions, [&](std::span<const AddressRange> ranges) {
+          return have_pages_mapped(connection, process.usage, ranges);
+        });
+    reply(connection, protocol::SlotPages{.usage = usage});
   }
 
-  protocol::Verdict examine(const Question& question, const FileDescriptor& memory) {
-    std::vector<Frame> frames;
+  protocol::Verdict examine(const protocol::BufferAtSink& question, const FileDescriptor& memory) {
+    if (!unwinder_) unwinder_.emplace(*programs_.back());
+    std::vector<Frame> frames = unwinder_->frames_at(question, memory);
+    // A named sink's own frame is on the path, but is no part of the backtrace.
+    const size_t sink_frames = question.sink[0] == '\0' && !frames.empty() ? 1 : 0;
+    protocol::Verdict verdict{
+        .path = unwinder_->path_through(frames, sink_frames + protocol::kPathDepth)};
+    frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(sink_frames));
     uint64_t path = 0;
-    for (const protocol::Caller& caller :
-         std::span(question.callers)
-             .first(std::min<size_t>(question.caller_count, protocol::kMostFrames))) {
-      Frame& frame = frames.emplace_back(
-          Frame{caller.return_address - 1, {{protocol::kStackPointer, caller.stack_pointer}}});
-      for (size_t i = 0; i < caller.registers.size(); ++i)
-        frame.registers[protocol::kSavedRegisters.at(i)] = caller.registers.at(i);
-      if (frames.size() <= 4) path = mix(path, caller.return_address);
-    }
+    for (const protocol::PathStep& step : verdict.path.steps) path = mix(path, step.return_address);
     const Scene scene(*programs_.back(), instrumenter_, memory, std::move(frames));
+    const std::string sink =
+        question.sink[0] != '\0'
+            ? std::string(question.sink.data(), strnlen(question.sink.data(), question.sink.size()))
+            : options_.sinks.at(question.named_sink).function;
+    if (options_.notes_reached_paths) reached_paths_.insert(path_name(sink, scene.backtrace()));
     const std::vector<uint8_t> bytes =
         scene.read(question.buffer, std::min<uint64_t>(question.length, protocol::kExaminedBytes));
     Judgement judgement =
         judge({question.buffer, bytes, noisy_paths_.contains(path), question.near_misses}, scene,
               *programs_.back(), instrumenter_, poison_);
     if (judgement.saw_random_padding) noisy_paths_.insert(path);
-    protocol::Verdict verdict{};
     const size_t unshown = log_.unshown_count();
     const auto add = [&](const protocol::Probe& probe) {
       if (verdict.probe_count < verdict.probes.size())
@@ -267,10 +297,7 @@ class Watcher final : public LeakWatch {
     };
     for (Conviction& conviction : judgement.convictions) {
       Finding& finding = conviction.finding;
-      finding.sink = question.sink[0] != '\0'
-                         ? std::string(question.sink.data(),
-                                       strnlen(question.sink.data(), question.sink.size()))
-                         : options_.sinks.at(question.named_sink).function;
+      finding.sink = sink;
       finding.backtrace = scene.backtrace();
       // A comparison may end before it gets to bytes that are no hole of any type.
       if (finding.sink.find("cmp") != std::string::npos && finding.parts.front().kind == "bytes")
@@ -292,8 +319,10 @@ class Watcher final : public LeakWatch {
   Poison poison_;
   Instrumenter instrumenter_;
   std::vector<std::unique_ptr<Program>> programs_;
+  std::optional<Unwinder> unwinder_;
   FindingLog log_{options_};
   std::set<uint64_t> noisy_paths_;
+  std::set<std::string> reached_paths_;
   std::set<std::string> notes_;
   FileDescriptor listener_;
   FileDescriptor wake_;

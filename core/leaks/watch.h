@@ -9,11 +9,19 @@
 
 namespace padlens {
 
+constexpr const char* kPreloadVariable = "LD_PRELOAD";
+
 class LeakWatch {
  public:
   virtual ~LeakWatch() = default;
 
-  virtual std::vector<std::pair<std::string, std::string>> environment() const = 0;
+  using Variables = std::vector<std::pair<std::string, std::string>>;
+  // What to set for the program, given the value of LD_PRELOAD that it would have alone.
+  virtual Variables environment(const std::optional<std::string>& preload) const = 0;
+  // That value again, from one that may have been made here.
+  virtual std::optional<std::string> without_runtime(const std::string& preload) const = 0;
+  // Set to the program's path, it keeps a shell or a wrapper that starts it from being watched.
+  virtual std::string program_variable() const = 0;
   virtual std::string stop_function() const = 0;
   // Gives forked children that outlive the program a few seconds to end.
   virtual void wait_for_children() = 0;

@@ -1,50 +1,65 @@
-// Entry stubs for x86-64. A few of a function's first instructions become a jump to its stub, which
-// poisons the frame, runs those instructions and jumps back. Nothing but saved registers is in the
-// frame yet, so this is safe whatever the function keeps there later.
+// Writes the code of stubs, and what an unwinder must know at each of their instructions.
+//
+// A stub keeps every register and the flags. It writes only the bytes that it poisons, and, where
+// those are not enough room to work in, below an rsp that has no data under it.
 #pragma once
 
+#include "leaks/hook.h"
 #include "leaks/poison.h"
 
 namespace padlens {
 
-// The bytes that the jump replaces, and what the instructions before them have done to the stack.
-struct Patch {
-  uint32_t offset = 0;
-  uint32_t size = 0;  // Zero if the instructions cannot be moved.
-  uint32_t saved_bytes = 0;
-  uint32_t reserved_bytes = 0;  // Below the saved ones.
-  // clang makes room for a local by pushing rax, which would put a stale value over the poison.
-  bool pushes_for_room = false;
-  // It sets the frame pointer and calls the stub, which GDB's `next` can pass and a jump cannot.
-  bool is_call = false;
-
-  uint32_t end() const { return offset + size; }
-};
-
-struct FunctionShape {
-  uint32_t frame_size = 0;  // Below the canonical frame address; zero if it has no locals.
-  // It takes a local's address, or copies a block of its frame, as for an argument.
-  bool passes_locals_on = false;
-  bool has_frame_pointer = false;
-  bool grows = false;  // By alloca or a variable-length array.
-  Patch patch;
-};
-
-// A named sink's stub needs the stack as it is at the entry.
-FunctionShape analyse_function(ByteView code, bool is_named_sink);
-
-struct StubJob {
-  uint64_t function = 0;
+// What a stub needs besides its hook.
+struct StubContext {
+  uint64_t function = 0;  // Its address in the process.
   ByteView code;
-  FunctionShape shape;
-  std::optional<FramePoison> frame;
-  std::optional<uint32_t> named_sink_code;
+  FramePoison frame;
+  uint32_t sink_number = 0;
 };
 
-// Appends the stub to `stubs`, which will lie at `stubs_address`, and returns the jump to it.
-std::vector<uint8_t> assemble_stub(const StubJob& job, const Poison& poison,
-                                   const protocol::Question& process, uint64_t stubs_address,
-                                   std::vector<uint8_t>& stubs);
-constexpr size_t kLargestStub = 464;
+class StubWriter {
+ public:
+  StubWriter(const Poison& poison, const protocol::ModulesLoaded& process)
+      : poison_(poison),
+        process_(process),
+        address_(process.stub_area + process.usage.area_bytes) {}
+
+  bool has_room() const;
+  // Returns the address that the hook must jump to.
+  uint64_t add(const Hook& hook, const StubContext& context);
+
+  // Of the first byte of code(). Its unwinding goes protocol::kStubAreaSize further on.
+  uint64_t address() const { return address_; }
+  ByteView code() const { return code_; }
+  std::span<const protocol::StubUnwinding> unwinding() const { return unwinding_; }
+
+ private:
+  void emit(ByteView bytes) { code_.insert(code_.end(), bytes.begin(), bytes.end()); }
+  void emit(std::initializer_list<uint8_t> bytes) { emit(ByteView(bytes)); }
+  void emit_number(uint64_t value, unsigned size);
+  // An instruction with `operation` in its register field, and the operand offset(%rsp).
+  void emit_on_stack(std::initializer_list<uint8_t> opcode, uint8_t operation, int64_t offset);
+  void emit_on_registers(uint8_t opcode, X86Register to, X86Register from);
+  void emit_stack_move(ByteView instruction, int64_t lowered_by);
+  void move_stack(int64_t lowered_by);
+  void describe_code_so_far();
+
+  void emit_original(ByteView instruction);
+  void store_poison(int64_t offset, uint32_t phase, int64_t size);
+  void copy_poison(int64_t offset, uint32_t phase, int64_t size);
+  void write(const PoisonRanges& work, ByteView instruction, const StubContext& context);
+  void write(const PoisonMeasured& work, ByteView instruction, const StubContext& context);
+  void write(const InspectArguments& work, ByteView instruction, const StubContext& context);
+  uint64_t table_address(uint32_t phase) const;
+
+  const Poison& poison_;
+  const protocol::ModulesLoaded& process_;
+  uint64_t address_;
+  std::vector<uint8_t> code_;
+  std::vector<protocol::StubUnwinding> unwinding_;
+  // Of the stub being written.
+  size_t entry_ = 0;
+  protocol::StubUnwinding state_{};
+};
 
 }  // namespace padlens

@@ -37,6 +37,15 @@ struct Frame {
   std::optional<uint64_t> cfa;
 };
 
+// What call frame information says of one address, where it needs no DWARF expression.
+struct FrameRule {
+  // The canonical frame address is this register's value plus this offset.
+  unsigned cfa_register = 0;
+  int64_t cfa_offset = 0;
+
+  bool operator==(const FrameRule&) const = default;
+};
+
 struct Variable {
   std::string name;
   std::string function;  // Empty for a global.
@@ -123,6 +132,10 @@ class DebugInfo {
   virtual std::vector<Variable> locals(const Frame& frame, uint64_t bias) = 0;
   virtual std::optional<Variable> find_local(std::string_view name, uint64_t pc) = 0;
   virtual std::vector<FrameSlot> frame_slots(uint64_t pc) = 0;
+  virtual std::optional<FrameRule> frame_rule(uint64_t pc) = 0;
+  // Where the caller's value of a register is, from the canonical frame address. Zero if the
+  // register still holds it, and nothing if it is anywhere else.
+  virtual std::optional<int64_t> saved_register_offset(uint64_t pc, unsigned number) = 0;
   // Whether a C or C++ unit describes the code at `pc`.
   virtual bool is_compiled_code(uint64_t pc) = 0;
   virtual SourceLine line_at(uint64_t pc) = 0;

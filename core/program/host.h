@@ -76,7 +76,8 @@ struct NamedAddress {
 
 // What `leaks` needs in order to run the program under the debugger.
 struct WatchSetup {
-  std::vector<std::pair<std::string, std::string>> environment;
+  // The launch variable that holds the path of the program, for a host in which that can change.
+  std::string program_variable;
   std::string stop_function;
   // Called on the thread that reached `stop_function`. Returns the text to show, and the file and
   // line of the frame to select.
@@ -114,6 +115,10 @@ class Host {
   virtual std::vector<Region> regions() { return {}; }
   virtual std::vector<ThreadStack> stacks(size_t /*most_frames*/) { return {}; }
 
+  // Of the environment that later launches get. Nothing stands for a variable that is not set.
+  virtual std::optional<std::string> launch_variable(const std::string& /*name*/) { return {}; }
+  virtual void set_launch_variable(const std::string& /*name*/,
+                                   const std::optional<std::string>& /*value*/) {}
   // Applies to later launches; an empty setup undoes it.
   virtual void watch(const WatchSetup& /*setup*/) {}
   // Starts the program once the current command has ended.

@@ -163,7 +163,8 @@ Json leak_report_json(const LeakReport& report) {
           {"watched",
            {{"sink_calls", report.sink_calls},
             {"allocations", report.allocations},
-            {"functions", report.watched_functions}}},
+            {"functions", report.watched_functions},
+            {"functions_left_alone", report.functions_left_alone}}},
           {"unwatched", report.unwatched}};
 }
 

@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "support/error.h"
-#include "support/files.h"
+#include "support/scratch_folder.h"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): not every libc declares it.
 
@@ -26,9 +26,31 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 
 }  // namespace
 
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) fail("cannot make a pipe: {}.", std::strerror(errno));
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  reader = FileDescriptor(ends[0]);
+  writer = FileDescriptor(ends[1]);
+}
+
+BlockedSignals::BlockedSignals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old_);
+}
+
+BlockedSignals::~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &old_, nullptr); }
+
+std::thread thread_without_signals(std::function<void()> work) {
+  const BlockedSignals blocked;
+  return std::thread(std::move(work));
+}
+
 pid_t start_process(const Launch& launch) {
   std::vector<std::string> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  for (char** entry = environ; *entry != nullptr && !launch.is_set_apart; ++entry)
+    environment.emplace_back(*entry);
   for (const auto& [name, value] : launch.environment) {
     const std::string prefix = name + "=";
     const auto old = std::ranges::find_if(
@@ -39,10 +61,14 @@ pid_t start_process(const Launch& launch) {
   posix_spawn_file_actions_init(&actions);
   for (const auto& [theirs, ours] : launch.descriptors)
     posix_spawn_file_actions_adddup2(&actions, ours, theirs);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (launch.is_set_apart) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t child = 0;
   const int error =
-      posix_spawnp(&child, launch.command.front().c_str(), &actions, nullptr,
+      posix_spawnp(&child, launch.command.front().c_str(), &actions, &attributes,
                    pointers_to(launch.command).data(), pointers_to(environment).data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
 
   if (error != 0) fail("cannot run {}: {}.", launch.command.front(), std::strerror(error));

@@ -12,4 +12,8 @@ class Progress {
   virtual void step(std::string_view what, uint64_t done, uint64_t total) = 0;
 };
 
+class NoProgress final : public Progress {
+  void step(std::string_view /*what*/, uint64_t /*done*/, uint64_t /*total*/) override {}
+};
+
 }  // namespace padlens

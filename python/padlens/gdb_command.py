@@ -7,6 +7,7 @@ import os
 import gdb
 
 from . import _core
+from .gdb_text import in_host_charset
 from .host import Console
 
 
@@ -20,13 +21,10 @@ class _GdbConsole(Console):
         return gdb.parameter("width") or 0, colour
 
     def print(self, text: str) -> None:
-        charset = gdb.host_charset()
-        gdb.write(
-            text if charset == "UTF-8" else text.encode(charset, "backslashreplace").decode(charset)
-        )
+        gdb.write(in_host_charset(text))
 
     def remark(self, text: str) -> None:
-        gdb.write(text, gdb.STDERR)
+        gdb.write(in_host_charset(text), gdb.STDERR)
 
 
 def _completions_of(command: str) -> list[str]:
@@ -62,12 +60,12 @@ class LayoutCommand(gdb.Command):  # type: ignore[misc]
             except _core.Error as error:
                 # GDB takes `layout reg` for `layout regs`.
                 if len(layouts) != 1 or not isinstance(error, _core.UnknownName):
-                    raise gdb.GdbError(str(error)) from None
+                    raise gdb.GdbError(in_host_charset(str(error))) from None
         self.dont_repeat()
         try:
             gdb.execute(f"tui layout {word}", from_tty)
         except gdb.error as error:
-            raise gdb.GdbError(str(error)) from None
+            raise gdb.GdbError(in_host_charset(str(error))) from None
 
     def complete(self, text: str, word: str | None) -> list[str] | int:
         last = text.rsplit(" ", 1)[-1]

@@ -10,6 +10,7 @@ from functools import cached_property
 import gdb
 
 from ._core import Error, dwarf_registers, refuse_calling, refuse_writing
+from .gdb_text import in_host_charset, output_of, raw_name
 from .gdb_values import GdbValue, field_type
 from .host import Host, Module, OnStop, Stack, Value
 
@@ -55,28 +56,39 @@ def _frames(most: int) -> Iterator[tuple[int, dict[int, int]]]:
         frame = frame.older()
 
 
+def _set_launch_variable(name: str, value: bytes | None) -> None:
+    if value is None:
+        output_of(f"unset environment {name}")
+    else:
+        output_of(f"set environment {name} = {value.decode(errors='replace')}")
+
+
 class _Stop:
     """Stops at each finding, in the frame that called the sink."""
 
     current: _Stop | None = None
 
-    def __init__(self, function: str, on_stop: OnStop) -> None:
+    def __init__(self, program_variable: str, function: str, on_stop: OnStop) -> None:
+        self._program_variable = program_variable
         self._function, self._on_stop = function, on_stop
         self._breakpoint: Any = None
-        gdb.events.new_objfile.connect(self._set_breakpoint)
+        gdb.events.new_objfile.connect(self._on_new_file)
         gdb.events.stop.connect(self._show)
 
     def remove(self) -> None:
-        gdb.events.new_objfile.disconnect(self._set_breakpoint)
+        gdb.events.new_objfile.disconnect(self._on_new_file)
         gdb.events.stop.disconnect(self._show)
         if self._breakpoint is not None:
             self._breakpoint.delete()
 
-    def _set_breakpoint(self, event: Any) -> None:
+    def _on_new_file(self, event: Any) -> None:
+        path = raw_name(event.new_objfile, "filename") or b""
+        # `file` may have chosen another program since the check was turned on.
+        program = raw_name(gdb.current_progspace(), "filename")
+        if path == program and gdb.selected_inferior().pid == 0:
+            _set_launch_variable(self._program_variable, program)
         # Any earlier, GDB would complain that there is no such function.
-        if self._breakpoint is None and re.search(
-            r"padlens.*runtime\.so$", event.new_objfile.filename
-        ):
+        if self._breakpoint is None and re.search(rb"padlens.*runtime\.so$", path):
             self._breakpoint = gdb.Breakpoint(function=self._function, internal=True)
             self._breakpoint.silent = True
 
@@ -87,11 +99,13 @@ class _Stop:
         frame = gdb.newest_frame()
         while frame is not None:
             place = frame.find_sal()
-            if place.line == line and place.symtab and place.symtab.filename.endswith(file):
+            if place.line == line and (raw_name(place.symtab, "filename") or b"").endswith(
+                file.encode()
+            ):
                 frame.select()
                 break
             frame = frame.older()
-        gdb.write(text)
+        gdb.write(in_host_charset(text))
         gdb.execute("frame")
 
 
@@ -104,38 +118,35 @@ class GdbHost(Host):
         self._value = value
 
     @cached_property
-    def _files(self) -> str:
-        return str(gdb.execute("info files", to_string=True))
+    def _files(self) -> bytes:
+        return output_of("info files")
 
     def modules(self) -> list[Module]:
         space = gdb.current_progspace()
-        if space.filename is None:
+        program = raw_name(space, "filename")
+        if program is None:
             return []
         sections = re.findall(
-            r"(0x[0-9a-f]+) - \S+ is \.text(?: in (.+))?$", self._files, re.MULTILINE
+            rb"(0x[0-9a-f]+) - \S+ is \.text(?: in (.+))?$", self._files, re.MULTILINE
         )
         loaded = gdb.selected_inferior().pid != 0
-        text = {path or space.filename: int(start, 16) for start, path in sections if loaded}
-        files = sorted(
-            (file for file in space.objfiles() if file.owner is None),
-            key=lambda file: bool(file.filename != space.filename),
-        )
-        return [
-            (
-                file.filename.removeprefix("target:"),
-                file.build_id or "",
-                text.get(file.filename, text.get(file.username)),
-            )
-            for file in files
-        ]
+        text = {path or program: int(start, 16) for start, path in sections if loaded}
+        modules: list[Module] = []
+        for file in space.objfiles():
+            if file.owner is None:
+                path = raw_name(file, "filename") or b""
+                address = text.get(path, text.get(raw_name(file, "username")))
+                module = (path.removeprefix(b"target:"), file.build_id or "", address)
+                modules.insert(0 if path == program else len(modules), module)
+        return modules
 
-    def process(self) -> tuple[str, int, str]:
+    def process(self) -> tuple[str, int, str | bytes]:
         if gdb.selected_inferior().pid == 0 and gdb.selected_thread() is None:
             ended = any(
                 gdb.convenience_variable(name) is not None for name in ("_exitcode", "_exitsignal")
             )
             return "exited" if ended else "none", 0, ""
-        if core := re.search(r"core dump file:\s+`(.*)',\s+file type", self._files):
+        if core := re.search(rb"core dump file:\s+`(.*)',\s+file type", self._files):
             return "core", 0, core[1]
         return (
             "running" if gdb.selected_thread().is_running() else "stopped",
@@ -214,22 +225,17 @@ class GdbHost(Host):
             selected_frame.select()
         return stacks
 
-    def watch(
-        self, environment: list[tuple[str, str]], stop_function: str, on_stop: OnStop | None
-    ) -> None:
+    def launch_variable(self, name: str) -> bytes | None:
+        _, is_set, value = output_of(f"show environment {name}").partition(b" = ")
+        return value.removesuffix(b"\n") if is_set else None
+
+    def set_launch_variable(self, name: str, value: bytes | None) -> None:
+        _set_launch_variable(name, value)
+
+    def watch(self, program_variable: str, stop_function: str, on_stop: OnStop | None) -> None:
         if _Stop.current is not None:
             _Stop.current.remove()
-            _Stop.current = None
-        if on_stop is None:
-            gdb.execute("unset exec-wrapper")
-            return
-        import shlex
-
-        # Through a wrapper, so that the shell that starts the program is not watched.
-        gdb.execute(
-            "set exec-wrapper env " + shlex.join(f"{name}={value}" for name, value in environment)
-        )
-        _Stop.current = _Stop(stop_function, on_stop)
+        _Stop.current = _Stop(program_variable, stop_function, on_stop) if on_stop else None
 
     def launch(self, arguments: str) -> None:
         gdb.execute(f"run {arguments}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-Module = tuple[str, str, int | None]
+Module = tuple[str | bytes, str, int | None]
 """Its path, its build id, and where its .text is loaded."""
 Stack = tuple[int, int, list[tuple[int, dict[int, int]]]]
 """A thread's number, its stack pointer, and each frame's pc and registers."""
@@ -48,7 +48,7 @@ class Host:
     def modules(self) -> list[Module]:
         raise NotImplementedError
 
-    def process(self) -> tuple[str, int, str]:
+    def process(self) -> tuple[str, int, str | bytes]:
         """The state (none, running, exited, stopped or core), the pid and the core's path."""
         raise NotImplementedError
 
@@ -74,12 +74,13 @@ class Host:
     def has_local(self, name: str) -> bool:
         return False
 
-    def watch(
-        self,
-        environment: list[tuple[str, str]],
-        stop_function: str,
-        on_stop: OnStop | None,
-    ) -> None:
+    def launch_variable(self, name: str) -> bytes | None:
+        raise NotImplementedError
+
+    def set_launch_variable(self, name: str, value: bytes | None) -> None:
+        raise NotImplementedError
+
+    def watch(self, program_variable: str, stop_function: str, on_stop: OnStop | None) -> None:
         raise NotImplementedError
 
     def launch(self, arguments: str) -> None:

@@ -1,0 +1,79 @@
+#include "leaks/hook_installer.h"
+
+#include <cstring>
+
+namespace padlens {
+namespace {
+
+// A page of slots may be a mapping of its own, and Linux allows a process 65,530 of those.
+constexpr uint64_t kMostSlotPages = 8192;
+constexpr uint64_t kSlotPage = JumpSlots::kPage;
+
+std::vector<AddressRange> ranges_of(const absl::flat_hash_set<uint64_t>& pages) {
+  std::vector<uint64_t> sorted(pages.begin(), pages.end());
+  std::ranges::sort(sorted);
+  std::vector<AddressRange> ranges;
+  for (const uint64_t page : sorted) {
+    if (ranges.empty() || ranges.back().end != page) ranges.push_back({page, page});
+    ranges.back().end += kSlotPage;
+  }
+  return ranges;
+}
+
+}  // namespace
+
+HookInstaller::HookInstaller(const Poison& poison, const protocol::ModulesLoaded& process,
+                             const FileDescriptor& memory, std::span<const Region> regions)
+    : process_(process),
+      memory_(memory),
+      slots_(regions, process.program_break,
+             kMostSlotPages - std::min(kMostSlotPages, process.usage.slot_pages)),
+      stubs_(poison, process) {}
+
+std::optional<uint64_t> HookInstaller::add(const Hook& hook, const StubContext& context) {
+  if (!stubs_.has_room()) return std::nullopt;
+  const uint64_t address = context.function + hook.offset;
+  std::array<uint8_t, ZYDIS_MAX_INSTRUCTION_LENGTH + 4> live{};
+  const size_t live_size = read_at(memory_, address, live);
+  std::optional<Jump> jump =
+      slots_.place(address, context.code.subspan(hook.offset), ByteView(live).first(live_size));
+  if (!jump) return std::nullopt;
+  pending_.push_back(
+      {.function = context.function, .jump = std::move(*jump), .stub = stubs_.add(hook, context)});
+  return pending_.back().jump.address;
+}
+
+bool HookInstaller::write(uint64_t address, std::span<const std::byte> bytes) const {
+  return pwrite(memory_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
+         std::ssize(bytes);
+}
+
+std::vector<uint64_t> HookInstaller::install(const MapPages& map_pages) {
+  if (pending_.empty()) return {};
+  const bool has_stubs =
+      write(stubs_.address(), std::as_bytes(stubs_.code())) &&
+      write(stubs_.address() + protocol::kStubAreaSize, std::as_bytes(stubs_.unwinding()));
+  const std::vector<AddressRange> refused = map_pages(ranges_of(slots_.pages()));
+  const auto is_mapped = [&](uint64_t slot) {
+    return std::ranges::none_of(refused, [&](AddressRange range) {
+      return range.contains(slot) || range.contains(slot + sizeof slot - 1);
+    });
+  };
+  std::vector<uint64_t> failed;
+  for (const Pending& hook : pending_) {
+    const auto fill = [&](uint64_t slot) {
+      return is_mapped(slot) && write(slot, std::as_bytes(std::span(&hook.stub, 1)));
+    };
+    if (!has_stubs || !std::ranges::all_of(hook.jump.slots, fill) ||
+        !write(hook.jump.address, std::as_bytes(std::span(hook.jump.bytes))))
+      failed.push_back(hook.function);
+  }
+  return failed;
+}
+
+protocol::StubUsage HookInstaller::usage() const {
+  return {.area_bytes = process_.usage.area_bytes + stubs_.code().size(),
+          .slot_pages = process_.usage.slot_pages + slots_.pages().size()};
+}
+
+}  // namespace padlens

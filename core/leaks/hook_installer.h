@@ -1,0 +1,40 @@
+// Puts hooks into one process. It changes no code until the stubs and their slots are in place.
+#pragma once
+
+#include "leaks/jump_slots.h"
+#include "leaks/x86_stub.h"
+
+namespace padlens {
+
+// Has the process map these pages, and returns the ranges that it could not.
+using MapPages = std::function<std::vector<AddressRange>(std::span<const AddressRange>)>;
+
+class HookInstaller {
+ public:
+  HookInstaller(const Poison& poison, const protocol::ModulesLoaded& process,
+                const FileDescriptor& memory, std::span<const Region> regions);
+
+  // Returns the address of a byte that will change, or nothing if the instruction cannot take a
+  // jump. `context.code` runs on past the function, as a jump may borrow bytes from there.
+  std::optional<uint64_t> add(const Hook& hook, const StubContext& context);
+  // Returns the functions that lost a hook after all.
+  std::vector<uint64_t> install(const MapPages& map_pages);
+  protocol::StubUsage usage() const;
+
+ private:
+  struct Pending {
+    uint64_t function;
+    Jump jump;
+    uint64_t stub;
+  };
+
+  bool write(uint64_t address, std::span<const std::byte> bytes) const;
+
+  const protocol::ModulesLoaded& process_;
+  const FileDescriptor& memory_;
+  JumpSlots slots_;
+  StubWriter stubs_;
+  std::vector<Pending> pending_;
+};
+
+}  // namespace padlens

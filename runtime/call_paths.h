@@ -1,0 +1,56 @@
+// What the runtime remembers of each path of calls that has led to a sink.
+//
+// A path is known again by its return addresses. The first is at hand. Each of the others is read
+// where the call frame information of the one before puts it, and only once that one has matched.
+// So the runtime reads no word of the stack that throwing an exception would not read.
+#pragma once
+
+#include <span>
+
+#include "protocol.h"
+
+namespace padlens::runtime {
+
+// One buffer's way into a sink. The registers are those of the code that called the sink.
+struct Call {
+  const char* sink;
+  uint64_t return_address;
+  uint64_t stack_pointer;
+  uint64_t frame_pointer;
+  uint32_t named_sink = 0;
+  uint16_t part = 0;  // Which of the call's buffers this is.
+  bool is_comparison = false;
+};
+
+class CallPath {
+ public:
+  // The probes that start in this many bytes of a buffer can be ruled out in one step.
+  static constexpr size_t kWindow = 64;
+
+  // Null if no question has come from this path yet.
+  static CallPath* find(const Call& call);
+  // Null if there is no room for another.
+  static CallPath* add(const Call& call, const protocol::Path& path);
+  // Another library may take an unloaded one's addresses, with other frames.
+  static void forget_unloaded();
+
+  std::span<const protocol::Probe> probes() const { return {probes_.data(), probe_count_}; }
+  // A bit for each of the first kWindow offsets.
+  uint64_t probe_starts() const { return probe_starts_.load(std::memory_order_relaxed); }
+  void add_probe(const protocol::Probe& probe);
+
+  std::atomic<unsigned> questions;
+  std::atomic<uint64_t> near_misses;  // See protocol::BufferAtSink.
+
+ private:
+  bool matches(const Call& call) const;
+
+  uint16_t part_ = 0;
+  protocol::Path path_{};
+  std::atomic<uint64_t> probe_starts_;
+  std::atomic<unsigned> probes_claimed_;
+  std::atomic<unsigned> probe_count_;
+  std::array<protocol::Probe, protocol::kMostProbes> probes_;
+};
+
+}  // namespace padlens::runtime

@@ -1,0 +1,135 @@
+#include "new_programs.h"
+
+#include <alloca.h>
+
+#include <array>
+#include <climits>
+#include <cstdarg>
+#include <string_view>
+
+#include "real_functions.h"
+#include "runtime.h"
+
+namespace padlens::runtime {
+namespace {
+
+constexpr std::string_view kPreload = "LD_PRELOAD=";
+
+// In a launcher: our path, and our two variables as entries of an environment.
+const char* runtime_path = nullptr;
+std::array<std::array<char, PATH_MAX + 64>, 2> own_entries;
+
+void note_new_program() {
+  if (shared != nullptr) tally(shared->programs_started);
+}
+
+// Calls `start` with the environment that the next program should get. It may run after vfork, so
+// the copy lies on the stack.
+template <typename Start>
+int with_environment(char* const* given, const Start& start) {
+  note_new_program();
+  if (runtime_path == nullptr) return start(given);
+  size_t count = 0;
+  while (given != nullptr && given[count] != nullptr) ++count;
+  auto* entries = static_cast<char**>(alloca((count + own_entries.size() + 2) * sizeof(char*)));
+  char** end = entries;
+  const char* others = nullptr;
+  for (size_t i = 0; i < count; ++i) {
+    const std::string_view entry = given[i];
+    if (entry.starts_with(kPreload)) {
+      others = given[i] + kPreload.size();
+    } else if (!entry.starts_with(protocol::kSharedFileVariable)) {
+      *end++ = given[i];
+    }
+  }
+  const bool has_us = others != nullptr && std::string_view(others).starts_with(runtime_path);
+  char* preload = static_cast<char*>(alloca(kPreload.size() + std::strlen(runtime_path) + 2 +
+                                            (others != nullptr ? std::strlen(others) : 0)));
+  *end++ = preload;
+  preload = stpcpy(stpcpy(preload, kPreload.data()), has_us ? others : runtime_path);
+  if (others != nullptr && !has_us) stpcpy(stpcpy(preload, ":"), others);
+  for (auto& entry : own_entries) *end++ = entry.data();
+  *end = nullptr;
+  return start(entries);
+}
+
+// Calls `start` with the arguments of execl or its kin, which end with a null pointer, as a vector.
+template <typename Start>
+int with_arguments(const char* first, va_list& rest, const Start& start) {
+  va_list counting;
+  va_copy(counting, rest);
+  size_t count = 1;
+  for (const char* word = first; word != nullptr; word = va_arg(counting, const char*)) ++count;
+  va_end(counting);
+  auto* words = static_cast<char**>(alloca(count * sizeof(char*)));
+  words[0] = const_cast<char*>(first);
+  for (size_t i = 1; i < count; ++i) words[i] = va_arg(rest, char*);
+  return start(words);
+}
+
+}  // namespace
+
+void hand_runtime_on(const char* shared_file, const char* program) {
+  std::snprintf(own_entries[0].data(), own_entries[0].size(), "%s=%s",
+                protocol::kSharedFileVariable, shared_file);
+  std::snprintf(own_entries[1].data(), own_entries[1].size(), "%s=%s", protocol::kProgramVariable,
+                program);
+  any_module([](const dl_phdr_info& module) {
+    if (holds(module, &runtime_path)) runtime_path = module.dlpi_name;
+    return runtime_path != nullptr;
+  });
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+#define WITH_OWN_ENVIRONMENT(name, Program)                                                       \
+  PADLENS_EXPORT int name(Program program, char* const* words, char* const* given) noexcept {     \
+    return with_environment(given,                                                                \
+                            [&](char* const* made) { return REAL(name)(program, words, made); }); \
+  }
+WITH_OWN_ENVIRONMENT(execve, const char*)
+WITH_OWN_ENVIRONMENT(execvpe, const char*)
+WITH_OWN_ENVIRONMENT(fexecve, int)
+
+#define WITH_CURRENT_ENVIRONMENT(name, with_own)                                                  \
+  PADLENS_EXPORT int name(const char* program, char* const* words) noexcept {                     \
+    return with_environment(environ, [&](char* const* made) {                                     \
+      return made == environ ? REAL(name)(program, words) : REAL(with_own)(program, words, made); \
+    });                                                                                           \
+  }
+WITH_CURRENT_ENVIRONMENT(execv, execve)
+WITH_CURRENT_ENVIRONMENT(execvp, execvpe)
+
+#define WITH_LISTED_ARGUMENTS(name, call)                                                     \
+  PADLENS_EXPORT int name(const char* program, const char* first, ...) noexcept {             \
+    va_list rest;                                                                             \
+    va_start(rest, first);                                                                    \
+    const int result = with_arguments(first, rest, [&](char* const* words) { return call; }); \
+    va_end(rest);                                                                             \
+    return result;                                                                            \
+  }
+WITH_LISTED_ARGUMENTS(execl, execv(program, words))
+WITH_LISTED_ARGUMENTS(execlp, execvp(program, words))
+WITH_LISTED_ARGUMENTS(execle, execve(program, words, va_arg(rest, char* const*)))
+
+#define SPAWNING(name)                                                               \
+  PADLENS_EXPORT int name(                                                           \
+      pid_t* child, const char* program, const posix_spawn_file_actions_t* actions,  \
+      const posix_spawnattr_t* attributes, char* const* words, char* const* given) { \
+    note_new_program();                                                              \
+    return REAL(name)(child, program, actions, attributes, words, given);            \
+  }
+SPAWNING(posix_spawn)
+SPAWNING(posix_spawnp)
+
+PADLENS_EXPORT int system(const char* command) {
+  note_new_program();
+  return REAL(system)(command);
+}
+
+PADLENS_EXPORT FILE* popen(const char* command, const char* mode) {
+  note_new_program();
+  return REAL(popen)(command, mode);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+
+}  // namespace padlens::runtime

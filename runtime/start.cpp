@@ -1,0 +1,150 @@
+// Starts the runtime, and tells the watcher of each library that the program loads.
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <string_view>
+#include <utility>
+
+#include "call_paths.h"
+#include "connection.h"
+#include "heap.h"
+#include "new_programs.h"
+#include "real_functions.h"
+#include "runtime.h"
+#include "sinks.h"
+#include "stub_area.h"
+
+namespace padlens::runtime {
+
+protocol::Shared* shared = nullptr;
+
+namespace {
+
+protocol::ModulesLoaded process_facts;
+
+// The loader counts each module that it adds or removes.
+uint64_t loader_count(unsigned long long dl_phdr_info::* counter) {
+  uint64_t count = 0;
+  any_module([&](const dl_phdr_info& module) {
+    count = module.*counter;
+    return true;
+  });
+  return count;
+}
+
+void map_slot_pages(const SystemCalls& system_call, protocol::SlotPages& pages) {
+  for (protocol::SlotPages::Range& range : std::span(pages.ranges).first(pages.count)) {
+    const long mapped = system_call(SYS_mmap, range.address, range.size, PROT_READ,
+                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (static_cast<uint64_t>(mapped) != range.address) range.size = 0;
+  }
+}
+
+// Runs inside the loader, before any code of the new modules, and so on one thread at a time.
+void announce_modules() {
+  static uint64_t announced = 0;
+  const uint64_t loads = loader_count(&dl_phdr_info::dlpi_adds);
+  if (shared == nullptr || std::exchange(announced, loads) == loads) return;
+  const SystemCalls system_call;
+  if (!system_call) return tally(shared->sandboxed);
+  const Connection connection(system_call);
+  Connection::Messages* messages = connection.messages();
+  if (messages == nullptr) return tally(shared->unanswered);
+  process_facts.program_break = system_call(SYS_brk, 0);
+  messages->question.kind = protocol::Question::Kind::kModulesLoaded;
+  messages->question.modules = process_facts;
+  protocol::SlotPages& pages = messages->slot_pages;
+  for (bool has_reply = connection.exchange(messages->question, pages); has_reply;
+       has_reply = connection.exchange(pages, pages)) {
+    process_facts.usage = pages.usage;
+    if (pages.count == 0) break;
+    map_slot_pages(system_call, pages);
+  }
+}
+
+// The program gets the environment that it would have had alone. We are first in LD_PRELOAD.
+// unsetenv is avoided because a program such as bash has its own, which is not ready yet.
+void restore_environment() {
+  constexpr std::string_view kPreload = "LD_PRELOAD=";
+  char** kept = environ;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::string_view(*entry).starts_with(protocol::kSharedFileVariable)) continue;
+    if (std::string_view(*entry).starts_with(kPreload)) {
+      const char* others = std::strchr(*entry, ':');
+      if (others == nullptr) continue;
+      std::memmove(*entry + kPreload.size(), others + 1, std::strlen(others));
+    }
+    *kept++ = *entry;
+  }
+  *kept = nullptr;
+}
+
+bool is_this_program(const char* path) {
+  struct stat wanted{};
+  struct stat own{};
+  return stat(path, &wanted) == 0 &&
+         stat(__builtin_bit_cast(const char*, getauxval(AT_EXECFN)), &own) == 0 &&
+         wanted.st_dev == own.st_dev && wanted.st_ino == own.st_ino;
+}
+
+void join_watcher(const char* shared_file) {
+  const SystemCalls system_call;
+  const long file = system_call(SYS_open, shared_file, O_RDWR | O_CLOEXEC);
+  // The mapping keeps this lock, so the watcher can tell whether a forked child is still running.
+  system_call(SYS_flock, file, LOCK_SH);
+  const long memory =
+      system_call(SYS_mmap, 0, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  system_call(SYS_close, file);
+  restore_environment();
+  if (memory < 0) return;
+  process_facts.malloc_is_replaced = !start_heap();
+  process_facts.shared_address = memory;
+  open_stub_area(process_facts);
+  shared = __builtin_bit_cast(protocol::Shared*, memory);
+}
+
+void start() {
+  find_real_functions();
+  const char* shared_file = getenv(protocol::kSharedFileVariable);
+  const char* program = getenv(protocol::kProgramVariable);
+  if (shared_file == nullptr) return;
+  if (program == nullptr || is_this_program(program)) {
+    join_watcher(shared_file);
+  } else {
+    hand_runtime_on(shared_file, program);
+  }
+}
+
+// The constructors of the program's libraries run before ours, so whichever comes first starts us.
+__attribute__((constructor)) void before_module_starts() {
+  static bool has_started = false;
+  if (!has_started && environ == nullptr) return;  // libc itself has yet to start.
+  const int saved_errno = errno;
+  if (!std::exchange(has_started, true)) start();
+  announce_modules();
+  errno = saved_errno;
+}
+
+}  // namespace
+
+// Every library calls this profiling hook as it starts, if anyone defines it. Wrapping dlopen
+// instead would change whose search path it uses.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+PADLENS_EXPORT void __gmon_start__() { before_module_starts(); }
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved.
+PADLENS_EXPORT int dlclose(void* library) noexcept {
+  const uint64_t unloads = loader_count(&dl_phdr_info::dlpi_subs);
+  const int result = REAL(dlclose)(library);
+  if (loader_count(&dl_phdr_info::dlpi_subs) != unloads) {
+    CallPath::forget_unloaded();
+    forget_stream_functions();
+  }
+  return result;
+}
+
+}  // namespace padlens::runtime

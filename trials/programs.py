@@ -1,0 +1,98 @@
+"""Fetches real programs as Debian source packages, and builds them with debug info."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FOLDER = ROOT / ".deps/trials"
+JOBS = f"-j{os.cpu_count()}"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    compiler: str
+    level: str
+
+    @property
+    def cxx_compiler(self) -> str:
+        return {"gcc": "g++", "clang-19": "clang++-19"}[self.compiler]
+
+    def __str__(self) -> str:
+        return self.compiler + self.level
+
+
+TOOLCHAINS = [
+    Toolchain(compiler, level)
+    for level in ("-O2", "-O0", "-Os")
+    for compiler in ("gcc", "clang-19")
+]
+
+# What builds each source package, in a copy of its tree. CC, CXX and their flags are set.
+_RECIPES = {
+    "libuv1": f"cmake -B out && make -C out {JOBS} uv_run_tests_a",
+    "leveldb": "cmake -B out -DLEVELDB_BUILD_TESTS=OFF -DLEVELDB_BUILD_BENCHMARKS=OFF"
+    f" && make -C out {JOBS} leveldb",
+    "git": f'make {JOBS} CC="$CC" CFLAGS="$CFLAGS" NO_CURL=1 NO_EXPAT=1 NO_GETTEXT=1 NO_OPENSSL=1'
+    " NO_PERL=1 NO_PYTHON=1 NO_TCLTK=1",
+    "python3.11": f"./configure OPT=-fwrapv --without-ensurepip && make {JOBS}",
+}
+
+
+def _run(script: str, folder: Path, environment: dict[str, str] | None = None) -> None:
+    log = folder / "trial.log"
+    with log.open("a") as output:
+        result = subprocess.run(
+            script,
+            shell=True,
+            cwd=folder,
+            env=os.environ | (environment or {}),
+            stdout=output,
+            stderr=output,
+        )
+    if result.returncode != 0:
+        raise SystemExit(f"`{script}` failed. See {log}.")
+
+
+def _apt_options() -> str:
+    """Lists source packages in a folder of our own, so that the machine's settings stay."""
+    sources = FOLDER / "sources.list"
+    options = (
+        f"-o Dir::Etc::SourceList={sources} -o Dir::Etc::SourceParts=-"
+        f" -o Dir::State::Lists={FOLDER}/lists -o Dir::Cache={FOLDER}/lists"
+    )
+    if not sources.exists():
+        (FOLDER / "lists/partial").mkdir(parents=True, exist_ok=True)
+        query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Codename: bookworm"]
+        mirror = subprocess.check_output([*query, "Origin: Debian"], text=True).split()[0]
+        keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+        sources.write_text(f"deb-src [signed-by={keyring}] {mirror} bookworm main\n")
+        _run(f"apt-get update {options}", FOLDER)
+    return options
+
+
+def source_tree(package: str) -> Path:
+    tree = FOLDER / package / "source"
+    if not tree.exists():
+        options = _apt_options()
+        tree.parent.mkdir(exist_ok=True)
+        _run(f"apt-get source --download-only {options} {package}", tree.parent)
+        _run("dpkg-source -x *.dsc source", tree.parent)
+    return tree
+
+
+def built(package: str, toolchain: Toolchain) -> Path:
+    """The tree of this build. It is kept for later runs."""
+    tree = FOLDER / package / str(toolchain)
+    if not (tree / "trial.built").exists():
+        shutil.rmtree(tree, ignore_errors=True)
+        shutil.copytree(source_tree(package), tree, symlinks=True)
+        flags = f"-g {toolchain.level}"
+        compilers = {"CC": toolchain.compiler, "CXX": toolchain.cxx_compiler}
+        _run(_RECIPES[package], tree, compilers | {"CFLAGS": flags, "CXXFLAGS": flags})
+        (tree / "trial.built").touch()
+    return tree
