@@ -7,7 +7,8 @@ if(NOT LLDB_INCLUDE_DIR)
   return()
 endif()
 
-add_library(padlens_plugin MODULE entry.cpp lldb_host.cpp lldb_values.cpp sb_types.cpp)
+add_library(padlens_plugin MODULE entry.cpp expression_ban.cpp lldb_host.cpp lldb_values.cpp
+            sb_types.cpp)
 set_target_properties(padlens_plugin PROPERTIES OUTPUT_NAME padlens)
 target_include_directories(padlens_plugin SYSTEM PRIVATE ${LLDB_INCLUDE_DIR})
 # Not linked to liblldb: the plugin must bind to whichever LLDB loads it.
@@ -19,5 +20,8 @@ else()
   target_link_options(padlens_plugin PRIVATE
     LINKER:-z,now LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 endif()
+set(ban ${PROJECT_BINARY_DIR}/${PADLENS_HOME}/no_expressions.h)
+configure_file(no_expressions.h.in ${ban} COPYONLY)
+install(FILES ${ban} DESTINATION ${PADLENS_HOME} COMPONENT main)
 install(TARGETS padlens_plugin LIBRARY DESTINATION ${PADLENS_HOME} COMPONENT main)
 set_target_properties(padlens_plugin PROPERTIES UNITY_BUILD ON)

@@ -2,11 +2,13 @@
 #include "lldb_host.h"
 
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <dlfcn.h>
 
 #include <array>
 #include <filesystem>
 
+#include "expression_ban.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -97,6 +99,21 @@ std::vector<ModuleImage> LldbHost::modules() {
   return images;
 }
 
+// An LLDB before 18 has neither setting, and asks no server.
+bool LldbHost::allows_debuginfod() {
+  const char* servers = std::getenv("DEBUGINFOD_URLS");
+  if (servers == nullptr) return false;
+  const auto shows = [&](const std::string& setting, std::string_view text) {
+    return run_command(debugger_, "settings show " + setting).value_or("").find(text) !=
+           std::string::npos;
+  };
+  const std::vector<std::string> urls = absl::StrSplit(servers, ' ', absl::SkipEmpty());
+  return shows("symbols.enable-external-lookup", "true") &&
+         std::ranges::all_of(urls, [&](const std::string& url) {
+           return shows("plugin.symbol-locator.debuginfod.server-urls", url);
+         });
+}
+
 ProcessInfo LldbHost::process() {
   using State = ProcessInfo::State;
   if (!process_.IsValid()) return {};
@@ -126,6 +143,7 @@ lldb::SBFrame LldbHost::frame() {
   if (!process().is_readable()) return frame_.emplace();
   lldb::SBThread thread = process_.GetSelectedThread();
   if (process_.GetNumThreads() > 1) {
+    const ExpressionBan ban(target_);  // It shows the summaries of the arguments.
     const std::string info = run_command(debugger_, "thread info").value_or("");
     if (const size_t mark = info.find('#'); mark != std::string::npos) {
       const lldb::SBThread meant =

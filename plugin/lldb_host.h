@@ -20,6 +20,7 @@ class LldbHost final : public Host {
 
   std::string_view name() const override { return "LLDB"; }
   std::vector<ModuleImage> modules() override;
+  bool allows_debuginfod() override;
   ProcessInfo process() override;
   bool select_frame(uint64_t depth) override;
   std::optional<uint64_t> pc() override;
@@ -41,7 +42,7 @@ class LldbHost final : public Host {
   lldb::SBFrame frame();
   lldb::SBValue find_local(const std::string& name);
   lldb::SBValue follow_path(const std::string& expression);
-  Value value_of(lldb::SBValue value);
+  Value value_of(lldb::SBValue value, bool may_call);
   SbTypes& types();
 
   lldb::SBDebugger debugger_;

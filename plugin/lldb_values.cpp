@@ -1,8 +1,12 @@
 // The value side of LldbHost: variables, expressions and types.
+#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
+
 #include <cstring>
 
 #include "command/expression.h"
 #include "command/request.h"
+#include "expression_ban.h"
 #include "lldb_host.h"
 #include "support/error.h"
 #include "support/process.h"
@@ -69,8 +73,11 @@ bool has_own_address(SBValue& value) {
   return address != LLDB_INVALID_ADDRESS && parse_number(text_of(value.GetLocation())) == address;
 }
 
-std::optional<std::string> summarise(SBValue part, std::span<const PathStep> path,
-                                     uint64_t address) {
+std::optional<std::string> summarise(SBValue part, std::span<const PathStep> path, uint64_t address,
+                                     bool may_call) {
+  std::optional<ExpressionBan> ban;
+  lldb::SBTarget target = part.GetTarget();
+  if (!may_call) ban.emplace(target);
   part = part.GetDynamicValue(lldb::eDynamicDontRunTarget).IsValid()
              ? part.GetDynamicValue(lldb::eDynamicDontRunTarget)
              : part;
@@ -81,9 +88,14 @@ std::optional<std::string> summarise(SBValue part, std::span<const PathStep> pat
     part = name != nullptr ? part.GetChildMemberWithName(name->c_str())
                            : part.GetChildAtIndex(std::get<uint64_t>(step));
   }
-  part.SetPreferSyntheticValue(true);
   if (part.GetLoadAddress() != address) return std::nullopt;
+  // LLDB keeps a value's summary, and the user's own commands must not get one made under the ban.
+  part = target.CreateValueFromAddress("part", lldb::SBAddress(address, target), part.GetType());
+  part.SetPreferSyntheticValue(true);
+  if (!part.GetTypeSummary().IsValid()) return std::nullopt;
+  const uint64_t failures = failed_expressions(target);
   const std::string summary(trimmed(text_of(part.GetSummary())));
+  if (ban && failed_expressions(target) != failures) return std::nullopt;
   return summary.empty() || summary == "Summary Unavailable" ? std::nullopt
                                                              : std::optional(summary);
 }
@@ -97,6 +109,14 @@ std::string first_complaint(std::string_view message) {
   if (line.starts_with("<user expression"))
     line.remove_prefix(std::min(line.size(), line.find(": ") + 2));
   return std::string(trimmed(line));
+}
+
+[[noreturn]] void fail_to_evaluate(const std::string& expression, const std::string& message) {
+  const bool is_lookup = message.find("operator[]") != std::string::npos;
+  fail("cannot evaluate '{}': {}{}", expression, first_complaint(message),
+       is_lookup ? ". Looking up a key runs the program's code, which needs --call and an "
+                   "operator[] that LLDB can call."
+                 : "");
 }
 
 }  // namespace
@@ -166,7 +186,12 @@ SBValue LldbHost::follow_path(const std::string& expression) {
 }
 
 Value LldbHost::evaluate(const std::string& expression, bool may_call) {
-  if (SBValue found = follow_path(expression); found.IsValid()) return value_of(found);
+  {
+    // A path may lead through the children that a formatter makes up.
+    std::optional<ExpressionBan> ban;
+    if (!may_call) ban.emplace(target_);
+    if (SBValue found = follow_path(expression); found.IsValid()) return value_of(found, may_call);
+  }
   lldb::SBExpressionOptions options;
   options.SetAllowJIT(may_call);
   options.SetAutoApplyFixIts(false);
@@ -176,42 +201,41 @@ Value LldbHost::evaluate(const std::string& expression, bool may_call) {
     return frame().IsValid() ? frame().EvaluateExpression(text.c_str(), options)
                              : target_.EvaluateExpression(text.c_str(), options);
   };
-  if (!may_call) {
-    options.SetPrefix(
-        "#define PADLENS_QUOTE(...) #__VA_ARGS__\n#define PADLENS_EXPAND(...) "
-        "PADLENS_QUOTE(__VA_ARGS__)\n");
-    // With no code to be run, only an error message can carry the expanded text.
-    std::string said = first_complaint(text_of(
-        run("_Static_assert(0, PADLENS_EXPAND(" + expression + "))").GetError().GetCString()));
-    // LLDB 14 puts it in quotes.
-    if (said.starts_with("static_assert failed \"")) said.erase(said.find('"'), 1);
-    if (said.starts_with("static")) refuse_writing(expression, said);
-  }
+  // With no JIT, LLDB still interprets stores. But clang warns of any side effect in an assumption,
+  // however it is spelled, and this one is compiled and never run.
+  const auto complaint_about = [&](const std::string& text) {
+    options.SetPrefix("#pragma clang diagnostic error \"-Wassume\"\n");
+    const lldb::SBError error =
+        run("if (0) __builtin_assume(({ " + text + "\n; 1; })); 0").GetError();
+    options.SetPrefix(nullptr);
+    return error.Fail() ? std::optional(text_of(error.GetCString())) : std::nullopt;
+  };
+  const std::optional<std::string> complaint =
+      may_call ? std::nullopt : complaint_about(expression);
+  if (complaint && absl::StrContains(absl::StrReplaceAll(*complaint, {{"-", " "}}), "side effects"))
+    refuse_side_effects(expression);
+  if (complaint) fail_to_evaluate(expression, *complaint);
   // By its address if it has one: LLDB would copy the object, however large, and fail on a wild
   // one.
   if (SBValue address = may_call ? SBValue() : run("&(" + expression + ")");
       address.IsValid() && address.GetError().Success()) {
-    Value value = value_of(address.Dereference());
+    Value value = value_of(address.Dereference(), may_call);
     value.address = address.GetValueAsUnsigned();
     if (value.type.kind == Kind::kRecord || value.type.kind == Kind::kArray ||
         value.type.kind == Kind::kPointer)
       return value;
   }
   SBValue result = run(expression);
-  if (result.GetError().Success()) return value_of(result);
+  if (result.GetError().Success()) return value_of(result, may_call);
   const std::string message = text_of(result.GetError().GetCString());
   const bool needs_code = message.find("without a running target") != std::string::npos ||
                           message.find("Interpreter ") != std::string::npos;
   if (!may_call && needs_code && message.find("read from memory") == std::string::npos)
-    refuse_calling(expression);
-  const bool is_lookup = message.find("operator[]") != std::string::npos;
-  fail("cannot evaluate '{}': {}{}", expression, first_complaint(message),
-       is_lookup ? ". Looking up a key runs the program's code, which needs --call and an "
-                   "operator[] that LLDB can call."
-                 : "");
+    refuse_side_effects(expression);
+  fail_to_evaluate(expression, message);
 }
 
-Value LldbHost::value_of(SBValue value) {
+Value LldbHost::value_of(SBValue value, bool may_call) {
   value = plain(value);
   lldb::SBType type = value.GetType();
   Value out{.type = sketch_of(type, std::nullopt)};
@@ -223,8 +247,8 @@ Value LldbHost::value_of(SBValue value) {
     return sketch;
   };
   out.native_type = [this, type] { return types().convert(type); };
-  out.summarise = [value](std::span<const PathStep> path, uint64_t address) {
-    return summarise(value, path, address);
+  out.summarise = [value, may_call](std::span<const PathStep> path, uint64_t address) {
+    return summarise(value, path, address, may_call);
   };
   const bool is_aggregate = out.type.kind == Kind::kRecord || out.type.kind == Kind::kArray;
   // Only clang keeps an array's length in a variable. For gcc's, LLDB gives a wrong one.

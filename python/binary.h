@@ -13,6 +13,9 @@ class Program;
 struct OpenFile {
   std::shared_ptr<Program> program;
   std::mutex mutex;
+
+  // Fails if a file was overwritten, as reading it could then crash.
+  std::unique_lock<std::mutex> lock();
 };
 
 struct TypeHandle {

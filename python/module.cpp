@@ -73,8 +73,7 @@ void bind_commands(py::module_& module) {
              self.run_line(line, native_host, native_console);
            });
   module.def("help_text", [] { return general_help(true); });
-  module.def("refuse_writing", refuse_writing);
-  module.def("refuse_calling", refuse_calling);
+  module.def("refuse_side_effects", refuse_side_effects);
   module.def("completions", completions);
   module.def("dwarf_registers", dwarf_registers);
 }

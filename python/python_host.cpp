@@ -79,6 +79,8 @@ std::vector<ModuleImage> PythonHost::modules() {
   return images;
 }
 
+bool PythonHost::allows_debuginfod() { return call<bool>(host_, "allows_debuginfod"); }
+
 ProcessInfo PythonHost::process() {
   using State = ProcessInfo::State;
   static const std::map<std::string, State> states = {{"none", State::kNone},

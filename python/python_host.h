@@ -16,6 +16,7 @@ class PythonHost final : public Host {
 
   std::string_view name() const override { return name_; }
   std::vector<ModuleImage> modules() override;
+  bool allows_debuginfod() override;
   ProcessInfo process() override;
   bool select_frame(uint64_t depth) override;
   std::optional<uint64_t> pc() override;
@@ -63,7 +64,8 @@ class CapturingConsole final : public Console {
   std::string warnings;
 
  private:
-  int progress_descriptor() const override { return -1; }
+  std::pair<int, int> descriptors() const override { return {-1, -1}; }
+  void announce(std::string_view text) override { StreamConsole(1, 2).announce(text); }
 };
 
 }  // namespace padlens

@@ -124,7 +124,7 @@ def debug(
             "set breakpoint pending on",
         ]
         words += [word for line in lines for word in ("-ex", line)]
-    words += [program, *(["--core", core] if core else [])]
+    words += [*([program] if program else []), *(["--core", core] if core else [])]
     result = subprocess.run(
         [str(word) for word in [PADLENS, *words]],
         stdin=subprocess.DEVNULL,

@@ -1,10 +1,14 @@
 """A correct program does under `leaks` just what it does alone."""
 
 import json
+import os
 import shutil
+import signal
+import subprocess
 
 import pytest
-from support import FIXTURES, PADLENS, run
+from leaky import PRELUDE
+from support import FIXTURES, PADLENS, build, run
 
 HARMLESS = FIXTURES / "harmless"
 CASES = json.loads((HARMLESS / "cases.json").read_text())
@@ -28,3 +32,154 @@ def test_the_same_output_and_status(case, tmp_path):
     found, watched = watch(tmp_path, *options, "--", "./a.out", env=environment)
     assert (watched.stdout, found["program_status"]) == (alone.stdout, 0)
     assert not options or not any(options[1].split(":")[0] in gap for gap in found["unwatched"])
+
+
+def same_as_alone(folder, source, *flags, compiler="gcc", words=()):
+    program = build(folder, PRELUDE + source, *flags, compiler=compiler)
+    found, watched = watch(folder, *words, "--", program, start_new_session=True)
+    assert (watched.stdout, found["program_status"]) == (
+        run(program, start_new_session=True).stdout,
+        0,
+    )
+    return found
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_every_instruction_of_a_stub_can_be_unwound(level, compiler, tmp_path):
+    """The trap flag raises a signal after each instruction, as a profiler might after any."""
+    source = """#include <execinfo.h>
+    #include <signal.h>
+    #define KEEP __attribute__((noinline))
+    void *outermost; int cut;
+    void *last_frame(void) { void *calls[64]; return calls[backtrace(calls, 64) - 1]; }
+    void on_trap(int signal) { cut += last_frame() != outermost; }
+    KEEP void use(void *bytes, size_t size) { asm volatile("" :: "r"(bytes), "r"(size) : "memory"); }
+    KEEP void small(void) { struct Packet one; use(&one, 0); asm(""); }
+    KEEP void large(void) { struct Packet many[20]; use(many, 0); asm(""); }
+    KEEP void variable(int count) { struct Packet some[count]; use(some, 0); asm(""); }
+    KEEP void aligned(void) { _Alignas(64) struct Packet one; use(&one, 0); asm(""); }
+    KEEP void traced(int count) { small(); large(); variable(count); aligned(); asm(""); }
+    int main(int count, char **words) {
+        signal(SIGTRAP, on_trap);
+        outermost = last_frame();
+        trace(1); traced(count + 2); trace(0);
+        printf("%d cut\\n", cut);
+    }"""
+    switch = """asm("trace: .cfi_startproc; pushf; .cfi_adjust_cfa_offset 8; mov %dil, 1(%rsp);"
+                    "popf; .cfi_adjust_cfa_offset -8; ret; .cfi_endproc"); void trace(int);
+    """
+    found = same_as_alone(
+        tmp_path, switch + source, level, compiler=compiler, words=["--sink", "use:1:2"]
+    )
+    assert found["watched"]["functions"] >= 5 and found["watched"]["sink_calls"] == 4
+
+
+FILTERED = """#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#define ALLOW(call) BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
+struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), ALLOW(SYS_write),
+                              ALLOW(SYS_exit_group), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)};
+struct sock_fprog filter = {6, steps};
+int main(void) {
+    struct Packet packet, *other = malloc(sizeof *other);
+    int sink = fileno(fopen("/dev/null", "w"));
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    if (ENTER) return 1;
+    packet.kind = other->kind = 1;
+    write(sink, &packet, 16), write(sink, other, 16), write(1, "done", 4);
+}"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "prctl(PR_SET_SECCOMP, 2, &filter)",
+        "syscall(SYS_seccomp, 1, SECCOMP_FILTER_FLAG_TSYNC, &filter)",
+    ],
+)
+def test_a_sandbox_ends_the_watching_and_not_the_program(call, tmp_path):
+    found = same_as_alone(tmp_path, FILTERED.replace("ENTER", call))
+    assert any("sandbox" in gap for gap in found["unwatched"])
+
+
+def test_a_device_that_never_reads_its_buffer(tmp_path):
+    source = """#include <sys/mman.h>
+    int main(void) {
+        int sink = fileno(fopen("/dev/null", "w"));
+        char *page = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        printf("%zd ", write(sink, page, 9));
+        munmap(page, 4096);
+        printf("%zd", write(sink, page, 9));
+    }"""
+    same_as_alone(tmp_path, source)
+
+
+def test_an_allocator_whose_calloc_counts_on_fresh_pages(tmp_path):
+    allocator = """#include <stddef.h>
+    static _Alignas(16) char pool[1 << 22]; static size_t top;
+    void *malloc(size_t n) { n = (n + 15) & ~15; return pool + (top += n) - n; }
+    void *calloc(size_t a, size_t b) { return malloc(a * b); }
+    void free(void *p) {}"""
+    library = build(tmp_path, allocator, "-shared", "-fPIC", "-fno-builtin", name="libbump.so")
+    same_as_alone(tmp_path, 'int main(void) { printf("%ld", *(long *)calloc(1, 8)); }', library)
+
+
+def test_a_stack_that_ends_in_garbage(tmp_path):
+    """A hand-made coroutine has no proper outermost frame."""
+    source = """_Alignas(16) long stack[4096];
+    void body(void) { write(1, "hello", 5); _exit(0); }
+    int main(void) {
+        for (int i = 0; i < 4096; i++) stack[i] = 0x1234;
+        asm volatile("mov %0, %%rsp; jmp body" :: "r"(stack + 4001));
+    }"""
+    same_as_alone(tmp_path, source)
+
+
+def test_a_c_program_that_opens_and_closes_a_cxx_library(tmp_path):
+    plugin = '#include <iostream>\nextern "C" void say() { std::cout.write("hi", 2).flush(); }'
+    library = build(
+        tmp_path, plugin, "-shared", "-fPIC", "-stdlib=libc++", compiler="clang++-19", name="say.so"
+    )
+    source = f"""#include <dlfcn.h>
+    int main(void) {{
+        for (int i = 0; i < 3; i++) {{
+            void *library = dlopen("{library}", RTLD_NOW);
+            ((void (*)(void))dlsym(library, "say"))();
+            dlclose(library);
+        }}
+    }}"""
+    assert same_as_alone(tmp_path, source)["watched"]["sink_calls"] >= 3
+
+
+COUNTING = """#include <signal.h>
+volatile int count;
+void note(int signal) { count++; }
+int main(int argc, char **words) {
+    signal(atoi(words[1]), note);
+    write(1, "ready\\n", 6);
+    while (!count) usleep(1000);
+    usleep(300000);
+    printf("%d", count);
+}"""
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGALRM, signal.SIGRTMIN])
+def test_a_signal_arrives_once(number, send, tmp_path):
+    command = [PADLENS, "leaks", "--", build(tmp_path, PRELUDE + COUNTING), str(int(number))]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True)
+    assert process.stdout.readline() == b"ready\n"
+    send(process.pid, number)
+    assert (process.communicate(timeout=20)[0], process.returncode) == (b"1", 0)
+
+
+def test_the_users_preloaded_library_is_kept(tmp_path):
+    library = build(tmp_path, "int getuid(void) { return 77; }", "-shared", name="lib77.so")
+    program = build(
+        tmp_path, PRELUDE + 'int main(void) { printf("%d %s", getuid(), getenv("LD_PRELOAD")); }'
+    )
+    _, watched = watch(tmp_path, "--", program, env={"LD_PRELOAD": str(library)})
+    assert watched.stdout == f"77 {library}"

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from leaky import LEAKY
-from support import MAIN_DEBUGGERS, build, debug, flat, parse
+from leaky import LEAKY, PRELUDE
+from support import DEBUGGERS, FIXTURES, MAIN_DEBUGGERS, build, debug, flat, parse, run
 
 
 @pytest.mark.parametrize("debugger", [*MAIN_DEBUGGERS, "lldb-14", "gdb-new"])
@@ -41,7 +41,7 @@ int main(void) {
 def test_stepping_through_watched_functions(debugger, compiler, tmp_path):
     program = build(tmp_path, STEPPED, compiler=compiler)
     commands = ["b source.c:14", "b source.c:15", "layout leaks", "step", "next", "continue"]
-    commands += ["step", "next", "next"]
+    commands += ["step", "next"]
     commands.append("layout leaks report --json")
     *steps, summary = debug(debugger, program, commands, start=False)[3:]
     current = re.findall(r"(?m)^(?:-> +\d+ *|\d+)\t.*/\* (\w+) \*/", "\n".join(steps))
@@ -68,3 +68,104 @@ def test_the_way_to_step_on_from_a_leak(debugger, tmp_path):
     assert "`down` and `finish`" in flat(stopped) and re.search(
         r"main.* at \S*source.c:1[23]", back
     )
+
+
+BREAKPOINT_CASE = FIXTURES / "harmless/breakpoint.c"
+BUILDS = [
+    (compiler, flags)
+    for compiler in ("gcc", "clang-19")
+    for flags in ("-O0", "-Os", "-O2", "-O2 -no-pie")
+]
+
+
+def places(debugger, program, commands, is_watched):
+    """The function and line of the innermost frame after each command."""
+    is_lldb = debugger.startswith("lldb")
+    where = "frame info" if is_lldb else "frame"
+    start = ["b main", "layout leaks --suppress type:*" if is_watched else "run"]
+    said = debug(
+        debugger, program, start + [c for one in commands for c in (one, where)], start=False
+    )
+    pattern = r"`(\w+).* at \S+?:(\d+)" if is_lldb else r"(\w+) \(.* at \S+?:(\d+)"
+    return [re.findall(pattern, text)[:1] for text in said[3::2]]
+
+
+@pytest.mark.parametrize(("compiler", "flags"), BUILDS)
+@pytest.mark.parametrize("debugger", DEBUGGERS)
+def test_steps_go_where_they_go_alone(debugger, compiler, flags, tmp_path):
+    """Calls of libc are left out, as a step into one would find our wrapper in its place."""
+    source = BREAKPOINT_CASE.read_text().replace(
+        "write(fd, p, n);", 'asm volatile("" :: "r"(p), "r"(n) : "memory");'
+    )
+    source = source.replace('open("/dev/null", O_WRONLY)', "1").replace(
+        "memset(&r, 0, sizeof r)", "out(&r, 0)"
+    )
+    program = build(tmp_path, source, *flags.split(), compiler=compiler)
+    entered = [f"b {name}" for name in ("first", "second", "third", "fourth")]
+    for commands in (["step"] * 30, entered + ["continue", "next", "next", "next"] * 4):
+        alone = places(debugger, program, commands, is_watched=False)
+        assert places(debugger, program, commands, is_watched=True) == alone and all(alone[:20])
+
+
+@pytest.mark.parametrize(("compiler", "flags"), BUILDS)
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+@pytest.mark.parametrize("is_set_before", [False, True])
+def test_a_breakpoint_on_every_instruction(is_set_before, debugger, compiler, flags, tmp_path):
+    program = build(tmp_path, BREAKPOINT_CASE, *flags.split(), compiler=compiler)
+    is_lldb = debugger.startswith("lldb")
+    breakpoints = []
+    for name in ("third", "fourth"):
+        listing = run("objdump", f"--disassemble={name}", "--no-show-raw-insn", program).stdout
+        addresses = [int(text, 16) for text in re.findall(r"(?m)^ +(\w+):\t", listing)]
+        breakpoints += [
+            f"breakpoint set -s breakpoint -a {at}" if is_lldb else f"b *{name}+{at - addresses[0]}"
+            for at in addresses
+        ]
+    count = len(breakpoints)
+    commands = [*breakpoints, "layout leaks"] if is_set_before else ["layout leaks", *breakpoints]
+    said = debug(debugger, program, commands + ["continue"] * (count + 1), start=False)
+    stops = [text for text in said[count + 1 :] if re.search(r"(?i)breakpoint \d", text)]
+    assert "RESULT 17" in "".join(said) and len(stops) == count
+
+
+SETTINGS_PROGRAM = (
+    PRELUDE
+    + """int main(void) {
+    struct Packet packet;
+    packet.kind = 1;
+    FILE *log = fopen(LOG, "a");
+    fprintf(log, "%d %s %s %s\\n", getuid(), getenv("LD_PRELOAD"), getenv("MARK"), getenv("PADLENS_LEAKS"));
+    return write(fileno(fopen("/dev/null", "w")), &packet, 16) < 0;
+}"""
+)
+
+
+@pytest.mark.parametrize(
+    ("debugger", "settings"),
+    [
+        ("lldb-19", ["settings set target.env-vars LD_PRELOAD={library} MARK=kept"]),
+        ("lldb-14", ["env LD_PRELOAD={library}", "env MARK=kept"]),
+        ("gdb-13", ["set environment LD_PRELOAD={library}", "set environment MARK=kept"]),
+        ("gdb-13", ["set exec-wrapper env -i LD_PRELOAD={library} MARK=kept"]),
+        ("gdb-new", ["set exec-wrapper env MARK=kept", "set environment LD_PRELOAD {library}"]),
+        (
+            "gdb-13",
+            ["set startup-with-shell off", "set env LD_PRELOAD {library}", "set env MARK kept"],
+        ),
+    ],
+)
+def test_launch_settings_are_kept(debugger, settings, tmp_path):
+    library = build(tmp_path, "int getuid(void) { return 77; }", "-shared", name="lib77.so")
+    program = build(tmp_path, SETTINGS_PROGRAM, f'-DLOG="{tmp_path}/log"')
+    commands = [setting.format(library=library) for setting in settings]
+    commands += ["layout leaks on", "layout leaks", "continue", "layout leaks off", "run"]
+    said = debug(debugger, program, commands, start=False)
+    assert "leak: Packet" in said[-4] and "leak: Packet" not in said[-1]
+    assert (tmp_path / "log").read_text() == f"77 {library} kept (null)\n" * 2
+
+
+def test_the_check_follows_gdb_to_another_program(tmp_path):
+    first = build(tmp_path, "int main(void) {}", name="first")
+    second = build(tmp_path, SETTINGS_PROGRAM, '-DLOG="/dev/null"')
+    said = debug("gdb-13", first, ["layout leaks on", f"file {second}", "run"], start=False)
+    assert "leak: Packet" in said[-1]

@@ -8,6 +8,21 @@
 namespace padlens {
 namespace {
 
+// Returns false if a library that may hold much of the program's data cannot be read.
+bool note_unread_libraries(Context& context, Population& population) {
+  bool is_whole = true;
+  const auto note = [&](const std::string& path, std::string_view state) {
+    population.problems.push_back(fmt::format(
+        "{} is {}, so its globals, its locals and the objects of its types are not counted", path,
+        state));
+    is_whole &= is_system_library(path);
+  };
+  for (const std::string& path : context.module_check.missing) note(path, "missing or unreadable");
+  for (const Module* module : context.program.mismatched())
+    note(module->image.path, "of another build");
+  return is_whole;
+}
+
 void take_census(Context& context, Population& population) {
   context.need_debug_info();
   if (context.space().regions().empty())
@@ -78,6 +93,7 @@ Answer run_census(Context& context) {
       context.request.operands.empty() ? nullptr : resolve(context, context.request.text()).type;
   Population population;
   take_census(context, population);
+  const Status status = note_unread_libraries(context, population) ? Status::kDone : Status::kError;
   Census census = count_by_type(population);
   const std::vector<uint64_t> instances =
       only != nullptr ? instances_of(population, *only) : std::vector<uint64_t>();
@@ -91,7 +107,7 @@ Answer run_census(Context& context) {
     Json json = census_json(census, population);
     if (only != nullptr) json["instances"] = instances;
     if (options.dirty) json["dirty"] = dirty_holes_json(holes);
-    return {json_text(json)};
+    return {json_text(json), status};
   }
   constexpr size_t kTop = 20;
   const size_t top = options.all ? SIZE_MAX : options.top.value_or(kTop);
@@ -104,7 +120,7 @@ Answer run_census(Context& context) {
     print_census(census, top, page);
   }
   print_census_gaps(population, page);
-  return {page.finish()};
+  return {page.finish(), status};
 }
 
 }  // namespace padlens

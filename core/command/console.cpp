@@ -16,15 +16,20 @@ void Console::step(std::string_view what, uint64_t done, uint64_t total) {
   if (now - polled_ < 50ms) return;
   polled_ = now;
   if (is_interrupted()) throw Interrupted();
-  if (now - started_ < 500ms || isatty(progress_descriptor()) == 0) return;
+  if (now - started_ < 500ms || isatty(descriptors().second) == 0) return;
   shows_progress_ = true;
   const std::string amount =
       total != 0 ? fmt::format("{}%", std::min(done, total) * 100 / total) : std::to_string(done);
-  write_all(progress_descriptor(), fmt::format("\r{}: {}\x1b[K", what, amount));
+  write_all(descriptors().second, fmt::format("\r{}: {}\x1b[K", what, amount));
+}
+
+void Console::announce(std::string_view text) {
+  end_progress();
+  write_all(descriptors().second, printable(text) + "\n");
 }
 
 void Console::end_progress() {
-  if (std::exchange(shows_progress_, false)) write_all(progress_descriptor(), "\r\x1b[K");
+  if (std::exchange(shows_progress_, false)) write_all(descriptors().second, "\r\x1b[K");
 }
 
 Style StreamConsole::style() {

@@ -18,10 +18,10 @@ class Console : public Progress {
 
   // After half a second, keeps a line on a terminal up to date.
   void step(std::string_view what, uint64_t done, uint64_t total) final;
+  void announce(std::string_view text) override;
   void end_progress();
-
- protected:
-  virtual int progress_descriptor() const { return 2; }
+  // What the user knows as standard output and standard error.
+  virtual std::pair<int, int> descriptors() const { return {1, 2}; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -39,10 +39,9 @@ class StreamConsole : public Console {
   Style style() override;
   void print(std::string_view text) override;
   void remark(std::string_view text) override;
+  std::pair<int, int> descriptors() const override { return {output_, errors_}; }
 
  private:
-  int progress_descriptor() const override { return errors_; }
-
   int output_;
   int errors_;
 };

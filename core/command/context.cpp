@@ -14,6 +14,9 @@ Context::Context(Session& session, Host& host, Console& console, const Request& 
       program(*held_program_),
       earlier_warnings_(program.warnings()) {
   program.report_to(&console);
+  if (!host.process().is_readable()) return;
+  module_check = check_modules(program, space());
+  warnings_ = module_check.doubts;
 }
 
 AddressSpace& Context::space() {
@@ -33,11 +36,14 @@ void Context::need_process(std::string_view what) {
     default:
       break;
   }
-  if (space().is_core_of_another_build()) {
-    fail(
-        "the core dump is not of this build of {}: their build ids differ, so its types would "
-        "misread the memory.",
-        program.paths().front());
+  if (program.module_count() > 0 && !program.module(0).mismatch.empty())
+    fail("{}", program.module(0).mismatch);
+}
+
+void Context::distrust_debugger_if_mismatched(std::optional<uint64_t> address) {
+  for (const Module* module : program.mismatched()) {
+    if (!is_system_library(module->image.path) || module->file_address(address))
+      fail("{}", module->mismatch);
   }
 }
 

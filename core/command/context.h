@@ -4,6 +4,7 @@
 #include "analysis/table.h"
 #include "command/request.h"
 #include "command/session.h"
+#include "program/module_check.h"
 
 namespace padlens {
 
@@ -31,10 +32,14 @@ class Context {
   Program& program;
   // Holds the types made from the program's: arrays of them, or their form on other ABIs.
   TypeArena arena;
+  ModuleCheck module_check;
 
   AddressSpace& space();
   // Fails, with what to do, unless there is a stopped process or a core.
   void need_process(std::string_view what);
+  // For a type or a value that only the debugger vouches for. Fails if it may have come from a
+  // library of another build.
+  void distrust_debugger_if_mismatched(std::optional<uint64_t> address);
   // Fails with the reason unless the reader can use the main program.
   void need_debug_info();
   Page page();

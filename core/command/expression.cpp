@@ -8,13 +8,6 @@
 namespace padlens {
 namespace {
 
-// The index after the quoted literal that starts at `start`.
-size_t skip_literal(std::string_view text, size_t start) {
-  size_t at = start + 1;
-  while (at < text.size() && text[at] != text[start]) at += text[at] == '\\' ? 2 : 1;
-  return at + 1;
-}
-
 bool take(std::string_view& text, std::string_view token) {
   text = trimmed(text);
   if (!text.starts_with(token)) return false;
@@ -33,39 +26,10 @@ std::string take_name(std::string_view& text) {
 
 }  // namespace
 
-std::optional<std::string> writing_operator(std::string_view expression) {
-  for (size_t at = 0; at < expression.size();) {
-    const std::string_view rest = expression.substr(at);
-    // A quote between digits only groups them.
-    if (rest[0] == '"' ||
-        (rest[0] == '\'' &&
-         (at == 0 || std::isxdigit(static_cast<unsigned char>(expression[at - 1])) == 0))) {
-      at = skip_literal(expression, at);
-      continue;
-    }
-    size_t length = 1;
-    for (const std::string_view token :
-         {"<<=", ">>=", "<=>", "==", "!=", "<=", ">=", "++", "--", "="}) {
-      if (!rest.starts_with(token)) continue;
-      if (is_one_of(token, "=", "++", "--", "<<=", ">>=")) return std::string(token);
-      length = token.size();
-      break;
-    }
-    at += length;
-  }
-  return std::nullopt;
-}
-
-void refuse_writing(std::string_view typed, std::string_view expanded) {
-  if (const std::optional<std::string> writer = writing_operator(expanded))
-    fail<NeedsCall>("'{}' would change the program with its '{}'. Add --call to allow that.", typed,
-                    *writer);
-}
-
-void refuse_calling(std::string_view typed) {
+void refuse_side_effects(std::string_view typed) {
   fail<NeedsCall>(
-      "'{}' would run code in the program, such as a function or a map's operator[], which can "
-      "change it. Add --call to allow that.",
+      "'{}' would change the program, or run code in it such as a function or a map's operator[]. "
+      "Add --call to allow that.",
       typed);
 }
 

@@ -7,14 +7,8 @@
 
 namespace padlens {
 
-// The operator by which it would write: an assignment, ++ or --.
-std::optional<std::string> writing_operator(std::string_view expression);
-
-// Fails if `expanded`, which is `typed` with any macros replaced, has such an operator.
-void refuse_writing(std::string_view typed, std::string_view expanded);
-
-// For a debugger that has found that it would have to run code.
-[[noreturn]] void refuse_calling(std::string_view typed);
+// For a debugger that has found that it would have to write to the program or run its code.
+[[noreturn]] void refuse_side_effects(std::string_view typed);
 
 // A variable and steps from it: `*a.b->c[3]`.
 struct VariablePath {

@@ -13,6 +13,12 @@
 namespace padlens {
 namespace {
 
+// The terminal belongs to the program, so there is no line of progress.
+class NoticesOnly final : public Progress {
+  void step(std::string_view /*what*/, uint64_t /*done*/, uint64_t /*total*/) override {}
+  void announce(std::string_view text) override { StreamConsole(1, 2).announce(text); }
+};
+
 NamedSink parse_sink(const std::string& text) {
   constexpr uint64_t kRegisterArguments = 6;
   const size_t last = text.rfind(':');
@@ -36,7 +42,9 @@ NamedSink parse_sink(const std::string& text) {
 std::shared_ptr<LeakWatch> start_watch(Context& context) {
   const Options& options = context.options;
   LeakOptions wanted{.stops_at_findings = context.host.is_debugger(),
-                     .notes_reached_paths = options.confirm};
+                     .notes_reached_paths = options.confirm,
+                     .may_download = context.program.may_download(),
+                     .progress = std::make_shared<NoticesOnly>()};
   for (const std::string& sink : options.sink) wanted.sinks.push_back(parse_sink(sink));
   const auto add_rule = [&](std::string_view rule, const std::string& where) {
     const std::string_view kind = trimmed(rule.substr(0, rule.find(':')));

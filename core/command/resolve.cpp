@@ -33,6 +33,7 @@ std::vector<FoundType> types_named(Context& context, const NameQuery& query) {
   if (!found.empty() || context.options.types_from == "dwarf" || query.is_glob()) return found;
   for (const Type* type : context.host.native_types(query.text()))
     found.push_back({type->name, type});
+  if (!found.empty()) context.distrust_debugger_if_mismatched(std::nullopt);
   return found;
 }
 
@@ -143,7 +144,6 @@ Object raw_object(Context& context, Value& value, const std::string& text) {
 }
 
 Value evaluate(Context& context, const std::string& text) {
-  if (!context.options.call) refuse_writing(text, text);
   return context.host.evaluate(text, context.options.call);
 }
 

@@ -5,27 +5,12 @@
 #include <ranges>
 
 #include "command/context.h"
+#include "command/destination.h"
 #include "command/verbs.h"
 #include "support/error.h"
 
 namespace padlens {
 namespace {
-
-void check_output_is_no_input(const Request& request, Host& host, const Program& program) {
-  const Options& options = request.options;
-  if (options.output.empty()) return;
-  std::vector<std::string> inputs = program.paths();
-  inputs.insert(inputs.end(),
-                {options.data, options.core, options.suppressions, host.process().core_path});
-  if (!host.is_debugger())
-    inputs.insert(inputs.end(), request.operands.begin(), request.operands.end());
-  for (const std::string& input : inputs) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(input, options.output, ignored)) {
-      fail("--output {} would overwrite the input {}.", options.output, input);
-    }
-  }
-}
 
 // After abort() or a failed assert, the innermost frames are libc's.
 void select_frame(std::optional<uint64_t> wanted, Host& host, Program& program) {
@@ -46,8 +31,11 @@ void select_frame(std::optional<uint64_t> wanted, Host& host, Program& program) 
 
 std::shared_ptr<Program> Session::program(Host& host) {
   const std::vector<ModuleImage> images = host.modules();
-  if (!program_ || !program_->update(images)) {
-    program_ = std::make_shared<Program>(many_lookups_);
+  // A command from the shell follows the shell's rule, also where a debugger answers it.
+  const bool may_download = std::getenv(relay::kVariable) != nullptr || host.allows_debuginfod();
+  if (!program_ || program_->may_download() != may_download || !program_->update(images)) {
+    program_ = std::make_shared<Program>(
+        Program::Settings{.many_lookups = many_lookups_, .may_download = may_download});
     program_->update(images);
   }
   return program_;
@@ -60,17 +48,11 @@ Status Session::run(const Request& request, Host& host, Console& console) {
     return Status::kDone;
   }
   Context context(*this, host, console, request);
-  check_output_is_no_input(request, host, context.program);
+  check_destination(context);
   const absl::Cleanup tidy = [&] { console.end_progress(); };
   const Answer answer = request.verb->run(context);
   console.end_progress();
-  if (!request.options.output.empty()) {
-    replace_file(request.options.output, answer.text);
-  } else if (answer.is_beside_output) {
-    console.remark(answer.text);
-  } else {
-    console.print(answer.text);
-  }
+  deliver(context, answer);
   for (const std::string& warning : context.warnings())
     console.remark("warning: " + printable(warning) + "\n");
   return answer.status;

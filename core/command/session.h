@@ -26,7 +26,9 @@ class Session {
   // Brought up to date with the host's modules. Types stay valid while this pointer is held.
   std::shared_ptr<Program> program(Host& host);
   // The other side of a diff of two builds. It is empty at first.
-  Program& second_program() { return *(second_program_ = std::make_unique<Program>(false)); }
+  Program& second_program() {
+    return *(second_program_ = std::make_unique<Program>(Program::Settings()));
+  }
   std::shared_ptr<LeakWatch>& leak_watch() { return leak_watch_; }
 
  private:

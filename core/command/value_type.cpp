@@ -173,8 +173,10 @@ ValueType type_of_value(Context& context, const Value& value, std::string_view e
   if (source != "lldb" && has_reader) {
     TypeResolver resolver(context);
     if (ValueType found = resolver.by_path(expression, value); found.type != nullptr) return found;
+    context.distrust_debugger_if_mismatched(value.address);
     if (const Type* type = resolver.by_sketch(value.detailed_type())) return {type};
   }
+  context.distrust_debugger_if_mismatched(value.address);
   if (source != "dwarf" && value.native_type) return {value.native_type()};
   context.need_debug_info();
   const TypeSketch& record = value.type.inner ? *value.type.inner : value.type;

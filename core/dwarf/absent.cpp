@@ -12,5 +12,9 @@ std::shared_ptr<DebugInfo> open_debug_info(const std::string& path, DebugInfoOpt
 }
 
 std::vector<CoreSegment> read_core_segments(const FileDescriptor& /*core*/) { return {}; }
+std::vector<std::pair<AddressRange, std::string>> read_core_mappings(
+    const FileDescriptor& /*core*/) {
+  return {};
+}
 
 }  // namespace padlens

@@ -22,11 +22,13 @@ bool may_describe_types(const Unit& unit) {
 class DwarfFile final : public DebugInfo {
  public:
   DwarfFile(const std::string& path, DebugInfoOptions options)
-      : file_(path), options_(std::move(options)) {}
+      : options_(std::move(options)), file_(path, options_) {}
 
   const std::string& path() const override { return file_.path(); }
   const Target& target() const override { return file_.target(); }
   std::string build_id() const override { return file_.build_id(); }
+  bool could_start_with(ByteView page) const override { return file_.could_start_with(page); }
+  const std::vector<FileVersion>& files_read() const override { return file_.files_read(); }
   std::optional<uint64_t> text_address() const override { return file_.text_address(); }
   uint64_t thread_storage_size() const override { return file_.thread_storage_size(); }
   AddressRange extent() const override { return file_.extent(); }
@@ -155,8 +157,8 @@ class DwarfFile final : public DebugInfo {
     return completed_[name] = type;
   }
 
-  ElfFile file_;
   DebugInfoOptions options_;
+  ElfFile file_;
   std::unique_ptr<Reader> reader_;
   absl::flat_hash_map<std::string, const Type*> completed_;
 };

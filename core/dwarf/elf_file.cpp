@@ -21,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 const Dwfl_Callbacks kCallbacks = {.find_elf = dwfl_build_id_find_elf,
-                                   .find_debuginfo = dwfl_standard_find_debuginfo,
+                                   .find_debuginfo = find_debug_file,
                                    .section_address = dwfl_offline_section_address};
 
 void check_magic(const std::string& path, const FileDescriptor& file) {
@@ -105,10 +105,31 @@ bool has_unmerged_type_units(Dwarf* dwarf) {
   });
 }
 
-ElfFile::ElfFile(std::string path)
+// libdwfl leaves in place the relocations that it does not know. The first of .debug_info is in the
+// header of a unit, and is of the plainest kind, so with that one left none was applied.
+bool is_unrelocated(Dwarf* dwarf) {
+  constexpr uint64_t kLongestUnitHeader = 24;
+  Elf* elf = dwarf_getelf(dwarf);
+  if (!is_object_file(elf)) return false;
+  return std::ranges::any_of(sections_of(elf), [](const Section& section) {
+    if (section.header.sh_size == 0 || !section.name.starts_with(".rel") ||
+        !section.name.ends_with("debug_info"))
+      return false;
+    Elf_Data* entries = elf_getdata(section.handle, nullptr);
+    GElf_Rel plain{};
+    GElf_Rela with_addend{};
+    return (gelf_getrel(entries, 0, &plain) != nullptr && plain.r_offset < kLongestUnitHeader) ||
+           (gelf_getrela(entries, 0, &with_addend) != nullptr &&
+            with_addend.r_offset < kLongestUnitHeader);
+  });
+}
+
+ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
     : path_(std::move(path)), session_(dwfl_begin(&kCallbacks), &dwfl_end) {
   FileDescriptor file = open_input(path_);
   check_magic(path_, file);
+  note_file_read(path_);
+  search_ = {.session = session_.get(), .options = &options, .files_read = &files_read_};
   if (dwfl_report_offline(session_.get(), path_.c_str(), path_.c_str(), file.get()) == nullptr) {
     fail("{} is truncated or damaged: {}.", path_, dwfl_errmsg(-1));
   }
@@ -116,11 +137,12 @@ ElfFile::ElfFile(std::string path)
   dwfl_report_end(session_.get(), nullptr, nullptr);
   dwfl_getmodules(
       session_.get(),
-      [](Dwfl_Module* module, void**, const char*, Dwarf_Addr, void* modules) -> int {
-        static_cast<std::vector<Dwfl_Module*>*>(modules)->push_back(module);
+      [](Dwfl_Module* module, void** user_data, const char*, Dwarf_Addr, void* self) -> int {
+        *user_data = &static_cast<ElfFile*>(self)->search_;
+        static_cast<ElfFile*>(self)->modules_.push_back(module);
         return DWARF_CB_OK;
       },
-      &modules_, 0);
+      this, 0);
   Dwarf_Addr bias = 0;
   GElf_Ehdr header;
   if (!modules_.empty()) elf_ = dwfl_module_getelf(modules_.front(), &bias);
@@ -136,6 +158,32 @@ std::string ElfFile::build_id() const {
   GElf_Addr address = 0;
   const int length = dwfl_module_build_id(modules_.front(), &bits, &address);
   return length > 0 ? hex({bits, static_cast<size_t>(length)}) : "";
+}
+
+bool ElfFile::could_start_with(ByteView page) const {
+  size_t size = 0;
+  const char* image = elf_rawfile(elf_, &size);
+  const ByteView start(reinterpret_cast<const uint8_t*>(image), std::min(size, page.size()));
+  if (const std::string id = build_id(); !id.empty() && hex(start).find(id) != std::string::npos)
+    return hex(page).find(id) != std::string::npos;
+
+  GElf_Ehdr header;
+  gelf_getehdr(elf_, &header);
+  // A debugger writes breakpoints into code, and the loader writes into data.
+  uint64_t constant = header.e_phoff + (uint64_t{header.e_phnum} * header.e_phentsize);
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD && segment.p_offset == 0 && segment.p_flags == PF_R)
+      constant = segment.p_filesz;
+  }
+  const auto agree = [&](size_t from, size_t to) {
+    to = std::min(to, start.size());
+    return from >= to || std::equal(&start[from], start.data() + to, &page[from]);
+  };
+  // The header ends with the count of sections. `strip` changes that, and where their table lies.
+  const size_t header_size = gelf_fsize(elf_, ELF_T_EHDR, 1, EV_CURRENT);
+  const bool has_same_sections = agree(header_size - 4, header_size);
+  return agree(has_same_sections ? 0 : header_size, constant);
 }
 
 std::optional<uint64_t> ElfFile::text_address() const {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "dwarf/debug_file_search.h"
 #include "dwarf/inflate.h"
 #include "dwarf/vtables.h"
 #include "program/debug_info.h"
@@ -20,15 +21,21 @@ ByteView debug_section(Dwarf* dwarf, std::string_view name);
 // Whether type units still stand in a section each, as before linking. libdw reads none of those.
 bool has_unmerged_type_units(Dwarf* dwarf);
 
+// Whether it is an object file for a machine whose relocations libdwfl cannot apply.
+bool is_unrelocated(Dwarf* dwarf);
+
 class ElfFile {
  public:
-  explicit ElfFile(std::string path);
+  ElfFile(std::string path, const DebugInfoOptions& options);
 
   const std::string& path() const { return path_; }
   const Target& target() const { return *target_; }
   // One, or one for each member of an archive.
   const std::vector<Dwfl_Module*>& modules() const { return modules_; }
   std::string build_id() const;
+  bool could_start_with(ByteView page) const;
+  const std::vector<FileVersion>& files_read() const { return files_read_; }
+  void note_file_read(const std::string& path) { files_read_.emplace_back(path); }
   std::optional<uint64_t> text_address() const;
   AddressRange extent() const;
   std::vector<std::string> needed_libraries() const;
@@ -42,6 +49,8 @@ class ElfFile {
 
  private:
   std::string path_;
+  std::vector<FileVersion> files_read_;
+  DebugFileSearch search_;
   std::vector<InflatedSection> inflated_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
   std::vector<Dwfl_Module*> modules_;

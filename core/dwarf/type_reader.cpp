@@ -163,7 +163,12 @@ const Type* TypeReader::read_pointer(Dwarf_Die& die) {
   } else {
     type.pointee = [this, die]() mutable { return type_of(die); };
   }
-  if (type.size == 0) type.size = uint64_t{type.target->pointer_size} * (type.is_function ? 2 : 1);
+  // An ELF file's class says 32 bits also for a machine with shorter pointers.
+  uint8_t address_size = 0;
+  dwarf_cu_info(die.cu, nullptr, nullptr, nullptr, nullptr, nullptr, &address_size, nullptr);
+  if (type.size == 0)
+    type.size =
+        std::min<uint64_t>(type.target->pointer_size, address_size) * (type.is_function ? 2 : 1);
   return add_scalar(std::move(type));
 }
 

@@ -39,6 +39,13 @@ Units::Units(ElfFile& file, Progress& progress) : file_(file) {
   for (Dwfl_Module* module : file.modules()) {
     Dwarf* dwarf = file.dwarf_of(module, progress);
     if (dwarf == nullptr) continue;
+    if (is_unrelocated(dwarf)) {
+      problems_.push_back(fmt::format(
+          "{} holds an object file for a machine whose relocations libdw {} cannot apply, so its "
+          "debug info cannot be read. Link it, and name the program.",
+          file.path(), dwfl_version(nullptr)));
+      continue;
+    }
     add(dwarf, nullptr);
     const char* shared_name = nullptr;
     const void* shared_id = nullptr;
@@ -111,12 +118,16 @@ void Units::add_split_units(Dwarf* dwarf) {
   std::vector<std::string> missing;
   while (dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &skeleton, &split) == 0) {
     if (type != DW_UT_skeleton) continue;
-    if (split.cu != nullptr) {
-      add(dwarf_cu_getdwarf(split.cu), &units_[index_of(address_of(skeleton))]);
-    } else {
-      missing.emplace_back(text_of(skeleton, DW_AT_dwo_name));
-      missing.back() += text_of(skeleton, DW_AT_GNU_dwo_name);
+    std::string name(text_of(skeleton, DW_AT_dwo_name));
+    name += text_of(skeleton, DW_AT_GNU_dwo_name);
+    if (split.cu == nullptr) {
+      missing.push_back(std::move(name));
+      continue;
     }
+    add(dwarf_cu_getdwarf(split.cu), &units_[index_of(address_of(skeleton))]);
+    // libdw does not say in which of these two folders it found the file.
+    file_.note_file_read(std::filesystem::path(file_.path()).parent_path() / name);
+    file_.note_file_read(std::filesystem::path(text_of(skeleton, DW_AT_comp_dir)) / name);
   }
   if (missing.empty()) return;
   std::error_code ignored;

@@ -75,6 +75,8 @@ struct LeakOptions {
   std::vector<std::string> suppressions;
   bool stops_at_findings = false;
   bool notes_reached_paths = false;
+  bool may_download = false;           // See DebugInfoOptions.
+  std::shared_ptr<Progress> progress;  // Used on the watcher's thread.
 };
 
 struct LeakReport {

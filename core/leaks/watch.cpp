@@ -251,8 +251,12 @@ class Watcher final : public LeakWatch {
         images.push_back({.path = region.name, .load_address = region.range.begin});
     }
     // Findings point into the types of earlier ones.
-    if (programs_.empty() || !programs_.back()->update(images))
-      programs_.emplace_back(std::make_unique<Program>(true))->update(images);
+    if (programs_.empty() || !programs_.back()->update(images)) {
+      programs_.push_back(std::make_unique<Program>(
+          Program::Settings{.many_lookups = true, .may_download = options_.may_download}));
+      programs_.back()->report_to(options_.progress.get());
+      programs_.back()->update(images);
+    }
     unwinder_.reset();
   }
 

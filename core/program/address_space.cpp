@@ -96,20 +96,26 @@ uint64_t AddressSpace::truncated_bytes() const {
   return lost;
 }
 
-bool AddressSpace::is_core_of_another_build() const {
-  const std::shared_ptr<DebugInfo> main =
-      segments_.empty() || program_.module_count() == 0 ? nullptr : program_.module(0).info;
-  const std::string id = main ? main->build_id() : "";
-  unsigned modules = 0;
-  for (const CoreSegment& segment : id.empty() ? std::span<const CoreSegment>() : segments_) {
-    const ByteView start = mapped(segment.range.begin);
-    if (!as_chars(start).starts_with("\177ELF")) continue;
-    if (hex(start.first(std::min<size_t>(start.size(), kPage))).find(id) != std::string::npos)
-      return false;
-    ++modules;
+size_t AddressSpace::read_own(uint64_t address, std::span<uint8_t> out) {
+  if (process_memory_) return read_at(process_memory_, address, out);
+  return mapped(address).empty() ? 0 : read_piece(address, out);
+}
+
+std::vector<Region> AddressSpace::file_mappings() {
+  std::vector<Region> mappings;
+  if (process_memory_) {
+    std::ranges::copy_if(regions(), std::back_inserter(mappings),
+                         [](const Region& region) { return region.name.starts_with('/'); });
   }
-  // With only the vDSO, first pages were not dumped.
-  return modules > 1;
+  if (!core_) return mappings;
+  for (auto& [range, path] : read_core_mappings(core_->descriptor())) {
+    // gcore leaves out the segment of code that it does not dump.
+    const CoreSegment* segment = segment_at(range.begin);
+    mappings.push_back({.range = range,
+                        .is_executable = segment == nullptr || segment->is_executable,
+                        .name = std::move(path)});
+  }
+  return mappings;
 }
 
 size_t AddressSpace::read_constant(uint64_t address, std::span<uint8_t> out) {

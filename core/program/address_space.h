@@ -36,8 +36,10 @@ class AddressSpace {
 
   // How much memory a core promises and does not hold.
   uint64_t truncated_bytes() const;
-  // A core keeps the first page of each module, and the build id is in that.
-  bool is_core_of_another_build() const;
+  // As `read`, but from the core or the local process alone: never filled in from a module's file.
+  size_t read_own(uint64_t address, std::span<uint8_t> out);
+  // In order of address. Empty for a remote process, and for a core that does not list them.
+  std::vector<Region> file_mappings();
 
   const std::vector<Region>& regions();
   const Region* region_at(uint64_t address);

@@ -17,5 +17,7 @@ struct CoreSegment {
 
 // Empty unless `core` is an ELF core dump.
 std::vector<CoreSegment> read_core_segments(const FileDescriptor& core);
+// The ranges that were mapped from files, each with its path.
+std::vector<std::pair<AddressRange, std::string>> read_core_mappings(const FileDescriptor& core);
 
 }  // namespace padlens

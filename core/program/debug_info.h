@@ -10,6 +10,7 @@
 
 #include "model/type.h"
 #include "model/type_name.h"
+#include "support/files.h"
 #include "support/progress.h"
 
 namespace padlens {
@@ -103,6 +104,10 @@ class DebugInfo {
   virtual const std::string& path() const = 0;
   virtual const Target& target() const = 0;
   virtual std::string build_id() const = 0;
+  // False if a module whose first bytes in memory are `page` is certainly another build.
+  virtual bool could_start_with(ByteView page) const = 0;
+  // The file itself, and the debug files that have been opened for it.
+  virtual const std::vector<FileVersion>& files_read() const = 0;
   virtual std::optional<uint64_t> text_address() const = 0;
   virtual AddressRange extent() const = 0;
   virtual uint64_t thread_storage_size() const = 0;
@@ -152,6 +157,8 @@ struct DebugInfoOptions {
   Progress* progress = nullptr;
   // Index all names at the first look-up, not only the one asked for.
   bool many_lookups = false;
+  // Ask the debuginfod servers in DEBUGINFOD_URLS for a debug file that is not on this machine.
+  bool may_download = false;
   // The definition, from another module, of a record that this file only declares.
   std::function<const Type*(const std::string& name, const DebugInfo& asker)> complete_elsewhere;
 };

@@ -96,6 +96,8 @@ class Host {
   virtual bool is_debugger() const { return true; }
   // The main program first.
   virtual std::vector<ModuleImage> modules() = 0;
+  // Whether debug files may be asked of the servers in DEBUGINFOD_URLS.
+  virtual bool allows_debuginfod() { return true; }
   virtual ProcessInfo process() { return {}; }
 
   // Of the selected thread, counted as the debugger does. Returns false if there is no such frame.

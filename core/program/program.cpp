@@ -29,7 +29,8 @@ std::optional<uint64_t> Module::file_address(std::optional<uint64_t> address) co
 }
 
 void Module::need_types() const {
-  if (!has_types()) fail("{}", info ? info->why_no_types() : problem);
+  if (!has_types())
+    fail("{}", !info ? problem : mismatch.empty() ? info->why_no_types() : mismatch);
 }
 
 bool is_system_library(const std::string& path) {
@@ -48,6 +49,7 @@ bool Program::update(const std::vector<ModuleImage>& images) {
     return entry.second.info && entry.second.info->has_incomplete_types();
   });
   modules_.clear();
+  if (overwritten_file()) return false;
   for (const ModuleImage& image : images) {
     const auto [entry, is_new] = by_path_.try_emplace(image.path);
     Module& module = entry->second;
@@ -57,6 +59,7 @@ bool Program::update(const std::vector<ModuleImage>& images) {
     if (changed || (is_new && wants_more)) return false;
     module.image = image;
     module.is_dependency = false;
+    module.mismatch.clear();
     set_bias(module);
     modules_.push_back(&module);
   }
@@ -67,6 +70,20 @@ void Program::step(std::string_view what, uint64_t done, uint64_t total) {
   if (progress_ != nullptr) progress_->step(what, done, total);
 }
 
+void Program::announce(std::string_view text) {
+  if (progress_ != nullptr) progress_->announce(text);
+}
+
+std::optional<std::string> Program::overwritten_file() const {
+  for (const auto& [path, module] : by_path_) {
+    if (!module.info) continue;
+    for (const FileVersion& file : module.info->files_read()) {
+      if (file.was_overwritten()) return file.path();
+    }
+  }
+  return std::nullopt;
+}
+
 Module& Program::opened(Module& module) {
   if (std::exchange(module.opened, true)) return module;
   module.modified = modified_time(module.image.path);
@@ -74,7 +91,10 @@ Module& Program::opened(Module& module) {
     const auto complete_elsewhere = [this](const std::string& name, const DebugInfo& asker) {
       return complete(name, asker);
     };
-    auto info = open_debug_info(module.image.path, {this, many_lookups_, complete_elsewhere});
+    auto info = open_debug_info(module.image.path, {.progress = this,
+                                                    .many_lookups = settings_.many_lookups,
+                                                    .may_download = settings_.may_download,
+                                                    .complete_elsewhere = complete_elsewhere});
     // LLDB makes up a short identity for a file with no build id.
     const std::string id = info->build_id();
     if (!id.empty() && module.image.build_id.size() == id.size() && module.image.build_id != id) {
@@ -171,10 +191,19 @@ std::vector<std::string> Program::paths() const {
   return paths;
 }
 
+std::vector<const Module*> Program::mismatched() const {
+  std::vector<const Module*> found;
+  std::ranges::copy_if(modules_, std::back_inserter(found),
+                       [](const Module* module) { return !module->mismatch.empty(); });
+  return found;
+}
+
 std::vector<std::string> Program::warnings() const {
   std::vector<std::string> all;
   for (const Module* module : modules_) {
     if (!module->info) continue;
+    if (!module->mismatch.empty() && !is_system_library(module->image.path))
+      all.push_back(module->mismatch);
     for (std::string& warning : module->info->warnings()) all.push_back(std::move(warning));
   }
   return all;

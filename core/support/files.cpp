@@ -54,22 +54,19 @@ bool write_all(int fd, std::string_view content) {
   return true;
 }
 
-void replace_file(const std::string& path, std::string_view content) {
-  struct stat old{};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  // A device or a pipe is written in place; a link is followed, not replaced.
-  const bool in_place = exists && !S_ISREG(old.st_mode);
-  const std::string target = exists && !in_place ? fs::canonical(path).string() : path;
-  const std::string draft = in_place ? path : fmt::format("{}.{}.tmp", target, getpid());
-  const int flags = O_WRONLY | O_CLOEXEC | (in_place ? 0 : O_CREAT | O_EXCL);
-  const FileDescriptor file(open(draft.c_str(), flags, exists ? old.st_mode & 0777 : 0666));
-  if (file && write_all(file.get(), content) &&
-      (in_place || (fsync(file.get()) == 0 && rename(draft.c_str(), target.c_str()) == 0))) {
-    return;
-  }
-  const int cause = errno;
-  if (file && !in_place) unlink(draft.c_str());
-  fail("cannot write {}: {}.", path, std::strerror(cause));
+FileVersion::FileVersion(std::string path) : path_(std::move(path)) {
+  struct stat status{};
+  if (stat(path_.c_str(), &status) != 0) return;
+  inode_ = status.st_ino;
+  size_ = status.st_size;
+  std::error_code ignored;
+  modified_ = fs::last_write_time(path_, ignored);
+  path_ = fs::absolute(path_, ignored);
+}
+
+bool FileVersion::was_overwritten() const {
+  const FileVersion now(path_);
+  return inode_ != 0 && now.inode_ == inode_ && (now.size_ != size_ || now.modified_ != modified_);
 }
 
 MappedFile::MappedFile(const std::string& path) : file_(open_input(path)) {

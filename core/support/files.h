@@ -41,8 +41,22 @@ size_t read_at(const FileDescriptor& file, uint64_t offset, std::span<uint8_t> o
 // What to look for at the end of a source path: "./a.c" gives "a.c", and "../a.c" a whole path.
 std::string source_pattern(const std::string& typed);
 bool write_all(int fd, std::string_view content);
-// Replaces `path` in one step, so that a failed write leaves the old file whole.
-void replace_file(const std::string& path, std::string_view content);
+
+// A file as it was when it was mapped. Writing into it changes the mapping, and reading past a new,
+// earlier end raises SIGBUS. Replacing it by another file does neither.
+class FileVersion {
+ public:
+  explicit FileVersion(std::string path);
+
+  const std::string& path() const { return path_; }
+  bool was_overwritten() const;
+
+ private:
+  std::string path_;
+  uint64_t inode_ = 0;
+  int64_t size_ = 0;
+  std::filesystem::file_time_type modified_;
+};
 
 class MappedFile {
  public:

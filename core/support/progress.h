@@ -10,6 +10,8 @@ class Progress {
  public:
   virtual ~Progress() = default;
   virtual void step(std::string_view what, uint64_t done, uint64_t total) = 0;
+  // For what the user must hear of at once, with or without a terminal.
+  virtual void announce(std::string_view /*text*/) {}
 };
 
 class NoProgress final : public Progress {

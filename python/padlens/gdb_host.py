@@ -9,7 +9,8 @@ from functools import cached_property
 
 import gdb
 
-from ._core import Error, dwarf_registers, refuse_calling, refuse_writing
+from ._core import Error, dwarf_registers, refuse_side_effects
+from .gdb_guard import is_refusal, read_only
 from .gdb_text import in_host_charset, output_of, raw_name
 from .gdb_values import GdbValue, field_type
 from .host import Host, Module, OnStop, Stack, Value
@@ -140,6 +141,12 @@ class GdbHost(Host):
                 modules.insert(0 if path == program else len(modules), module)
         return modules
 
+    def allows_debuginfod(self) -> bool:
+        # A GDB that was built without it has no such setting.
+        with contextlib.suppress(RuntimeError):
+            return bool(gdb.parameter("debuginfod enabled") == "on")
+        return False
+
     def process(self) -> tuple[str, int, str | bytes]:
         if gdb.selected_inferior().pid == 0 and gdb.selected_thread() is None:
             ended = any(
@@ -180,24 +187,15 @@ class GdbHost(Host):
 
     def evaluate(self, expression: str, may_call: bool) -> Value:
         if self._value is not None:
-            return GdbValue(self._value, is_snapshot=False)
-        if not may_call:
-            with contextlib.suppress(gdb.error):
-                refuse_writing(
-                    expression, gdb.execute(f"macro expand {expression}", to_string=True)
-                )
+            return GdbValue(self._value, is_snapshot=False, may_call=may_call)
+        is_snapshot = re.fullmatch(r"\$\$?\d*", expression) is not None
         try:
-            with gdb.with_parameter(
-                "may-call-functions", may_call and gdb.parameter("may-call-functions")
-            ):
+            with read_only(unless=may_call):
                 value = gdb.parse_and_eval(expression)
-            return GdbValue(value, is_snapshot=re.fullmatch(r"\$\$?\d*", expression) is not None)
+            return GdbValue(value, is_snapshot=is_snapshot, may_call=may_call)
         except gdb.error as error:
-            if not may_call and re.search(
-                "may-call-functions|requires the (target )?program|Cannot evaluate function",
-                str(error),
-            ):
-                refuse_calling(expression)
+            if not may_call and is_refusal(error):
+                refuse_side_effects(expression)
             raise Error(f"cannot evaluate '{expression}': {error}") from None
 
     def read(self, address: int, size: int) -> bytes:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+
 import gdb
 
+from .gdb_guard import read_only
 from .host import Sketch, Value
 
 TYPE_CHECKING = False
@@ -64,8 +67,26 @@ def _sketch(declared: Any, pointers_left: int = 1) -> Sketch:
     return sketch
 
 
+def _printed(value: Any) -> str | None:
+    """What a pretty-printer makes of it, if there is one and it works."""
+    most_children = 4
+    printer = gdb.default_visualizer(value)
+    if printer is None:
+        return None
+    # GDB would print a failure as if it were the value.
+    if hasattr(printer, "to_string"):
+        printer.to_string()
+    if hasattr(printer, "children"):
+        list(itertools.islice(printer.children(), most_children))
+    is_text = hasattr(printer, "display_hint") and printer.display_hint() == "string"
+    text = value.format_string(
+        max_elements=200 if is_text else most_children, max_depth=1, pretty_structs=False
+    )
+    return " ".join(text.split("\n"))
+
+
 class GdbValue(Value):
-    def __init__(self, value: Any, is_snapshot: bool) -> None:
+    def __init__(self, value: Any, is_snapshot: bool, may_call: bool) -> None:
         """A snapshot, such as `$1`, keeps the bytes it had when it was taken."""
         if value.type.strip_typedefs().code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
             value = value.referenced_value()
@@ -74,6 +95,7 @@ class GdbValue(Value):
             value = value.dereference()
         super().__init__(_sketch(value.type))
         self._value = value
+        self._may_call = may_call
         self.address = None if value.address is None else int(value.address)
         # A bit-field has the address of its whole unit, and `p + 1` that of `p`.
         if self.address is None or is_snapshot or self.type.kind not in ("record", "array"):
@@ -114,14 +136,7 @@ class GdbValue(Value):
                 if found is None:
                     return None
             part = gdb.Value(address).cast(found.pointer()).dereference()
-            printer = gdb.default_visualizer(part)
-            if printer is None:
-                return None
-            is_text = hasattr(printer, "display_hint") and printer.display_hint() == "string"
-            return " ".join(
-                part.format_string(
-                    max_elements=200 if is_text else 4, max_depth=1, pretty_structs=False
-                ).split("\n")
-            )
-        except (RuntimeError, TypeError, UnicodeError):
+            with read_only(unless=self._may_call):
+                return _printed(part)
+        except Exception:  # A printer is anyone's code, and may raise anything.
             return None

@@ -65,6 +65,9 @@ class Host:
     def stacks(self, most_frames: int) -> list[Stack]:
         raise NotImplementedError
 
+    def allows_debuginfod(self) -> bool:
+        return False
+
     def select_frame(self, depth: int) -> bool:
         return False
 

@@ -8,7 +8,6 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;
   Session session(true);
   const std::string_view line = as_chars({data, size});
-  writing_operator(line);
   parse_variable_path(line);
   attempt([&](Console& console) {
     const Request request = parse_request(split_line(line), true);

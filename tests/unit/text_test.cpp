@@ -46,13 +46,6 @@ TEST(TypeName, AQueryMayLeaveOutScopesAndDefaults) {
   EXPECT_FALSE(NameQuery("::vector<net::Peer>").distance(kFull));
 }
 
-TEST(Expression, OnlyWritingOperatorsAreRefused) {
-  for (const char* text : {"a = 1", "a[i++]", "--a", "a <<= 1", "a |= 2"})
-    EXPECT_TRUE(writing_operator(text)) << text;
-  for (const char* text : {"a == 1", "a <= b", "m[\"x=1\"]", "p->q", "c['=']"})
-    EXPECT_FALSE(writing_operator(text)) << text;
-}
-
 TEST(Request, OptionsStandAnywhereAndTheExpressionStaysWhole) {
   const Request request = parse_request(split_line("m[\"a b\"] --depth=0x2 . x --json\r"), true);
   EXPECT_EQ(request.text(), "m[\"a b\"] . x");
