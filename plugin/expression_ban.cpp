@@ -22,7 +22,9 @@ ExpressionBan::~ExpressionBan() {
 }
 
 uint64_t failed_expressions(lldb::SBTarget target) {
-  return target.GetStatistics()
+  lldb::SBStructuredData statistics = target.GetStatistics();
+  const lldb::SBStructuredData targets = statistics.GetValueForKey("targets");
+  return (targets.IsValid() ? targets.GetItemAtIndex(0) : statistics)
       .GetValueForKey("expressionEvaluation")
       .GetValueForKey("failures")
       .GetIntegerValue();

@@ -1,6 +1,5 @@
 // The value side of LldbHost: variables, expressions and types.
 #include <absl/strings/match.h>
-#include <absl/strings/str_replace.h>
 
 #include <cstring>
 
@@ -92,10 +91,11 @@ std::optional<std::string> summarise(SBValue part, std::span<const PathStep> pat
   // LLDB keeps a value's summary, and the user's own commands must not get one made under the ban.
   part = target.CreateValueFromAddress("part", lldb::SBAddress(address, target), part.GetType());
   part.SetPreferSyntheticValue(true);
-  if (!part.GetTypeSummary().IsValid()) return std::nullopt;
-  const uint64_t failures = failed_expressions(target);
+  // Counting takes longer than a built-in summary, which evaluates nothing.
+  const bool may_meet_ban = ban && part.GetTypeSummary().GetData() != nullptr;
+  const uint64_t failures = may_meet_ban ? failed_expressions(target) : 0;
   const std::string summary(trimmed(text_of(part.GetSummary())));
-  if (ban && failed_expressions(target) != failures) return std::nullopt;
+  if (may_meet_ban && failed_expressions(target) != failures) return std::nullopt;
   return summary.empty() || summary == "Summary Unavailable" ? std::nullopt
                                                              : std::optional(summary);
 }
@@ -212,7 +212,8 @@ Value LldbHost::evaluate(const std::string& expression, bool may_call) {
   };
   const std::optional<std::string> complaint =
       may_call ? std::nullopt : complaint_about(expression);
-  if (complaint && absl::StrContains(absl::StrReplaceAll(*complaint, {{"-", " "}}), "side effects"))
+  // clang takes what it cannot compile to have side effects too, but says so only second.
+  if (complaint && absl::StrContains(first_complaint(*complaint), "effects"))
     refuse_side_effects(expression);
   if (complaint) fail_to_evaluate(expression, *complaint);
   // By its address if it has one: LLDB would copy the object, however large, and fail on a wild

@@ -1,7 +1,6 @@
 #include "heap.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "real_functions.h"
 #include "runtime.h"
@@ -11,13 +10,11 @@ namespace {
 
 // An allocator need not define malloc_usable_size, and glibc's would then misread its blocks.
 bool has_usable_size = false;
-// An allocator's calloc may call its malloc, and know that such a block is still zero.
-__attribute__((tls_model("initial-exec"))) constinit thread_local bool is_in_calloc = false;
 
 // Poisons from `from` on. Where the allocator tells, it goes on past `size` to the end of the
 // block, since realloc may later grow the block into that with no move.
 void* poisoned(void* block, size_t from, size_t size) {
-  if (block == nullptr || shared == nullptr || is_in_calloc) return block;
+  if (block == nullptr || shared == nullptr) return block;
   const size_t end = has_usable_size ? REAL(malloc_usable_size)(block) : size;
   tally(shared->allocations);
   if (end > from + protocol::kHeapPoisonCap) tally(shared->capped_allocations);
@@ -54,9 +51,10 @@ PADLENS_EXPORT void* malloc(size_t size) noexcept { return poisoned(REAL(malloc)
 PADLENS_EXPORT void* calloc(size_t count, size_t size) noexcept {
   const auto real = REAL(calloc);
   if (real == nullptr) return nullptr;  // See find_real_functions.
-  const bool was_in_calloc = std::exchange(is_in_calloc, true);
-  void* block = real(count, size);
-  is_in_calloc = was_in_calloc;
+  auto* block = static_cast<uint8_t*>(real(count, size));
+  // An allocator's calloc may call its malloc, and count on that block still being zero.
+  if (block != nullptr && count * size != 0 && block[0] != 0)
+    std::memset(block, 0, std::min(count * size, protocol::kHeapPoisonCap));
   return block;
 }
 

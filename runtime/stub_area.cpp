@@ -2,6 +2,8 @@
 // that holds an address. So stubs lie inside this library, and one fixed entry describes them all.
 // It makes a stub look like a function that was called by the instruction it stands in for. The two
 // numbers that differ between stubs are read from the StubUnwinding of the current address.
+//
+// The runtime must have no thread-local variable: LLDB 14 would then lose track of this area.
 #include "stub_area.h"
 
 #include <sys/mman.h>

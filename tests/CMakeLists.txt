@@ -2,6 +2,9 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+if(NOT PADLENS_LEAKS)
+  list(FILTER sources EXCLUDE REGEX "hook_test.cpp$")
+endif()
 add_executable(padlens_unit_tests ${sources})
 set_target_properties(padlens_unit_tests PROPERTIES UNITY_BUILD ON
                       RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

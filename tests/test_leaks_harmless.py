@@ -54,7 +54,7 @@ def test_every_instruction_of_a_stub_can_be_unwound(level, compiler, tmp_path):
     void *outermost; int cut;
     void *last_frame(void) { void *calls[64]; return calls[backtrace(calls, 64) - 1]; }
     void on_trap(int signal) { cut += last_frame() != outermost; }
-    KEEP void use(void *bytes, size_t size) { asm volatile("" :: "r"(bytes), "r"(size) : "memory"); }
+    KEEP void use(void *bytes, size_t size) { asm volatile("" :: "r"(bytes), "r"(size * 100003) : "memory"); }
     KEEP void small(void) { struct Packet one; use(&one, 0); asm(""); }
     KEEP void large(void) { struct Packet many[20]; use(many, 0); asm(""); }
     KEEP void variable(int count) { struct Packet some[count]; use(some, 0); asm(""); }

@@ -111,7 +111,8 @@ def test_steps_go_where_they_go_alone(debugger, compiler, flags, tmp_path):
 @pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
 @pytest.mark.parametrize("is_set_before", [False, True])
 def test_a_breakpoint_on_every_instruction(is_set_before, debugger, compiler, flags, tmp_path):
-    program = build(tmp_path, BREAKPOINT_CASE, *flags.split(), compiler=compiler)
+    # An inlined memset would stop once for each byte.
+    program = build(tmp_path, BREAKPOINT_CASE, "-fno-builtin", *flags.split(), compiler=compiler)
     is_lldb = debugger.startswith("lldb")
     breakpoints = []
     for name in ("third", "fourth"):
@@ -134,7 +135,7 @@ SETTINGS_PROGRAM = (
     struct Packet packet;
     packet.kind = 1;
     FILE *log = fopen(LOG, "a");
-    fprintf(log, "%d %s %s %s\\n", getuid(), getenv("LD_PRELOAD"), getenv("MARK"), getenv("PADLENS_LEAKS"));
+    fprintf(log, "%d %s %s %s\\n", rand(), getenv("LD_PRELOAD"), getenv("MARK"), getenv("PADLENS_LEAKS"));
     return write(fileno(fopen("/dev/null", "w")), &packet, 16) < 0;
 }"""
 )
@@ -155,7 +156,7 @@ SETTINGS_PROGRAM = (
     ],
 )
 def test_launch_settings_are_kept(debugger, settings, tmp_path):
-    library = build(tmp_path, "int getuid(void) { return 77; }", "-shared", name="lib77.so")
+    library = build(tmp_path, "int rand(void) { return 77; }", "-shared", name="lib77.so")
     program = build(tmp_path, SETTINGS_PROGRAM, f'-DLOG="{tmp_path}/log"')
     commands = [setting.format(library=library) for setting in settings]
     commands += ["layout leaks on", "layout leaks", "continue", "layout leaks off", "run"]

@@ -13,8 +13,8 @@ bool note_unread_libraries(Context& context, Population& population) {
   bool is_whole = true;
   const auto note = [&](const std::string& path, std::string_view state) {
     population.problems.push_back(fmt::format(
-        "{} is {}, so its globals, its locals and the objects of its types are not counted", path,
-        state));
+        "{} is {}, so its globals, its locals and the objects of its types are not counted",
+        std::filesystem::path(path).filename().string(), state));
     is_whole &= is_system_library(path);
   };
   for (const std::string& path : context.module_check.missing) note(path, "missing or unreadable");

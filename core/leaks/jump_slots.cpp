@@ -1,39 +1,93 @@
 #include "leaks/jump_slots.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace padlens {
 namespace {
 
 constexpr uint8_t kBreakpoint = 0xcc;
-constexpr uint8_t kRexW = 0x48;  // It has no effect on this jump.
+constexpr uint8_t kNoOperation = 0x90;
+constexpr uint8_t kCodeSegment = 0x2e;  // Like a REX prefix, it has no effect on this jump.
 // With this prefix the slot's address wraps at 4 GiB. Only so can a program at a fixed, low address
 // use a negative displacement.
 constexpr uint8_t kAddress32 = 0x67;
+constexpr size_t kMostPrefixes = 3;
 constexpr size_t kOpcodeSize = 2;
 constexpr size_t kDisplacementSize = 4;
 constexpr uint64_t kGiB = uint64_t{1} << 30;
 
-// The offsets in `code` at which instructions start, short of `end`. Past the end of a function
-// there may be anything, so where decoding fails every byte counts.
-std::vector<size_t> instruction_starts(ByteView code, size_t from, size_t end) {
-  std::vector<size_t> starts;
-  while (from < end) {
-    starts.push_back(from);
-    const std::optional<Instruction> instruction = Instruction::decode(code.subspan(from));
-    from += instruction ? instruction->length : 1;
+// One way to write the jump over an instruction: with this many prefixes.
+class Encoding {
+ public:
+  Encoding(uint64_t address, ByteView code, size_t length, size_t prefixes)
+      : address_(address),
+        code_(code),
+        length_(length),
+        prefixes_(prefixes),
+        own_bytes_(std::min(length - prefixes - kOpcodeSize, kDisplacementSize)),
+        wraps_(prefixes > 0 && own_bytes_ < kDisplacementSize && address < 2 * kGiB) {
+    // Past the end of a function there may be anything, so where decoding fails every byte counts.
+    for (size_t at = length; at < std::min(size(), code.size());) {
+      later_starts_.push_back(at);
+      const std::optional<Instruction> instruction = Instruction::decode(code.subspan(at));
+      at += instruction ? instruction->length : 1;
+    }
   }
-  return starts;
-}
 
-bool is_as_in_file(ByteView code, ByteView live, size_t length, std::span<const size_t> starts) {
-  for (size_t at = 0; at < code.size(); ++at) {
-    const bool may_have_breakpoint =
-        at == 0 || (at >= length && std::ranges::count(starts, at) > 0);
-    if (live[at] != code[at] && (!may_have_breakpoint || live[at] != kBreakpoint)) return false;
+  size_t size() const { return prefixes_ + kOpcodeSize + kDisplacementSize; }
+  uint64_t slot_choices() const { return uint64_t{1} << 8 * own_bytes_; }
+  // A set has a bit for each later instruction that starts among the borrowed bytes.
+  unsigned breakpoint_sets() const { return 1U << later_starts_.size(); }
+
+  // The prefixes and the opcode. GDB steps over a breakpoint by running a copy of the instruction,
+  // and understands it only if a REX prefix is the last.
+  std::vector<uint8_t> start() const {
+    std::vector<uint8_t> bytes(prefixes_, kCodeSegment);
+    if (prefixes_ == 1 && (code_[0] & 0xf0) == 0x40) bytes[0] = code_[0];
+    if (wraps_) bytes.back() = kAddress32;
+    bytes.insert(bytes.end(), {0xff, 0x25});
+    return bytes;
   }
-  return true;
-}
+
+  std::vector<uint8_t> bytes_for(uint64_t slot) const {
+    std::vector<uint8_t> bytes = start();
+    for (size_t i = 0; i < own_bytes_; ++i) bytes.push_back((slot - (address_ + size())) >> 8 * i);
+    bytes.resize(length_, kNoOperation);
+    return bytes;
+  }
+
+  uint64_t first_slot(unsigned breakpoints) const {
+    std::array<uint8_t, kDisplacementSize> bytes{};
+    if (own_bytes_ == kDisplacementSize) bytes.back() = 0x80;
+    for (size_t i = own_bytes_; i < bytes.size(); ++i)
+      bytes.at(i) = code_[length_ + i - own_bytes_];
+    for (size_t i = 0; i < later_starts_.size(); ++i) {
+      if ((breakpoints >> i & 1) != 0)
+        bytes.at(later_starts_[i] - length_ + own_bytes_) = kBreakpoint;
+    }
+    const uint64_t slot = address_ + size() + std::bit_cast<int32_t>(bytes);
+    return wraps_ ? static_cast<uint32_t>(slot) : slot;
+  }
+
+  // But for breakpoints. The loader or another tool may have changed the code.
+  bool is_as_in_file(ByteView live) const {
+    for (size_t at = 0; at < live.size(); ++at) {
+      const bool is_start = at == 0 || std::ranges::count(later_starts_, at) > 0;
+      if (live[at] != code_[at] && (!is_start || live[at] != kBreakpoint)) return false;
+    }
+    return true;
+  }
+
+ private:
+  uint64_t address_;
+  ByteView code_;
+  size_t length_;
+  size_t prefixes_;
+  size_t own_bytes_;  // Of the displacement: those that lie inside the instruction.
+  bool wraps_;
+  std::vector<size_t> later_starts_;
+};
 
 // A breakpoint on the lowest byte of a displacement may move the slot by less than its size.
 bool overlap_each_other(std::vector<int64_t> twins) {
@@ -119,57 +173,35 @@ std::optional<uint64_t> JumpSlots::find_slot(const Window& window, uint64_t near
 }
 
 std::optional<Jump> JumpSlots::place(uint64_t address, ByteView code, ByteView live) {
-  constexpr size_t kFullSize = kOpcodeSize + kDisplacementSize;
   const size_t length = Instruction::decode(code).value().length;
-  for (size_t prefixes = length - std::min(length, kFullSize); prefixes + kOpcodeSize <= length;
+  for (size_t prefixes = 0; prefixes + kOpcodeSize <= length && prefixes <= kMostPrefixes;
        ++prefixes) {
-    const size_t size = prefixes + kFullSize;
-    const size_t own = length - prefixes - kOpcodeSize;  // Bytes of displacement that are ours.
-    if (size > std::min(code.size(), live.size())) break;
-    const auto neighbour = jump_bytes_.lower_bound(address + size);
+    const Encoding encoding(address, code, length, prefixes);
+    const size_t extent = std::max(length, encoding.size());
+    if (extent > std::min(code.size(), live.size())) break;
+    const auto neighbour = jump_bytes_.lower_bound(address + extent);
     if (neighbour != jump_bytes_.begin() && std::prev(neighbour)->second > address) break;
-    const std::vector<size_t> starts = instruction_starts(code, length, size);
-    if (!is_as_in_file(code.first(size), live, length, starts)) break;
+    if (!encoding.is_as_in_file(live.first(extent))) break;
+    // A debugger that has a breakpoint here will put the first byte back as it found it.
+    if (live[0] != code[0] && encoding.start().front() != code[0]) continue;
 
-    std::vector<uint8_t> bytes(prefixes, kRexW);
-    if (prefixes > 0 && (code[0] & 0xf0) == 0x40) bytes[0] = code[0];
-    const bool wraps = prefixes > 0 && own < kDisplacementSize && address < 2 * kGiB;
-    if (wraps) bytes.back() = kAddress32;
-    bytes.insert(bytes.end(), {0xff, 0x25});
-    // A debugger will put the first byte back as it found it.
-    if (live[0] != code[0] && bytes[0] != code[0]) continue;
-
-    const uint64_t end = address + size;
-    const auto first_slot = [&](unsigned breakpoints) -> uint64_t {
-      uint32_t displacement = own == kDisplacementSize ? uint32_t{1} << 31 : 0;
-      for (size_t at = length; at < size; ++at) {
-        const auto start = std::ranges::find(starts, at);
-        const bool is_hit =
-            start != starts.end() && (breakpoints >> (start - starts.begin()) & 1) != 0;
-        displacement |= uint32_t{is_hit ? kBreakpoint : code[at]}
-                        << 8 * (at - prefixes - kOpcodeSize);
-      }
-      return wraps ? static_cast<uint32_t>(end + displacement)
-                   : end + static_cast<int32_t>(displacement);
-    };
-    Window window{.first = first_slot(0), .size = uint64_t{1} << 8 * own};
-    window.borrowed = window.first - end + own;
-    for (unsigned breakpoints = 0; breakpoints < 1U << starts.size(); ++breakpoints)
-      window.twins.push_back(static_cast<int64_t>(first_slot(breakpoints) - window.first));
+    Window window{.first = encoding.first_slot(0), .size = encoding.slot_choices()};
+    window.borrowed = window.first - address;
+    for (unsigned breakpoints = 0; breakpoints < encoding.breakpoint_sets(); ++breakpoints)
+      window.twins.push_back(static_cast<int64_t>(encoding.first_slot(breakpoints) - window.first));
     if (overlap_each_other(window.twins)) continue;
     // A window that starts below address zero is of use only from there on.
     if (window.first + window.size < window.first) window.size += std::exchange(window.first, 0);
     const std::optional<uint64_t> slot = find_slot(window, address);
     if (!slot) continue;
 
-    for (size_t i = 0; i < own; ++i) bytes.push_back((*slot - end) >> 8 * i);
-    Jump jump{.address = address, .bytes = std::move(bytes)};
+    Jump jump{.address = address, .bytes = encoding.bytes_for(*slot)};
     if (jump.bytes[0] == code[0]) {
       jump.bytes.erase(jump.bytes.begin());
       ++jump.address;
     }
     for (const int64_t twin : window.twins) claim(jump.slots.emplace_back(*slot + twin));
-    jump_bytes_[address] = end;
+    jump_bytes_[address] = address + extent;
     return jump;
   }
   return std::nullopt;
