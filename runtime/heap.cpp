@@ -45,10 +45,12 @@ bool start_heap() {
   return first == real_function(Real::malloc);
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved ones.
-PADLENS_EXPORT void* malloc(size_t size) noexcept { return poisoned(REAL(malloc)(size), 0, size); }
+PADLENS_WRAPPER void* wrap_malloc(size_t size) noexcept {
+  return poisoned(REAL(malloc)(size), 0, size);
+}
+PADLENS_INTERPOSE(malloc)
 
-PADLENS_EXPORT void* calloc(size_t count, size_t size) noexcept {
+PADLENS_WRAPPER void* wrap_calloc(size_t count, size_t size) noexcept {
   const auto real = REAL(calloc);
   if (real == nullptr) return nullptr;  // See find_real_functions.
   auto* block = static_cast<uint8_t*>(real(count, size));
@@ -57,28 +59,32 @@ PADLENS_EXPORT void* calloc(size_t count, size_t size) noexcept {
     std::memset(block, 0, std::min(count * size, protocol::kHeapPoisonCap));
   return block;
 }
+PADLENS_INTERPOSE(calloc)
 
-PADLENS_EXPORT void* realloc(void* block, size_t size) noexcept {
+PADLENS_WRAPPER void* wrap_realloc(void* block, size_t size) noexcept {
   // With no way to know the old size, any byte of the new block may be one that was kept.
   const size_t kept = block == nullptr  ? 0
                       : has_usable_size ? REAL(malloc_usable_size)(block)
                                         : size;
   return poisoned(REAL(realloc)(block, size), kept, size);
 }
+PADLENS_INTERPOSE(realloc)
 
-PADLENS_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
+PADLENS_WRAPPER void* wrap_aligned_alloc(size_t alignment, size_t size) noexcept {
   return poisoned(REAL(aligned_alloc)(alignment, size), 0, size);
 }
+PADLENS_INTERPOSE(aligned_alloc)
 
-PADLENS_EXPORT void* memalign(size_t alignment, size_t size) noexcept {
+PADLENS_WRAPPER void* wrap_memalign(size_t alignment, size_t size) noexcept {
   return poisoned(REAL(memalign)(alignment, size), 0, size);
 }
+PADLENS_INTERPOSE(memalign)
 
-PADLENS_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
+PADLENS_WRAPPER int wrap_posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const int error = REAL(posix_memalign)(block, alignment, size);
   if (error == 0) poisoned(*block, 0, size);
   return error;
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+PADLENS_INTERPOSE(posix_memalign)
 
 }  // namespace padlens::runtime

@@ -80,56 +80,63 @@ void hand_runtime_on(const char* shared_file, const char* program) {
   });
 }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WITH_OWN_ENVIRONMENT(name, Program)                                                       \
-  PADLENS_EXPORT int name(Program program, char* const* words, char* const* given) noexcept {     \
+  PADLENS_WRAPPER int wrap_##name(Program program, char* const* words,                            \
+                                  char* const* given) noexcept {                                  \
     return with_environment(given,                                                                \
                             [&](char* const* made) { return REAL(name)(program, words, made); }); \
-  }
+  }                                                                                               \
+  PADLENS_INTERPOSE(name)
 WITH_OWN_ENVIRONMENT(execve, const char*)
 WITH_OWN_ENVIRONMENT(execvpe, const char*)
 WITH_OWN_ENVIRONMENT(fexecve, int)
 
 #define WITH_CURRENT_ENVIRONMENT(name, with_own)                                                  \
-  PADLENS_EXPORT int name(const char* program, char* const* words) noexcept {                     \
+  PADLENS_WRAPPER int wrap_##name(const char* program, char* const* words) noexcept {             \
     return with_environment(environ, [&](char* const* made) {                                     \
       return made == environ ? REAL(name)(program, words) : REAL(with_own)(program, words, made); \
     });                                                                                           \
-  }
+  }                                                                                               \
+  PADLENS_INTERPOSE(name)
 WITH_CURRENT_ENVIRONMENT(execv, execve)
 WITH_CURRENT_ENVIRONMENT(execvp, execvpe)
 
 #define WITH_LISTED_ARGUMENTS(name, call)                                                     \
-  PADLENS_EXPORT int name(const char* program, const char* first, ...) noexcept {             \
+  PADLENS_WRAPPER int wrap_##name(const char* program, const char* first, ...) noexcept {     \
     va_list rest;                                                                             \
     va_start(rest, first);                                                                    \
     const int result = with_arguments(first, rest, [&](char* const* words) { return call; }); \
     va_end(rest);                                                                             \
     return result;                                                                            \
-  }
-WITH_LISTED_ARGUMENTS(execl, execv(program, words))
-WITH_LISTED_ARGUMENTS(execlp, execvp(program, words))
-WITH_LISTED_ARGUMENTS(execle, execve(program, words, va_arg(rest, char* const*)))
+  }                                                                                           \
+  PADLENS_INTERPOSE(name)
+WITH_LISTED_ARGUMENTS(execl, wrap_execv(program, words))
+WITH_LISTED_ARGUMENTS(execlp, wrap_execvp(program, words))
+WITH_LISTED_ARGUMENTS(execle, wrap_execve(program, words, va_arg(rest, char* const*)))
 
 #define SPAWNING(name)                                                               \
-  PADLENS_EXPORT int name(                                                           \
+  PADLENS_WRAPPER int wrap_##name(                                                   \
       pid_t* child, const char* program, const posix_spawn_file_actions_t* actions,  \
       const posix_spawnattr_t* attributes, char* const* words, char* const* given) { \
     note_new_program();                                                              \
     return REAL(name)(child, program, actions, attributes, words, given);            \
-  }
+  }                                                                                  \
+  PADLENS_INTERPOSE(name)
 SPAWNING(posix_spawn)
 SPAWNING(posix_spawnp)
 
-PADLENS_EXPORT int system(const char* command) {
+PADLENS_WRAPPER int wrap_system(const char* command) {
   note_new_program();
   return REAL(system)(command);
 }
+PADLENS_INTERPOSE(system)
 
-PADLENS_EXPORT FILE* popen(const char* command, const char* mode) {
+PADLENS_WRAPPER FILE* wrap_popen(const char* command, const char* mode) {
   note_new_program();
   return REAL(popen)(command, mode);
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+PADLENS_INTERPOSE(popen)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace padlens::runtime

@@ -9,6 +9,14 @@
 
 #define PADLENS_EXPORT extern "C" __attribute__((visibility("default")))
 
+// Follows the definition of wrap_NAME, and exports it as NAME. The symbol is typed as data, which
+// the loader ignores. LLDB then puts a breakpoint on NAME in libc alone, and stops once for a call.
+#define PADLENS_INTERPOSE(name)                                                         \
+  asm(".pushsection .text; .globl " #name "; .type " #name ", @object; " #name          \
+      ": .cfi_startproc; jmp wrap_" #name "; .cfi_endproc; .size " #name ", . - " #name \
+      "; .popsection");
+#define PADLENS_WRAPPER extern "C" __attribute__((used))
+
 namespace padlens::runtime {
 
 // Null until the runtime has started, and for good in a program that is not watched.

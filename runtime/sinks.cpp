@@ -99,12 +99,13 @@ void forget_stream_functions() {
 
 #define CALL(name) call_of(name, __builtin_frame_address(0))
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define BUFFER_SINK(name, parameters, ...)                          \
-  PADLENS_EXPORT ssize_t name parameters {                          \
+  PADLENS_WRAPPER ssize_t wrap_##name parameters {                  \
     inspect_if_readable(CALL(#name), buffer, size);                 \
     return REAL(name)(fd, buffer, size __VA_OPT__(, ) __VA_ARGS__); \
-  }
+  }                                                                 \
+  PADLENS_INTERPOSE(name)
 BUFFER_SINK(write, (int fd, const void* buffer, size_t size))
 BUFFER_SINK(pwrite, (int fd, const void* buffer, size_t size, off_t at), at)
 BUFFER_SINK(pwrite64, (int fd, const void* buffer, size_t size, off_t at), at)
@@ -115,53 +116,59 @@ BUFFER_SINK(sendto,
             flags, to, length)
 
 #define VECTOR_SINK(name, parameters, ...)                          \
-  PADLENS_EXPORT ssize_t name parameters {                          \
+  PADLENS_WRAPPER ssize_t wrap_##name parameters {                  \
     inspect_vector(CALL(#name), parts, count);                      \
     return REAL(name)(fd, parts, count __VA_OPT__(, ) __VA_ARGS__); \
-  }
+  }                                                                 \
+  PADLENS_INTERPOSE(name)
 VECTOR_SINK(writev, (int fd, const iovec* parts, int count))
 VECTOR_SINK(pwritev, (int fd, const iovec* parts, int count, off_t at), at)
 VECTOR_SINK(pwritev64, (int fd, const iovec* parts, int count, off_t at), at)
 VECTOR_SINK(pwritev2, (int fd, const iovec* parts, int count, off_t at, int flags), at, flags)
 VECTOR_SINK(pwritev64v2, (int fd, const iovec* parts, int count, off_t at, int flags), at, flags)
 
-#define FILE_SINK(name)                                                                    \
-  PADLENS_EXPORT size_t(name)(const void* buffer, size_t size, size_t count, FILE* file) { \
-    inspect(CALL(#name), buffer, size* count);                                             \
-    return REAL(name)(buffer, size, count, file);                                          \
-  }
+#define FILE_SINK(name)                                                                           \
+  PADLENS_WRAPPER size_t wrap_##name(const void* buffer, size_t size, size_t count, FILE* file) { \
+    inspect(CALL(#name), buffer, size* count);                                                    \
+    return REAL(name)(buffer, size, count, file);                                                 \
+  }                                                                                               \
+  PADLENS_INTERPOSE(name)
 FILE_SINK(fwrite)
 FILE_SINK(fwrite_unlocked)
 
 #define STREAM_SINK(number, symbol)                                                \
-  PADLENS_EXPORT void* symbol(void* stream, const char* text, long size) {         \
+  PADLENS_WRAPPER void* wrap_##symbol(void* stream, const char* text, long size) { \
     inspect(CALL("std::ostream::write"), text, std::max(size, 0L));                \
     return write_to_stream(stream_functions[number], #symbol, stream, text, size); \
-  }
+  }                                                                                \
+  PADLENS_INTERPOSE(symbol)
 STREAM_SINK(0, _ZNSo5writeEPKcl)
 STREAM_SINK(1, _ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl)
 
-#define COMPARING_SINK(name)                                                           \
-  PADLENS_EXPORT int name(const void* left, const void* right, size_t size) noexcept { \
-    return compare(CALL(#name), left, right, size);                                    \
-  }
+#define COMPARING_SINK(name)                                                                   \
+  PADLENS_WRAPPER int wrap_##name(const void* left, const void* right, size_t size) noexcept { \
+    return compare(CALL(#name), left, right, size);                                            \
+  }                                                                                            \
+  PADLENS_INTERPOSE(name)
 COMPARING_SINK(memcmp)
 COMPARING_SINK(bcmp)
 COMPARING_SINK(__memcmpeq)
 
-PADLENS_EXPORT ssize_t sendmsg(int fd, const msghdr* message, int flags) {
+PADLENS_WRAPPER ssize_t wrap_sendmsg(int fd, const msghdr* message, int flags) {
   inspect_message(CALL("sendmsg"), message);
   return REAL(sendmsg)(fd, message, flags);
 }
+PADLENS_INTERPOSE(sendmsg)
 
-PADLENS_EXPORT int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
+PADLENS_WRAPPER int wrap_sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
   constexpr unsigned kMostMessages = 1024;  // The kernel sends no more.
   for (unsigned i = 0; i < std::min(count, kMostMessages); ++i)
     inspect_message(CALL("sendmmsg"), &messages[i].msg_hdr);
   return REAL(sendmmsg)(fd, messages, count, flags);
 }
+PADLENS_INTERPOSE(sendmmsg)
 
-PADLENS_EXPORT long syscall(long number, ...) noexcept {
+PADLENS_WRAPPER long wrap_syscall(long number, ...) noexcept {
   std::array<long, 6> arguments{};
   va_list list;
   va_start(list, number);
@@ -174,6 +181,7 @@ PADLENS_EXPORT long syscall(long number, ...) noexcept {
                          arguments[4], arguments[5]);
   });
 }
-// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
+PADLENS_INTERPOSE(syscall)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace padlens::runtime

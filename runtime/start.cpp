@@ -136,8 +136,7 @@ __attribute__((constructor)) void before_module_starts() {
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 PADLENS_EXPORT void __gmon_start__() { before_module_starts(); }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved.
-PADLENS_EXPORT int dlclose(void* library) noexcept {
+PADLENS_WRAPPER int wrap_dlclose(void* library) noexcept {
   const uint64_t unloads = loader_count(&dl_phdr_info::dlpi_subs);
   const int result = REAL(dlclose)(library);
   if (loader_count(&dl_phdr_info::dlpi_subs) != unloads) {
@@ -146,5 +145,6 @@ PADLENS_EXPORT int dlclose(void* library) noexcept {
   }
   return result;
 }
+PADLENS_INTERPOSE(dlclose)
 
 }  // namespace padlens::runtime

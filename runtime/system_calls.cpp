@@ -80,8 +80,7 @@ void end_system_calls() {
 
 void resume_system_calls() { --filters; }
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved.
-PADLENS_EXPORT int prctl(int option, ...) noexcept {
+PADLENS_WRAPPER int wrap_prctl(int option, ...) noexcept {
   std::array<long, 4> arguments{};
   va_list list;
   va_start(list, option);
@@ -91,5 +90,6 @@ PADLENS_EXPORT int prctl(int option, ...) noexcept {
     return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
   }));
 }
+PADLENS_INTERPOSE(prctl)
 
 }  // namespace padlens::runtime

@@ -170,3 +170,15 @@ def test_the_check_follows_gdb_to_another_program(tmp_path):
     second = build(tmp_path, SETTINGS_PROGRAM, '-DLOG="/dev/null"')
     said = debug("gdb-13", first, ["layout leaks on", f"file {second}", "run"], start=False)
     assert "leak: Packet" in said[-1]
+
+
+@pytest.mark.parametrize("debugger", DEBUGGERS)
+@pytest.mark.parametrize("is_set_before", [False, True])
+def test_a_breakpoint_on_a_sink_stops_once_for_each_call(is_set_before, debugger, tmp_path):
+    program = build(
+        tmp_path, PRELUDE + 'int main(void) { pwrite(-1, "a", 1, 0); pwrite(-1, "b", 1, 0); }'
+    )
+    start = ["b main", "layout leaks"]
+    start.insert(0 if is_set_before else 2, "b pwrite")
+    *_, first, second, end = debug(debugger, program, start + ["continue"] * 3, start=False)
+    assert "pwrite" in first and "pwrite" in second and re.search("exited normally|status = 0", end)

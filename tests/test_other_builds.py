@@ -139,10 +139,17 @@ def test_gdb_on_a_path_that_is_not_ascii(name, locale, debugger, tmp_path):
     program = with_library(tmp_path)
     (tmp_path / name).mkdir()
     program = shutil.copy(program, tmp_path / name)
-    commands = ["layout --json own", "layout nothing", "layout leaks on"]
-    own, unknown, switched = debug(debugger, program, commands, env={"LC_ALL": locale})
+    commands = [
+        "layout --json own",
+        "layout nothing",
+        "layout leaks on",
+        "delete",
+        "run",
+        "layout leaks report",
+    ]
+    own, unknown, *_, checked = debug(debugger, program, commands, env={"LC_ALL": locale})
     assert values(parse(own))["n"] == "7" and "is named 'nothing'" in unknown
-    assert "The leak check is on" in switched
+    assert "0 leaks" in checked
 
 
 @pytest.fixture

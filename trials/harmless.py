@@ -80,13 +80,20 @@ class Runner:
         return [(count["functions"], count["functions_left_alone"]) for count in counts]
 
 
+def outcome_of(process: subprocess.CompletedProcess[str]) -> str:
+    """As a shell gives a status: a signal is 128 and its number."""
+    status = process.returncode
+    return str(128 - status if status < 0 else status or "ok")
+
+
 def libuv(toolchain: Toolchain, runner: Runner) -> Outcomes:
     tree = built("libuv1", toolchain)
     program = tree / "out/uv_run_tests_a"
+    os.environ["UV_RUN_AS_ROOT"] = "1"  # As in a container. Some tests then fail, alone too.
     # A test with a helper is listed with it, and cannot run in one process.
     names = runner.run_alone(program, "--list").stdout.splitlines()
     return {
-        name: str(runner.run(program, name, name, cwd=tree).returncode or "ok")
+        name: outcome_of(runner.run(program, name, name, cwd=tree))
         for name in names
         if LIBUV_TESTS.match(name) and " " not in name
     }
@@ -95,7 +102,7 @@ def libuv(toolchain: Toolchain, runner: Runner) -> Outcomes:
 def git(toolchain: Toolchain, runner: Runner) -> Outcomes:
     tests = built("git", toolchain) / "t"
     variables = {"GIT_DEBUGGER": runner.wrapper[0]} if runner.wrapper else {}
-    outcomes = {}
+    outcomes: Outcomes = {}
     for number in GIT_TESTS:
         (script,) = tests.glob(f"{number}-*.sh")
         said = runner.run_alone(script, f"--root={runner.folder}", cwd=tests, variables=variables)
@@ -106,11 +113,11 @@ def git(toolchain: Toolchain, runner: Runner) -> Outcomes:
 
 def cpython(toolchain: Toolchain, runner: Runner) -> Outcomes:
     python = built("python3.11", toolchain) / "python"
-    outcomes = {}
+    outcomes: Outcomes = {}
     for name in PYTHON_TESTS.split():
         said = runner.run(python, "-m", "unittest", "-v", f"test.test_{name}")
         outcomes |= dict(re.findall(r"(?m)^\w+ \((\S+)\) \.\.\. (\w+)", said.stderr))
-        outcomes[name] = str(said.returncode or "ok")
+        outcomes[name] = outcome_of(said)
     return outcomes
 
 
@@ -122,19 +129,19 @@ def leveldb(toolchain: Toolchain, runner: Runner) -> Outcomes:
     command = [toolchain.cxx_compiler, *flags, source, tree / "out/libleveldb.a", "-o", program]
     subprocess.run(list(map(str, command)), check=True)
     runner.run(program, "write")
-    readers = {"alone": runner.run_alone, "watched": runner.run}
+    readings = {"alone": runner.run_alone(program, "read"), "watched": runner.run(program, "read")}
     return {
-        f"read {name}": read(program, "read").stdout.replace("200 of 200\n", "ok")
-        for name, read in readers.items()
+        f"read {name}": reading.stdout.replace("200 of 200\n", "ok")
+        for name, reading in readings.items()
     }
 
 
 def berkeley_db(runner: Runner) -> Outcomes:
     records = "".join(f"key{number}\n{'value' * (number % 40)}\n" for number in range(5000))
-    outcomes = {}
+    outcomes: Outcomes = {}
     for kind in ("btree", "hash"):
         runner.run("db5.3_load", "-T", "-t", kind, "-c", "chksum=1", kind, text=records)
-        outcomes[f"verify {kind}"] = str(runner.run_alone("db5.3_verify", kind).returncode or "ok")
+        outcomes[f"verify {kind}"] = outcome_of(runner.run_alone("db5.3_verify", kind))
         lines = runner.run("db5.3_dump", "-p", kind).stdout.count("\n key")
         outcomes[f"dump {kind}"] = "ok" if lines == 5000 else str(lines)
     return outcomes

@@ -64,6 +64,8 @@ bool Convictions::weigh(const Guess& guess) {
   const bool is_leak = strongest.evidence >= needed(strongest);
   if (!is_leak && (is_noisy || (guess.count > 1 && strongest.evidence < kSuspicion + elements)))
     return false;
+  // Given enough random data, some of it will resemble the copy of some record.
+  if (!is_leak && guess.is_speculative && evidence_.noise_cost() > kSuspicion) return false;
   Conviction conviction{describe(guess, strongest)};
   conviction.finding.is_leak = is_leak;
   for (const Reading& reading : readings) {

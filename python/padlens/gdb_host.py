@@ -11,8 +11,9 @@ import gdb
 
 from ._core import Error, dwarf_registers, refuse_side_effects
 from .gdb_guard import is_refusal, read_only
-from .gdb_text import in_host_charset, output_of, raw_name
+from .gdb_text import output_of, raw_name
 from .gdb_values import GdbValue, field_type
+from .gdb_watch import Watch, set_launch_variable
 from .host import Host, Module, OnStop, Stack, Value
 
 TYPE_CHECKING = False
@@ -55,59 +56,6 @@ def _frames(most: int) -> Iterator[tuple[int, dict[int, int]]]:
                     continue
             yield _call_site(frame), registers
         frame = frame.older()
-
-
-def _set_launch_variable(name: str, value: bytes | None) -> None:
-    if value is None:
-        output_of(f"unset environment {name}")
-    else:
-        output_of(f"set environment {name} = {value.decode(errors='replace')}")
-
-
-class _Stop:
-    """Stops at each finding, in the frame that called the sink."""
-
-    current: _Stop | None = None
-
-    def __init__(self, program_variable: str, function: str, on_stop: OnStop) -> None:
-        self._program_variable = program_variable
-        self._function, self._on_stop = function, on_stop
-        self._breakpoint: Any = None
-        gdb.events.new_objfile.connect(self._on_new_file)
-        gdb.events.stop.connect(self._show)
-
-    def remove(self) -> None:
-        gdb.events.new_objfile.disconnect(self._on_new_file)
-        gdb.events.stop.disconnect(self._show)
-        if self._breakpoint is not None:
-            self._breakpoint.delete()
-
-    def _on_new_file(self, event: Any) -> None:
-        path = raw_name(event.new_objfile, "filename") or b""
-        # `file` may have chosen another program since the check was turned on.
-        program = raw_name(gdb.current_progspace(), "filename")
-        if path == program and gdb.selected_inferior().pid == 0:
-            _set_launch_variable(self._program_variable, program)
-        # Any earlier, GDB would complain that there is no such function.
-        if self._breakpoint is None and re.search(rb"padlens.*runtime\.so$", path):
-            self._breakpoint = gdb.Breakpoint(function=self._function, internal=True)
-            self._breakpoint.silent = True
-
-    def _show(self, event: Any) -> None:
-        if self._breakpoint not in getattr(event, "breakpoints", ()):
-            return
-        text, file, line = self._on_stop()
-        frame = gdb.newest_frame()
-        while frame is not None:
-            place = frame.find_sal()
-            if place.line == line and (raw_name(place.symtab, "filename") or b"").endswith(
-                file.encode()
-            ):
-                frame.select()
-                break
-            frame = frame.older()
-        gdb.write(in_host_charset(text))
-        gdb.execute("frame")
 
 
 class GdbHost(Host):
@@ -228,12 +176,12 @@ class GdbHost(Host):
         return value.removesuffix(b"\n") if is_set else None
 
     def set_launch_variable(self, name: str, value: bytes | None) -> None:
-        _set_launch_variable(name, value)
+        set_launch_variable(name, value)
 
     def watch(self, program_variable: str, stop_function: str, on_stop: OnStop | None) -> None:
-        if _Stop.current is not None:
-            _Stop.current.remove()
-        _Stop.current = _Stop(program_variable, stop_function, on_stop) if on_stop else None
+        if Watch.current is not None:
+            Watch.current.remove()
+        Watch.current = Watch(program_variable, stop_function, on_stop) if on_stop else None
 
     def launch(self, arguments: str) -> None:
         gdb.execute(f"run {arguments}")
