@@ -65,10 +65,9 @@ CallPath* CallPath::add(const Call& call, const protocol::Path& path) {
 
 void CallPath::forget_unloaded() {
   for (CallPath& path : std::span(paths).first(std::min<size_t>(paths_used, kMostPaths))) {
+    if (path.path_.steps[0].return_address == 0) continue;
     for (protocol::PathStep& step : std::span(path.path_.steps).first(path.path_.depth)) {
-      const auto* code = __builtin_bit_cast(const void*, step.return_address);
-      if (!any_module([&](const dl_phdr_info& module) { return holds(module, code); }))
-        path.path_.steps[0].return_address = 0;
+      if (!is_in_a_module(step.return_address)) path.path_.steps[0].return_address = 0;
     }
   }
 }

@@ -17,6 +17,7 @@ struct Call {
   uint64_t return_address;
   uint64_t stack_pointer;
   uint64_t frame_pointer;
+  mutable uintptr_t readable_page = UINTPTR_MAX;  // See readability_of.
   uint32_t named_sink = 0;
   uint16_t part = 0;  // Which of the call's buffers this is.
   bool is_comparison = false;

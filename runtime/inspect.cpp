@@ -255,15 +255,15 @@ __attribute__((flatten)) void inspect(const Call& call, const void* buffer, size
   examine(call, {bytes, size}, path != nullptr ? *path : other_paths);
 }
 
-bool may_read(const void* buffer, size_t size) {
+bool may_read(const Call& call, const void* buffer, size_t size) {
   if (shared == nullptr) return false;
-  const Readability readability = readability_of(buffer, size);
+  const Readability readability = readability_of(buffer, size, call.readable_page);
   if (readability == Readability::kUnknown) tally(shared->sandboxed);
   return readability == Readability::kReadable;
 }
 
 void inspect_if_readable(const Call& call, const void* buffer, size_t size) {
-  inspect(call, buffer, may_read(buffer, size) ? size : 0);
+  inspect(call, buffer, may_read(call, buffer, size) ? size : 0);
 }
 
 }  // namespace padlens::runtime

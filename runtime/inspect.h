@@ -10,6 +10,6 @@ void inspect(const Call& call, const void* buffer, size_t size);
 // For one such as write, to which a correct program may give any address.
 void inspect_if_readable(const Call& call, const void* buffer, size_t size);
 // For what such a sink's arguments point to, as with writev. A sandbox leaves this unknown.
-bool may_read(const void* buffer, size_t size);
+bool may_read(const Call& call, const void* buffer, size_t size);
 
 }  // namespace padlens::runtime

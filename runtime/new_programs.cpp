@@ -9,6 +9,7 @@
 
 #include "real_functions.h"
 #include "runtime.h"
+#include "system_calls.h"
 
 namespace padlens::runtime {
 namespace {
@@ -42,13 +43,20 @@ int with_environment(char* const* given, const Start& start) {
       *end++ = given[i];
     }
   }
-  const bool has_us = others != nullptr && std::string_view(others).starts_with(runtime_path);
+  if (others != nullptr && std::string_view(others).starts_with(runtime_path)) {
+    others += std::strlen(runtime_path);
+    others = *others == ':' ? others + 1 : nullptr;
+  }
+  // A seccomp filter outlasts exec, and the runtime could not start under it.
+  const bool hands_on = !is_in_sandbox();
   char* preload = static_cast<char*>(alloca(kPreload.size() + std::strlen(runtime_path) + 2 +
                                             (others != nullptr ? std::strlen(others) : 0)));
-  *end++ = preload;
-  preload = stpcpy(stpcpy(preload, kPreload.data()), has_us ? others : runtime_path);
-  if (others != nullptr && !has_us) stpcpy(stpcpy(preload, ":"), others);
-  for (auto& entry : own_entries) *end++ = entry.data();
+  if (hands_on || others != nullptr) *end++ = preload;
+  preload = stpcpy(stpcpy(preload, kPreload.data()), hands_on ? runtime_path : "");
+  if (others != nullptr) stpcpy(stpcpy(preload, hands_on ? ":" : ""), others);
+  for (auto& entry : own_entries) {
+    if (hands_on) *end++ = entry.data();
+  }
   *end = nullptr;
   return start(entries);
 }

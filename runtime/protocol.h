@@ -138,6 +138,10 @@ struct StubUnwinding {
 };
 constexpr size_t kStubGranule = sizeof(StubUnwinding);
 
+constexpr uint64_t kPageSize = 4096;
+// A page of slots may be a mapping of its own, and Linux allows a process 65,530 of those.
+constexpr size_t kMostSlotPages = 8192;
+
 // What stubs have taken in one process. A forked child inherits it with the stubs.
 struct StubUsage {
   uint64_t area_bytes;
@@ -167,26 +171,29 @@ struct BufferAtSink {
   uint64_t stack_pointer;
 };
 
-struct Question {
-  enum class Kind : uint8_t { kModulesLoaded, kBufferAtSink };
-
-  Kind kind;
-  uint32_t thread;
-  ModulesLoaded modules;
-  BufferAtSink buffer;
-};
-
 // The replies to kModulesLoaded. The runtime maps these pages, and sends the list back with size
 // zero for any that it could not. An empty list ends the exchange: the stubs are then in place.
 struct SlotPages {
   struct Range {
     uint64_t address;
     uint64_t size;
+    uint64_t module;  // An address in the module whose hooks use them.
   };
 
   StubUsage usage;
   uint32_t count;
-  std::array<Range, 240> ranges;
+  std::array<Range, 160> ranges;
+};
+
+struct Question {
+  enum class Kind : uint8_t { kModulesLoaded, kBufferAtSink, kPagesWanted };
+
+  Kind kind;
+  uint32_t thread;
+  ModulesLoaded modules;
+  BufferAtSink buffer;
+  // The program wants these addresses. The reply is a bool: whether no hook uses them any more.
+  SlotPages::Range wanted;
 };
 
 // The reply to kBufferAtSink.

@@ -85,6 +85,11 @@ bool holds(const dl_phdr_info& module, const void* address) {
       });
 }
 
+bool is_in_a_module(uintptr_t address) {
+  const auto* pointer = __builtin_bit_cast(const void*, address);
+  return any_module([&](const dl_phdr_info& module) { return holds(module, pointer); });
+}
+
 bool is_same_module(const void* first, const void* second) {
   return any_module(
       [&](const dl_phdr_info& module) { return holds(module, first) && holds(module, second); });

@@ -6,6 +6,7 @@
 #include <link.h>
 #include <malloc.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -23,7 +24,8 @@
   X(malloc_usable_size) X(memcmp) X(write) X(pwrite) X(pwrite64) X(writev) X(pwritev)        \
   X(pwritev64) X(pwritev2) X(pwritev64v2) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(fwrite) \
   X(fwrite_unlocked) X(syscall) X(prctl) X(dlclose) X(execve) X(execvpe) X(fexecve)          \
-  X(execv) X(execvp) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+  X(execv) X(execvp) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(mmap) X(mmap64)  \
+  X(munmap) X(mprotect) X(sbrk) X(brk)
 // clang-format on
 
 namespace padlens::runtime {
@@ -55,6 +57,7 @@ bool any_module(Test test) {
   return dl_iterate_phdr(visit, &test) != 0;
 }
 bool holds(const dl_phdr_info& module, const void* address);
+bool is_in_a_module(uintptr_t address);
 bool is_same_module(const void* first, const void* second);
 
 // The first definition of `name` in a module other than ours, or null. Unlike dlsym, this finds one

@@ -6,6 +6,7 @@
 #include <cstdarg>
 
 #include "inspect.h"
+#include "mappings.h"
 #include "real_functions.h"
 #include "runtime.h"
 #include "system_calls.h"
@@ -25,7 +26,7 @@ Call call_of(const char* sink, const void* frame) {
 void inspect_vector(Call call, const iovec* parts, size_t count) {
   constexpr size_t kMostParts = 1024;  // The kernel refuses more.
   constexpr size_t kDistinctParts = 16;
-  if (count > kMostParts || !may_read(parts, count * sizeof *parts)) return;
+  if (count > kMostParts || !may_read(call, parts, count * sizeof *parts)) return;
   for (size_t i = 0; i < count; ++i) {
     call.part = i % kDistinctParts;
     inspect_if_readable(call, parts[i].iov_base, parts[i].iov_len);
@@ -33,7 +34,7 @@ void inspect_vector(Call call, const iovec* parts, size_t count) {
 }
 
 void inspect_message(const Call& call, const msghdr* message) {
-  if (may_read(message, sizeof *message))
+  if (may_read(call, message, sizeof *message))
     inspect_vector(call, message->msg_iov, message->msg_iovlen);
 }
 
@@ -53,10 +54,10 @@ size_t first_difference(const uint8_t* a, const uint8_t* b, size_t size) {
 // Programs count on memcmp to stop at the first difference, so later pages may not be there.
 void inspect_past_difference(const Call& call, const uint8_t* bytes, size_t difference,
                              size_t size) {
-  constexpr uintptr_t kPage = 4096;
+  constexpr uintptr_t kPage = protocol::kPageSize;
   const auto address = reinterpret_cast<uintptr_t>(bytes);
   const bool is_in_same_page = (address + size - 1) / kPage == (address + difference) / kPage;
-  inspect(call, bytes, is_in_same_page || may_read(bytes, size) ? size : difference);
+  inspect(call, bytes, is_in_same_page || may_read(call, bytes, size) ? size : difference);
 }
 
 // Programs call this far more often than any other sink, so all that it calls is inlined.
@@ -176,6 +177,7 @@ PADLENS_WRAPPER long wrap_syscall(long number, ...) noexcept {
   va_end(list);
   if (number == SYS_write || number == SYS_pwrite64 || number == SYS_sendto)
     inspect_if_readable(CALL("syscall"), __builtin_bit_cast(void*, arguments[1]), arguments[2]);
+  before_mapping_call(number, arguments);
   return with_sandbox_check(number, arguments[0], [&] {
     return REAL(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                          arguments[4], arguments[5]);

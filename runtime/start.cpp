@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string_view>
 #include <utility>
@@ -12,10 +13,12 @@
 #include "call_paths.h"
 #include "connection.h"
 #include "heap.h"
+#include "mappings.h"
 #include "new_programs.h"
 #include "real_functions.h"
 #include "runtime.h"
 #include "sinks.h"
+#include "slot_pages.h"
 #include "stub_area.h"
 
 namespace padlens::runtime {
@@ -36,14 +39,6 @@ uint64_t loader_count(unsigned long long dl_phdr_info::* counter) {
   return count;
 }
 
-void map_slot_pages(const SystemCalls& system_call, protocol::SlotPages& pages) {
-  for (protocol::SlotPages::Range& range : std::span(pages.ranges).first(pages.count)) {
-    const long mapped = system_call(SYS_mmap, range.address, range.size, PROT_READ,
-                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    if (static_cast<uint64_t>(mapped) != range.address) range.size = 0;
-  }
-}
-
 // Runs inside the loader, before any code of the new modules, and so on one thread at a time.
 void announce_modules() {
   static uint64_t announced = 0;
@@ -55,6 +50,7 @@ void announce_modules() {
   Connection::Messages* messages = connection.messages();
   if (messages == nullptr) return tally(shared->unanswered);
   process_facts.program_break = system_call(SYS_brk, 0);
+  process_facts.usage.slot_pages = slot_page_count();
   messages->question.kind = protocol::Question::Kind::kModulesLoaded;
   messages->question.modules = process_facts;
   protocol::SlotPages& pages = messages->slot_pages;
@@ -67,20 +63,30 @@ void announce_modules() {
 }
 
 // The program gets the environment that it would have had alone. We are first in LD_PRELOAD.
-// unsetenv is avoided because a program such as bash has its own, which is not ready yet.
+//
+// The auxiliary vector must still follow the environment's null pointer, where runtimes such as
+// Go's look for it. So each two freed words become an entry of it that means nothing. An odd one is
+// left before the environment's new start.
 void restore_environment() {
   constexpr std::string_view kPreload = "LD_PRELOAD=";
   char** kept = environ;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::string_view(*entry).starts_with(protocol::kSharedFileVariable)) continue;
-    if (std::string_view(*entry).starts_with(kPreload)) {
-      const char* others = std::strchr(*entry, ':');
+  char** end = environ;
+  for (; *end != nullptr; ++end) {
+    if (std::string_view(*end).starts_with(protocol::kSharedFileVariable)) continue;
+    if (std::string_view(*end).starts_with(kPreload)) {
+      const char* others = std::strchr(*end, ':');
       if (others == nullptr) continue;
-      std::memmove(*entry + kPreload.size(), others + 1, std::strlen(others));
+      std::memmove(*end + kPreload.size(), others + 1, std::strlen(others));
     }
-    *kept++ = *entry;
+    *kept++ = *end;
+  }
+  if ((end - kept) % 2 != 0) {
+    std::copy_backward(environ, kept, kept + 1);
+    if (kept++ == environ) *environ = const_cast<char*>("");
+    ++environ;
   }
   *kept = nullptr;
+  std::fill(kept + 1, end + 1, __builtin_bit_cast(char*, uintptr_t{AT_IGNORE}));
 }
 
 bool is_this_program(const char* path) {
@@ -104,6 +110,7 @@ void join_watcher(const char* shared_file) {
   process_facts.malloc_is_replaced = !start_heap();
   process_facts.shared_address = memory;
   open_stub_area(process_facts);
+  note_start_of_heap(system_call(SYS_brk, 0));
   shared = __builtin_bit_cast(protocol::Shared*, memory);
 }
 
@@ -142,6 +149,7 @@ PADLENS_WRAPPER int wrap_dlclose(void* library) noexcept {
   if (loader_count(&dl_phdr_info::dlpi_subs) != unloads) {
     CallPath::forget_unloaded();
     forget_stream_functions();
+    unmap_slots_of_unloaded_modules();
   }
   return result;
 }

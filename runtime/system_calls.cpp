@@ -6,13 +6,14 @@
 #include <cstdarg>
 #include <ctime>
 
+#include "mappings.h"
 #include "real_functions.h"
 #include "runtime.h"
 
 namespace padlens::runtime {
 namespace {
 
-constexpr uintptr_t kPage = 4096;
+constexpr uintptr_t kPage = protocol::kPageSize;
 
 std::atomic<unsigned> filters;
 std::atomic<unsigned> threads_in_calls;
@@ -44,19 +45,22 @@ long SystemCalls::enter_kernel(long number, const std::array<long, 6>& arguments
   return number;
 }
 
-Readability readability_of(const void* buffer, size_t size) {
+Readability readability_of(const void* buffer, size_t size, uintptr_t& known_page) {
   const auto address = reinterpret_cast<uintptr_t>(buffer);
   if (size == 0 || size > UINTPTR_MAX - address) return Readability::kUnreadable;
   const uintptr_t first = address / kPage;
   const uintptr_t last = (address + size - 1) / kPage;
   // Most records are locals, and share a page with this very frame.
   const uintptr_t own_page = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) / kPage;
-  if (first == own_page && last == own_page) return Readability::kReadable;
+  if ((first == last && (first == own_page || first == known_page)) ||
+      is_in_plain_heap(address, size))
+    return Readability::kReadable;
   const SystemCalls system_call;
   if (!system_call) return Readability::kUnknown;
   for (uintptr_t page = first; page <= last; ++page) {
     if (!is_page_readable(system_call, page)) return Readability::kUnreadable;
   }
+  known_page = last;
   return Readability::kReadable;
 }
 
@@ -77,6 +81,8 @@ void end_system_calls() {
   for (unsigned pauses = 0; system_call && threads_in_calls > 1 && pauses < kMostPauses; ++pauses)
     system_call(SYS_nanosleep, &kPause, 0);
 }
+
+bool is_in_sandbox() { return filters != 0; }
 
 void resume_system_calls() { --filters; }
 

@@ -38,9 +38,11 @@ class SystemCalls {
 
 enum class Readability : uint8_t { kReadable, kUnreadable, kUnknown };
 // Asks the kernel each time, as a page that could be read at one call may be gone at the next.
-Readability readability_of(const void* buffer, size_t size);
+// `known_page` carries the number of a readable page from one buffer of a call to its next.
+Readability readability_of(const void* buffer, size_t size, uintptr_t& known_page);
 
 bool sets_filter(long number, long operation);
+bool is_in_sandbox();
 void end_system_calls();
 void resume_system_calls();
 

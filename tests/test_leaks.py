@@ -339,3 +339,33 @@ def test_a_smart_pointer_does_not_hide_the_type(tmp_path):
     )
     found, _ = leaks(tmp_path, "--", build(tmp_path, source, compiler="g++"), status=1)
     assert found["leaks"][0]["type"] == "Message"
+
+
+def test_a_library_is_watched_however_often_it_is_opened(tmp_path):
+    build(tmp_path, LEAKY.replace("main", "emit"), "-shared", "-fPIC", name="libemit.so")
+    source = """#include <dlfcn.h>
+    int main(void) {
+        for (int i = 0; i < 100; i++) {
+            void *library = dlopen("./libemit.so", RTLD_NOW);
+            ((int (*)(void))dlsym(library, "emit"))();
+            dlclose(library);
+        }
+    }"""
+    assert leaks(tmp_path, "--", build(tmp_path, source), status=1)[0]["leaks"][0]["count"] == 300
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
+@pytest.mark.parametrize("flags", ["", "-no-pie -fno-pie", "-fstack-clash-protection"])
+def test_a_variable_length_array(flags, level, compiler, tmp_path):
+    source = (
+        PRELUDE
+        + """__attribute__((noinline)) void emit(int count) {
+        struct Packet some[count];
+        some[0].kind = 1, some[0].value = count;
+        write(1, some, sizeof *some);
+    }
+    int main(int count, char **words) { emit(count + 2); }"""
+    )
+    program = build(tmp_path, source, level, *flags.split(), compiler=compiler)
+    assert leaks(tmp_path, "--", program, status=1)[0]["leaks"][0]["type"] == "Packet"

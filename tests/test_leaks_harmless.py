@@ -183,3 +183,63 @@ def test_the_users_preloaded_library_is_kept(tmp_path):
     )
     _, watched = watch(tmp_path, "--", program, env={"LD_PRELOAD": str(library)})
     assert watched.stdout == f"77 {library}"
+
+
+@pytest.mark.parametrize("preload", [{}, {"LD_PRELOAD": "libm.so.6"}])
+def test_the_auxiliary_vector_still_follows_the_environment(preload, tmp_path):
+    source = """#include <elf.h>
+    int main(int count, char **words) {
+        char **word = words + count + 1;
+        while (*word++) {}
+        for (Elf64_auxv_t *entry = (void *)word; entry->a_type != AT_NULL; entry++)
+            if (entry->a_type == AT_PAGESZ) printf("%lu", entry->a_un.a_val);
+    }"""
+    assert watch(tmp_path, "--", build(tmp_path, PRELUDE + source), env=preload)[1].stdout == "4096"
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]])
+@pytest.mark.parametrize("how", ["MAP_FIXED", "MAP_FIXED_NOREPLACE", "0"])
+def test_slots_give_way_to_the_programs_own_mapping(how, flags, tmp_path):
+    """It maps over each read-only anonymous range. Alone, it has none."""
+    source = """#include <sys/mman.h>
+    long sum(void) { struct Packet many[3]; memset(many, 0, sizeof many); return many[1].value; }
+    int main(void) {
+        struct Packet one;
+        char line[512];
+        unsigned long start, end, inode, taken = 0, failed = 0;
+        char rights[8];
+        for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);) {
+            sscanf(line, "%lx-%lx %s %*s %*s %lu", &start, &end, rights, &inode);
+            if (inode || strcmp(rights, "r--p") || strchr(line, '[')) continue;
+            taken++;
+            failed += mmap((void *)start, end - start, 3, MAP_PRIVATE | MAP_ANONYMOUS | HOW, -1, 0) != (void *)start;
+        }
+        printf("%d %lu %ld", taken > 0, failed, sum());
+    }"""
+    program = build(tmp_path, PRELUDE + source, f"-DHOW={how}", *flags)
+    found, watched = watch(tmp_path, "--", program)
+    assert watched.stdout == "1 0 0" and any("mapped memory" in gap for gap in found["unwatched"])
+
+
+def test_the_break_can_pass_the_slots(tmp_path):
+    source = """int main(void) {
+        struct Packet one;
+        int failed = 0;
+        memset(&one, 0, sizeof one);
+        for (int i = 0; i < 20; i++) failed += sbrk(200 << 20) == (void *)-1;
+        printf("%d", failed);
+    }"""
+    same_as_alone(tmp_path, source, "-no-pie")
+
+
+def test_a_guard_page_in_the_heap(tmp_path):
+    source = """#include <sys/mman.h>
+    int main(void) {
+        int ends[2];
+        char *page = aligned_alloc(4096, 4096);
+        pipe(ends);
+        printf("%zd ", write(ends[1], page, 1));
+        mprotect(page, 4096, PROT_NONE);
+        printf("%zd", write(ends[1], page, 1));
+    }"""
+    same_as_alone(tmp_path, source)

@@ -182,3 +182,22 @@ def test_a_breakpoint_on_a_sink_stops_once_for_each_call(is_set_before, debugger
     start.insert(0 if is_set_before else 2, "b pwrite")
     *_, first, second, end = debug(debugger, program, start + ["continue"] * 3, start=False)
     assert "pwrite" in first and "pwrite" in second and re.search("exited normally|status = 0", end)
+
+
+def test_a_wrapper_that_enters_a_sandbox_leaves_the_program_unwatched(tmp_path):
+    source = """#include <linux/filter.h>
+    #include <linux/seccomp.h>
+    #include <sys/prctl.h>
+    #include <sys/syscall.h>
+    #include <unistd.h>
+    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_socket, 0, 1),
+                                  BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
+    int main(int count, char **words) {
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps});
+        execv(words[1], words + 1);
+    }"""
+    commands = [f"set exec-wrapper {build(tmp_path, source, name='wrapper')}", "layout leaks"]
+    program = build(tmp_path, "int main(void) {}")
+    _, ran, report = debug("gdb-13", program, [*commands, "layout leaks report"], start=False)
+    assert "exited normally" in ran and "sandbox" in flat(report)

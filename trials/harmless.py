@@ -101,7 +101,8 @@ def libuv(toolchain: Toolchain, runner: Runner) -> Outcomes:
 
 def git(toolchain: Toolchain, runner: Runner) -> Outcomes:
     tests = built("git", toolchain) / "t"
-    variables = {"GIT_DEBUGGER": runner.wrapper[0]} if runner.wrapper else {}
+    # One test looks at the environment, so both runs have the variable.
+    variables = {"GIT_DEBUGGER": runner.wrapper[0] if runner.wrapper else "env"}
     outcomes: Outcomes = {}
     for number in GIT_TESTS:
         (script,) = tests.glob(f"{number}-*.sh")

@@ -160,7 +160,8 @@ Answer run_in_debugger(Context& context) {
       if (!report.was_watched)
         report.unwatched.emplace_back(
             "the program: it has not run since the check was turned on, or is static, attached, "
-            "remote or not for x86-64, or LD_PRELOAD was set anew since");
+            "remote, started in a seccomp sandbox or not for x86-64, or LD_PRELOAD was set anew "
+            "since");
       answer = present(context, report);
     });
     return answer;

@@ -24,14 +24,17 @@ bool moves_block(const Instruction& instruction) {
   return std::ranges::count(kMoves, instruction.mnemonic) > 0;
 }
 
-bool uses_as_address_or_result(const Instruction& instruction, X86Register wanted) {
-  return std::ranges::any_of(instruction.operands(), [&](const ZydisDecodedOperand& operand) {
-    if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) == 0) return false;
-    if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER)
-      return general_register(operand.reg.value) == wanted;
-    return general_register(operand.mem.base) == wanted ||
-           general_register(operand.mem.index) == wanted;
-  });
+bool writes(const Instruction& instruction, X86Register wanted) {
+  return std::ranges::count(instruction.written_registers(), wanted) > 0;
+}
+
+bool stores_by_pointer(const Instruction& instruction) {
+  const std::optional<StackOperand> local = instruction.stack_operand();
+  return (!local || local->has_index) &&
+         std::ranges::any_of(instruction.operands(), [](const ZydisDecodedOperand& operand) {
+           return operand.type == ZYDIS_OPERAND_TYPE_MEMORY && is_written(operand) &&
+                  operand.mem.base != ZYDIS_REGISTER_RIP;
+         });
 }
 
 class Surveyor {
@@ -60,10 +63,19 @@ class Surveyor {
       if (!instruction) return false;
       note_targets(*instruction, piece.address + at);
       const bool moves_rsp = &piece == &code_.main && follow_rsp(*instruction, at);
+      if (&piece != &code_.main) note_cold_allocation(*instruction);
       if (!moves_rsp) note_stack_use(*instruction, at);
       at += instruction->length;
     }
     return true;
+  }
+
+  void note_cold_allocation(const Instruction& instruction) {
+    const std::optional<RegisterCopy> copy = instruction.register_copy();
+    survey_.has_unproved_allocation |=
+        instruction.register_taken_from(kRsp) ||
+        (copy && copy->to == kRsp && copy->from != kRbp && !grows_) ||
+        (survey_.allocations.empty() && instruction.constant_added_to(kRsp).value_or(0) < 0);
   }
 
   void note_targets(const Instruction& instruction, uint64_t address) {
@@ -159,8 +171,7 @@ class Surveyor {
   void follow_probing_loop(const Instruction& instruction) {
     const std::optional<StackOperand> operand = instruction.stack_operand();
     const bool is_limit = instruction.is(ZYDIS_MNEMONIC_LEA) && operand && operand->base == kRsp &&
-                          operand->displacement <= -kProbeStep &&
-                          uses_as_address_or_result(instruction, kR11);
+                          operand->displacement <= -kProbeStep && writes(instruction, kR11);
     if (is_limit) r11_depth_ = depth_ - operand->displacement;
     if (instruction.register_copy() == RegisterCopy{.to = kR11, .from = kRsp}) r11_depth_ = depth_;
     if (r11_depth_) *r11_depth_ -= instruction.constant_added_to(kR11).value_or(0);
@@ -200,6 +211,7 @@ class Surveyor {
   }
 
   void add_measured(uint32_t offset) {
+    survey_.has_unproved_allocation |= !survey_.sets_frame_pointer_at;
     if (!survey_.sets_frame_pointer_at) return;
     grows_ = true;
     survey_.allocations.push_back({.kind = Allocation::Kind::kMeasured, .offset = offset});
@@ -207,24 +219,26 @@ class Surveyor {
   }
 
   // `mov rsp, reg` also switches stacks. It allocates only if the code just before it took the
-  // register from rsp, lowered it, and stored nothing through it.
-  bool lowers_rsp_by_register(const Instruction& instruction) const {
+  // register from rsp, lowered it, and stored through no register but rsp and rbp.
+  bool lowers_rsp_by_register(const Instruction& instruction) {
     if (instruction.register_taken_from(kRsp)) return true;
-    const std::optional<RegisterCopy> copy = instruction.register_copy();
-    if (!copy || copy->to != kRsp) return false;
+    const std::optional<RegisterCopy> last = instruction.register_copy();
+    if (!last || last->to != kRsp) return false;
+    X86Register holder = last->from;
     bool is_lowered = false;
     for (auto offset = straight_code_.rbegin(); offset != straight_code_.rend(); ++offset) {
       const Instruction earlier = *Instruction::decode(code_.main.bytes.subspan(*offset));
-      if (earlier.register_copy() == RegisterCopy{.to = copy->from, .from = kRsp})
-        return is_lowered;
-      if (earlier.register_taken_from(copy->from) || earlier.alignment_given_to(copy->from) != 0 ||
-          earlier.constant_added_to(copy->from).value_or(0) < 0) {
+      if (const auto copy = earlier.register_copy(); copy && copy->to == holder) {
+        holder = copy->from;
+        if (holder == kRsp) return is_lowered;
+      } else if (earlier.register_taken_from(holder) || earlier.alignment_given_to(holder) != 0 ||
+                 earlier.constant_added_to(holder).value_or(0) < 0) {
         is_lowered = true;
-      } else if (uses_as_address_or_result(earlier, copy->from) ||
-                 uses_as_address_or_result(earlier, kRsp)) {
-        return false;
+      } else if (writes(earlier, holder) || writes(earlier, kRsp) || stores_by_pointer(earlier)) {
+        break;
       }
     }
+    survey_.has_unproved_allocation |= is_lowered;
     return false;
   }
 

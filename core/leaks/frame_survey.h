@@ -68,6 +68,8 @@ struct FrameSurvey {
   // The greatest depth that gets poison. Zero if the function has no locals or cannot be decoded.
   int64_t frame_size = 0;
   std::vector<Allocation> allocations;
+  // It lowers rsp in a way, or in a cold part, that no hook is made for.
+  bool has_unproved_allocation = false;
   // Whether it may keep data in the 128 bytes below rsp, which lowering rsp then does not free.
   bool uses_red_zone = false;
   // It takes a local's address, or copies a block of its frame, as for an argument.

@@ -40,9 +40,14 @@ struct InspectArguments {
   X86Register length;
 };
 
+// Where a hook's slots may lie. One in the way of the heap's growth does no harm, as malloc goes on
+// with mmap and sbrk has the hook taken out. But malloc then gives less back, so it comes last.
+enum class Reach : uint8_t { kClearOfHeap, kAnywhere };
+
 struct Hook {
   uint32_t offset = 0;
   std::variant<PoisonRanges, PoisonMeasured, InspectArguments> work;
+  Reach reach = Reach::kClearOfHeap;
 };
 
 }  // namespace padlens

@@ -1,4 +1,5 @@
-// Puts hooks into one process. It changes no code until the stubs and their slots are in place.
+// Puts one module's hooks into one process. It changes no code until the stubs and their slots are
+// in place.
 #pragma once
 
 #include "leaks/jump_slots.h"
@@ -9,14 +10,18 @@ namespace padlens {
 // Has the process map these pages, and returns the ranges that it could not.
 using MapPages = std::function<std::vector<AddressRange>(std::span<const AddressRange>)>;
 
+// Puts back the file's bytes where a jump was written. Returns false if a debugger has a breakpoint
+// on a byte that the jump changed, since it would later restore the jump's.
+bool remove_jump(const FileDescriptor& memory, uint64_t address, ByteView original);
+
 class HookInstaller {
  public:
   HookInstaller(const Poison& poison, const protocol::ModulesLoaded& process,
                 const FileDescriptor& memory, std::span<const Region> regions);
 
-  // Returns the address of a byte that will change, or nothing if the instruction cannot take a
-  // jump. `context.code` runs on past the function, as a jump may borrow bytes from there.
-  std::optional<uint64_t> add(const Hook& hook, const StubContext& context);
+  // Returns null if the instruction cannot take a jump. The result lasts until the next call.
+  // `context.code` runs on past the function, as a jump may borrow bytes from there.
+  const Jump* add(const Hook& hook, const StubContext& context);
   // Returns the functions that lost a hook after all.
   std::vector<uint64_t> install(const MapPages& map_pages);
   protocol::StubUsage usage() const;
@@ -27,8 +32,6 @@ class HookInstaller {
     Jump jump;
     uint64_t stub;
   };
-
-  bool write(uint64_t address, std::span<const std::byte> bytes) const;
 
   const protocol::ModulesLoaded& process_;
   const FileDescriptor& memory_;

@@ -2,24 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "protocol.h"
 
 namespace padlens {
 namespace {
-
-bool is_written(const ZydisDecodedOperand& operand) {
-  return (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
-}
-
-std::vector<X86Register> registers_written_by(const Instruction& instruction) {
-  std::vector<X86Register> registers;
-  for (const ZydisDecodedOperand& operand : instruction.operands()) {
-    if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER || !is_written(operand)) continue;
-    if (const auto whole = general_register(operand.reg.value)) registers.push_back(*whole);
-  }
-  return registers;
-}
 
 // Whether the instruction does the same in a stub as in its place. It must not depend on its own
 // address, and must not use a pointer that may be bad: a handler may look at where the fault was.
@@ -98,7 +86,7 @@ struct FreshBytes {
       if (operand.type == ZYDIS_OPERAND_TYPE_MEMORY && !pass_memory(instruction, operand))
         return false;
     }
-    for (const X86Register written : registers_written_by(instruction)) {
+    for (const X86Register written : instruction.written_registers()) {
       if (written == kRsp) return false;
       depths.at(written).reset();
     }
@@ -159,7 +147,7 @@ struct ArgumentRegisters {
     const std::optional<RegisterCopy> copy = instruction.register_copy();
     for (unsigned* holders : {&buffer, &length}) {
       const bool is_copied = copy && (*holders >> copy->from & 1) != 0;
-      for (const X86Register written : registers_written_by(instruction))
+      for (const X86Register written : instruction.written_registers())
         *holders &= ~(1U << written);
       if (is_copied) *holders |= 1U << copy->to;
     }
@@ -257,6 +245,18 @@ bool hook_allocation(const Allocation& allocation, const FunctionCode& code,
   return walk.from(allocation.offset + instruction.length, std::move(fresh));
 }
 
+// Tries the search with slots that are clear of the heap, and then with any.
+bool with_each_reach(const PlaceHook& place, const std::function<bool(const PlaceHook&)>& search) {
+  std::set<uint32_t> hooked;
+  return std::ranges::any_of(std::array{Reach::kClearOfHeap, Reach::kAnywhere}, [&](Reach reach) {
+    return search([&](Hook hook) {
+      hook.reach = reach;
+      // The first search may have covered some of the paths.
+      return hooked.contains(hook.offset) || (place(hook) && hooked.insert(hook.offset).second);
+    });
+  });
+}
+
 }  // namespace
 
 bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const PlaceHook& place) {
@@ -264,11 +264,20 @@ bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const Place
     // Only at the entry is it certain that nothing below rsp is in use.
     FreshBytes all{.ranges = {{.deepest = survey.frame_size, .end = 8}}};
     all.depths[kRsp] = 8;
-    return Walk(code, survey, place).from(0, all);
+    return with_each_reach(place,
+                           [&](const PlaceHook& within_reach) {
+                             return Walk(code, survey, within_reach).from(0, all);
+                           }) &&
+           !survey.has_unproved_allocation &&
+           std::ranges::count(survey.allocations, Allocation::Kind::kMeasured, &Allocation::kind) ==
+               0;
   }
-  bool is_covered = !survey.allocations.empty();
-  for (const Allocation& allocation : survey.allocations)
-    is_covered &= hook_allocation(allocation, code, survey, place);
+  bool is_covered = !survey.allocations.empty() && !survey.has_unproved_allocation;
+  for (const Allocation& allocation : survey.allocations) {
+    is_covered &= with_each_reach(place, [&](const PlaceHook& within_reach) {
+      return hook_allocation(allocation, code, survey, within_reach);
+    });
+  }
   return is_covered;
 }
 
@@ -281,7 +290,9 @@ bool hook_arguments(const FunctionCode& code, const FrameSurvey& survey, Inspect
   FrameSurvey known_ways = survey;
   known_ways.blind_jumps.clear();
   std::erase(known_ways.landings, 0);
-  return survey.is_decoded && Walk(code, known_ways, place).from(0, registers);
+  return survey.is_decoded && with_each_reach(place, [&](const PlaceHook& within_reach) {
+           return Walk(code, known_ways, within_reach).from(0, registers);
+         });
 }
 
 }  // namespace padlens

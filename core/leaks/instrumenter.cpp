@@ -27,16 +27,6 @@ CodePiece code_of(DebugInfo& info, const Symbol& symbol) {
   return {symbol.address, bytes.size() >= symbol.size ? bytes.first(symbol.size) : ByteView()};
 }
 
-bool has_hooks(DebugInfo& info, const std::set<uint64_t>& changed_bytes, uint64_t bias,
-               const FileDescriptor& memory) {
-  constexpr uint8_t kBreakpointByte = 0xcc;
-  return std::ranges::any_of(changed_bytes, [&](uint64_t address) {
-    std::array<uint8_t, 1> live{};
-    return read_at(memory, address + bias, live) == 1 && live[0] != kBreakpointByte &&
-           live[0] != info.constant_bytes_at(address).front();
-  });
-}
-
 std::string some_of(const std::set<std::string>& names) {
   constexpr size_t kListed = 4;
   return first_few(std::vector(names.begin(), names.end()), kListed);
@@ -110,7 +100,7 @@ void Instrumenter::plan_function(Function function, Plan& plan) {
   Frame frame{.info = &info, .function = &symbol, .realignment = survey.realignment};
   // Unoptimised code also copies records whose address it never takes.
   const bool may_leak =
-      poisons && survey.frame_size > 8 &&
+      poisons && (survey.frame_size > 8 || survey.has_unproved_allocation) &&
       (survey.passes_locals_on || (survey.sets_frame_pointer_at && !slots_of(frame).empty()));
   // A pushed word is fresh only where the debug info puts a record in it.
   std::erase_if(survey.allocations, [&](const Allocation& allocation) {
@@ -120,8 +110,8 @@ void Instrumenter::plan_function(Function function, Plan& plan) {
     return may_leak && allocation.kind == Allocation::Kind::kPush &&
            std::ranges::none_of(slots_of(frame), is_in_it);
   });
-  if (may_leak &&
-      (survey.uses_red_zone || !survey.allocations.empty() || !slots_of(frame).empty())) {
+  if (may_leak && (survey.uses_red_zone || survey.has_unproved_allocation ||
+                   !survey.allocations.empty() || !slots_of(frame).empty())) {
     if (survey.frame_size == protocol::kFramePoisonCap)
       capped_functions_.insert(demangled(symbol.name));
     function.frame = frame.poison = poison_.allocate(survey.frame_size);
@@ -154,9 +144,12 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
                             .frame = function.frame.value_or(FramePoison()),
                             .sink_number = function.sink_number.value_or(0)};
   const PlaceHook place = [&](const Hook& hook) {
-    const std::optional<uint64_t> changed = installer.add(hook, context);
-    if (changed) plan.changed_bytes.insert(*changed - bias);
-    return changed.has_value();
+    const Jump* jump = installer.add(hook, context);
+    if (jump == nullptr) return false;
+    Patch& patch = plan.patches[jump->address - bias];
+    patch.size = jump->bytes.size();
+    patch.slots.insert(jump->slots.begin(), jump->slots.end());
+    return true;
   };
   if (function.sink_number) {
     constexpr std::array kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
@@ -172,27 +165,57 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
   }
 }
 
-protocol::StubUsage Instrumenter::instrument(Program& program,
-                                             const protocol::ModulesLoaded& process,
+bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const FileDescriptor& memory) {
+  return std::ranges::any_of(plan.patches, [&](const auto& patch) {
+    std::array<uint8_t, 1> live{};
+    return read_at(memory, patch.first + bias, live) == 1 && live[0] != kBreakpoint &&
+           live[0] != plan.info->constant_bytes_at(patch.first).front();
+  });
+}
+
+protocol::StubUsage Instrumenter::instrument(Program& program, protocol::ModulesLoaded process,
                                              const FileDescriptor& memory,
-                                             std::span<const Region> regions,
-                                             const MapPages& map_pages) {
-  HookInstaller installer(poison_, process, memory, regions);
+                                             std::vector<Region> regions,
+                                             const MapModulePages& map_pages) {
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
     if (!module.info || !module.bias) continue;
     Plan& plan = plan_for(module);
-    if (has_hooks(*plan.info, plan.changed_bytes, *module.bias, memory)) continue;
-    for (const Function& function : plan.functions)
-      hook_function(function, plan, *module.bias, installer);
+    const uint64_t bias = *module.bias;
+    if (plan.functions.empty() || has_hooks(plan, bias, memory)) continue;
+    // Each module gets pages of its own, which go when it is unloaded.
+    HookInstaller installer(poison_, process, memory, regions);
+    for (const Function& function : plan.functions) hook_function(function, plan, bias, installer);
+    const MapPages map_own_pages = [&](std::span<const AddressRange> ranges) {
+      for (const AddressRange range : ranges) regions.push_back({.range = range});
+      std::ranges::sort(regions, {}, [](const Region& region) { return region.range.begin; });
+      return map_pages(ranges, plan.functions.front().symbol->address + bias);
+    };
+    for (const uint64_t address : installer.install(map_own_pages)) {
+      const Symbol* function = module.info->symbol_at(address - bias);
+      watched_frames_.erase(function);
+      frames_left_alone_.insert(function);
+    }
+    process.usage = installer.usage();
   }
-  for (const uint64_t address : installer.install(map_pages)) {
-    Module& module = *program.module_at(address);
-    const Symbol* function = module.info->symbol_at(address - *module.bias);
-    watched_frames_.erase(function);
-    frames_left_alone_.insert(function);
+  return process.usage;
+}
+
+bool Instrumenter::give_way(Program& program, const FileDescriptor& memory, AddressRange wanted) {
+  bool are_all_out = true;
+  for (size_t i = 0; i < program.module_count(); ++i) {
+    Module& module = program.module(i);
+    if (!module.info || !module.bias) continue;
+    for (const auto& [address, patch] : plan_for(module).patches) {
+      // A slot may start in the page before.
+      const auto slot = patch.slots.lower_bound(wanted.begin - (sizeof address - 1));
+      if (slot == patch.slots.end() || *slot >= wanted.end) continue;
+      const ByteView original = module.info->constant_bytes_at(address).first(patch.size);
+      are_all_out &= remove_jump(memory, address + *module.bias, original);
+      unhooked_functions_.insert(demangled(module.info->symbol_at(address)->name));
+    }
   }
-  return installer.usage();
+  return are_all_out;
 }
 
 const Instrumenter::Frame* Instrumenter::frame_of(DebugInfo& info, uint64_t pc) const {
@@ -240,6 +263,11 @@ void Instrumenter::report(LeakReport& report) const {
     report.unwatched.push_back(
         fmt::format("the frames of {}, left alone where no patch could be proved safe: {}",
                     counted(frames_left_alone_.size(), "function"), some_of(names)));
+  }
+  if (!unhooked_functions_.empty()) {
+    report.unwatched.push_back(
+        fmt::format("{}, from when the program mapped memory that their hooks were using: {}",
+                    counted(unhooked_functions_.size(), "function"), some_of(unhooked_functions_)));
   }
   if (!sinks_left_alone_.empty()) {
     report.unwatched.push_back(fmt::format(

@@ -26,9 +26,14 @@ class Instrumenter {
       : poison_(poison), sinks_(std::move(sinks)) {}
 
   // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
-  protocol::StubUsage instrument(Program& program, const protocol::ModulesLoaded& process,
-                                 const FileDescriptor& memory, std::span<const Region> regions,
-                                 const MapPages& map_pages);
+  // `map_pages` is also given an address in the module that the pages are for.
+  using MapModulePages =
+      std::function<std::vector<AddressRange>(std::span<const AddressRange>, uint64_t)>;
+  protocol::StubUsage instrument(Program& program, protocol::ModulesLoaded process,
+                                 const FileDescriptor& memory, std::vector<Region> regions,
+                                 const MapModulePages& map_pages);
+  // Takes out each hook that has a slot there. Returns false if one must stay.
+  bool give_way(Program& program, const FileDescriptor& memory, AddressRange wanted);
 
   const std::deque<Frame>& frames() const { return frames_; }
   const Frame* frame_of(DebugInfo& info, uint64_t pc) const;
@@ -53,14 +58,20 @@ class Instrumenter {
     std::optional<uint32_t> sink_number;
   };
 
+  struct Patch {
+    size_t size = 0;
+    std::set<uint64_t> slots;
+  };
+
   // What is the same for every process that loads a module.
   struct Plan {
     std::shared_ptr<DebugInfo> info;
     std::vector<Function> functions;
-    // File addresses of bytes that a hook has changed in some process.
-    std::set<uint64_t> changed_bytes;
+    // By file address, the code that a hook has changed in some process.
+    std::map<uint64_t, Patch> patches;
   };
 
+  static bool has_hooks(const Plan& plan, uint64_t bias, const FileDescriptor& memory);
   Plan& plan_for(Module& module);
   std::optional<uint32_t> sink_number_of(const Symbol& function);
   std::vector<Function> functions_of(DebugInfo& info, bool poisons);
@@ -76,6 +87,7 @@ class Instrumenter {
   absl::flat_hash_set<const Symbol*> watched_frames_;
   // In whole or in part.
   absl::flat_hash_set<const Symbol*> frames_left_alone_;
+  std::set<std::string> unhooked_functions_;
   std::set<std::string> sinks_left_alone_;
   std::set<std::string> capped_functions_;
   std::set<std::string> modules_without_frames_;

@@ -6,7 +6,6 @@
 namespace padlens {
 namespace {
 
-constexpr uint8_t kBreakpoint = 0xcc;
 constexpr uint8_t kNoOperation = 0x90;
 constexpr uint8_t kCodeSegment = 0x2e;  // Like a REX prefix, it has no effect on this jump.
 // With this prefix the slot's address wraps at 4 GiB. Only so can a program at a fixed, low address
@@ -109,10 +108,16 @@ JumpSlots::JumpSlots(std::span<const Region> regions, uint64_t program_break, si
     if (region.range.begin > floor) gaps_[floor] = region.range.begin;
     floor = std::max(floor, region.range.end);
   }
-  // The same goes for the heap, as far as a jump reaches. A program at a fixed address has almost
-  // nothing below it, so there slots may lie above the heap's first GiB.
-  const uint64_t heap = program_break / kPage * kPage;
-  reserve({heap, heap + (heap < 4 * kGiB ? kGiB : 4 * kGiB)});
+  // The heap starts at a random place in the GiB above the program. All of that is left free, so
+  // that the same functions are hooked in every run.
+  uint64_t program_end = 0;
+  for (const Region& region : regions) {
+    if (region.range.end <= program_break && region.name != "[heap]")
+      program_end = region.range.end;
+  }
+  constexpr uint64_t kLeastHeap = 16 << 20;
+  reserve({program_end, std::max(program_end + kGiB, program_break / kPage * kPage) + kLeastHeap});
+  heaps_way_ = {program_end, program_end + (2 * kGiB)};
 }
 
 void JumpSlots::reserve(AddressRange range) {
@@ -172,7 +177,7 @@ std::optional<uint64_t> JumpSlots::find_slot(const Window& window, uint64_t near
   return slot;
 }
 
-std::optional<Jump> JumpSlots::place(uint64_t address, ByteView code, ByteView live) {
+std::optional<Jump> JumpSlots::place(uint64_t address, ByteView code, ByteView live, Reach reach) {
   const size_t length = Instruction::decode(code).value().length;
   for (size_t prefixes = 0; prefixes + kOpcodeSize <= length && prefixes <= kMostPrefixes;
        ++prefixes) {
@@ -190,6 +195,7 @@ std::optional<Jump> JumpSlots::place(uint64_t address, ByteView code, ByteView l
     for (unsigned breakpoints = 0; breakpoints < encoding.breakpoint_sets(); ++breakpoints)
       window.twins.push_back(static_cast<int64_t>(encoding.first_slot(breakpoints) - window.first));
     if (overlap_each_other(window.twins)) continue;
+    if (reach == Reach::kClearOfHeap && heaps_way_.contains(window.first)) continue;
     // A window that starts below address zero is of use only from there on.
     if (window.first + window.size < window.first) window.size += std::exchange(window.first, 0);
     const std::optional<uint64_t> slot = find_slot(window, address);

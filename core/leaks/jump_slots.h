@@ -17,7 +17,7 @@
 
 #include <map>
 
-#include "leaks/x86_instruction.h"
+#include "leaks/hook.h"
 #include "program/host.h"
 
 namespace padlens {
@@ -39,7 +39,7 @@ class JumpSlots {
 
   // `code` starts with the instruction, as it is in the file. `live` is the same in the process,
   // where a debugger may have breakpoints.
-  std::optional<Jump> place(uint64_t address, ByteView code, ByteView live);
+  std::optional<Jump> place(uint64_t address, ByteView code, ByteView live, Reach reach);
   // The addresses of the pages that hold slots.
   const absl::flat_hash_set<uint64_t>& pages() const { return pages_; }
 
@@ -60,6 +60,7 @@ class JumpSlots {
   void reserve(AddressRange range);
 
   std::map<uint64_t, uint64_t> gaps_;  // From the start of each to its end.
+  AddressRange heaps_way_;
   size_t most_pages_;
   absl::flat_hash_set<uint64_t> pages_;
   absl::flat_hash_set<uint64_t> used_words_;

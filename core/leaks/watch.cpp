@@ -42,13 +42,14 @@ void reply(const FileDescriptor& connection, const Message& message) {
 // Returns the ranges that the runtime could not map.
 std::vector<AddressRange> have_pages_mapped(const FileDescriptor& connection,
                                             protocol::StubUsage usage,
-                                            std::span<const AddressRange> ranges) {
+                                            std::span<const AddressRange> ranges, uint64_t module) {
   std::vector<AddressRange> refused;
   while (!ranges.empty()) {
     protocol::SlotPages pages{.usage = usage};
     const std::span batch = ranges.first(std::min(ranges.size(), pages.ranges.size()));
     for (const AddressRange range : batch)
-      pages.ranges.at(pages.count++) = {.address = range.begin, .size = range.size()};
+      pages.ranges.at(pages.count++) = {
+          .address = range.begin, .size = range.size(), .module = module};
     reply(connection, pages);
     if (!receive(connection, pages)) fail("it did not answer while its stubs were made");
     for (size_t i = 0; i < batch.size(); ++i) {
@@ -232,6 +233,12 @@ class Watcher final : public LeakWatch {
           instrument(connection, question.modules, memory, regions_of_process(question.thread));
         if (question.kind == Question::Kind::kBufferAtSink && !programs_.empty())
           reply(connection, examine(question.buffer, memory));
+        if (question.kind == Question::Kind::kPagesWanted) {
+          update_modules(regions_of_process(question.thread));
+          const AddressRange wanted{question.wanted.address,
+                                    question.wanted.address + question.wanted.size};
+          reply(connection, instrumenter_.give_way(*programs_.back(), memory, wanted));
+        }
       } catch (const std::exception& error) {
         notes_.insert(fmt::format("part of a process: {}", error.what()));
       }
@@ -256,8 +263,13 @@ class Watcher final : public LeakWatch {
           Program::Settings{.many_lookups = true, .may_download = options_.may_download}));
       programs_.back()->report_to(options_.progress.get());
       programs_.back()->update(images);
+      unwinder_.reset();
     }
-    unwinder_.reset();
+    const auto place_of = [](const ModuleImage& image) {
+      return std::tie(image.path, image.load_address);
+    };
+    if (!std::ranges::equal(images, images_, {}, place_of, place_of)) unwinder_.reset();
+    images_ = std::move(images);
   }
 
   void instrument(const FileDescriptor& connection, const protocol::ModulesLoaded& process,
@@ -266,8 +278,9 @@ class Watcher final : public LeakWatch {
       notes_.insert("the heap: the program has a custom allocator in place of malloc");
     update_modules(regions);
     const protocol::StubUsage usage = instrumenter_.instrument(
-        *programs_.back(), process, memory, regions, [&](std::span<const AddressRange> ranges) {
-          return have_pages_mapped(connection, process.usage, ranges);
+        *programs_.back(), process, memory, regions,
+        [&](std::span<const AddressRange> ranges, uint64_t module) {
+          return have_pages_mapped(connection, process.usage, ranges, module);
         });
     reply(connection, protocol::SlotPages{.usage = usage});
   }
@@ -323,6 +336,7 @@ class Watcher final : public LeakWatch {
   Poison poison_;
   Instrumenter instrumenter_;
   std::vector<std::unique_ptr<Program>> programs_;
+  std::vector<ModuleImage> images_;
   std::optional<Unwinder> unwinder_;
   FindingLog log_{options_};
   std::set<uint64_t> noisy_paths_;

@@ -37,6 +37,15 @@ Instruction::Operands Instruction::operands() const {
   return found;
 }
 
+std::vector<X86Register> Instruction::written_registers() const {
+  std::vector<X86Register> registers;
+  for (const ZydisDecodedOperand& operand : operands()) {
+    if (operand.type != ZYDIS_OPERAND_TYPE_REGISTER || !is_written(operand)) continue;
+    if (const auto whole = general_register(operand.reg.value)) registers.push_back(*whole);
+  }
+  return registers;
+}
+
 bool Instruction::falls_through() const {
   switch (meta.category) {
     case ZYDIS_CATEGORY_CALL:

@@ -5,15 +5,22 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 #include "support/text.h"
 
 namespace padlens {
 
+constexpr uint8_t kBreakpoint = 0xcc;
+
 // Registers by their number in an instruction's encoding, which is not DWARF's.
 enum X86Register : uint8_t { kRax, kRcx, kRdx, kRbx, kRsp, kRbp, kRsi, kRdi, kR8, kR9, kR10, kR11 };
 // Of the 64-bit register that this one is part of. Nothing if it is not a general one.
 std::optional<X86Register> general_register(ZydisRegister named);
+
+inline bool is_written(const ZydisDecodedOperand& operand) {
+  return (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
+}
 
 // A memory operand that is based on rsp or rbp.
 struct StackOperand {
@@ -47,6 +54,7 @@ class Instruction : public ZydisDecodedInstruction {
   };
   // With the implicit ones. This doubles the cost of decoding, so most questions do without it.
   Operands operands() const;
+  std::vector<X86Register> written_registers() const;
 
   bool is(ZydisMnemonic wanted) const { return mnemonic == wanted; }
   bool is_jump() const { return is(ZYDIS_MNEMONIC_JMP) || is_conditional_jump(); }

@@ -24,7 +24,8 @@ bool wait_until_ready(int descriptor, short event, const FileDescriptor& stop) {
 }  // namespace
 
 RepeatedInput::RepeatedInput() : is_terminal_(isatty(0) != 0), start_(lseek(0, 0, SEEK_CUR)) {
-  if (is_terminal_ || start_ >= 0) return;
+  // An inherited descriptor has no flag. Any other means that our input was closed.
+  if (is_terminal_ || start_ >= 0 || fcntl(0, F_GETFD) != 0) return;
   record_.reset(std::tmpfile());
   if (!record_) fail("cannot make a file to keep the input in: {}.", std::strerror(errno));
   fcntl(fileno(record_.get()), F_SETFD, FD_CLOEXEC);

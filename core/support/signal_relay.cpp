@@ -23,8 +23,16 @@ bool is_among(int signal, std::initializer_list<int> signals) {
 }
 
 // Job control must stop us too, or the shell would wait for a stopped program.
-bool is_left_to_the_kernel(int signal) {
-  return is_among(signal, {SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGCHLD});
+void stop_as_by_default(int signal) {
+  const struct sigaction by_default{};
+  struct sigaction own{};
+  sigaction(signal, &by_default, &own);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, signal);
+  raise(signal);
+  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+  sigaction(signal, &own, nullptr);
 }
 
 bool take_if_pending(int signal) {
@@ -80,6 +88,7 @@ void relay(int signal, siginfo_t* info, void* /*context*/) {
 #endif
       kill(child, signal);
   }
+  if (signal == SIGTSTP) stop_as_by_default(signal);
   errno = saved_errno;
 }
 
@@ -105,8 +114,8 @@ SignalRelay::SignalRelay() {
   for (int signal = 1; signal < NSIG; ++signal) {
     // An ignored signal stays so, since the child inherits that.
     struct sigaction old{};
-    if (is_left_to_the_kernel(signal) || sigaction(signal, nullptr, &old) != 0 ||
-        old.sa_handler == SIG_IGN)
+    if (is_among(signal, {SIGKILL, SIGSTOP, SIGTTIN, SIGTTOU, SIGCHLD}) ||
+        sigaction(signal, nullptr, &old) != 0 || old.sa_handler == SIG_IGN)
       continue;
     sigaction(signal, &action, &old_actions_[signal]);
   }

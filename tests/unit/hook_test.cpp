@@ -50,7 +50,7 @@ TEST(Hooks, EachJumpFindsASlotOfItsOwnWhereverBreakpointsAre) {
     for (const size_t at : starts) {
       const ByteView code = ByteView(file).subspan(at);
       if (!*rc::gen::arbitrary<bool>()) continue;
-      if (auto jump = slots.place(base + at, code, code)) jumps[at] = *jump;
+      if (auto jump = slots.place(base + at, code, code, Reach::kAnywhere)) jumps[at] = *jump;
     }
     std::map<uint64_t, size_t> owners;
     for (const auto& [at, jump] : jumps) {
