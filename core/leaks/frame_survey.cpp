@@ -49,10 +49,12 @@ class Surveyor {
     }
     survey_.is_decoded = true;
     std::ranges::sort(survey_.landings);
-    const int64_t size =
-        std::max(deepest_rsp_ + below_rsp_, deepest_through_rbp_) + (grows_ ? kRoomToGrow : 0);
-    if (uses_stack_)
-      survey_.frame_size = std::min<int64_t>(round_up(size, 8), protocol::kFramePoisonCap);
+    constexpr auto kCap = static_cast<int64_t>(protocol::kFramePoisonCap);
+    const int64_t size = std::max(deepest_rsp_ + below_rsp_, deepest_through_rbp_);
+    if (uses_stack_) {
+      survey_.fixed_size = std::min<int64_t>(round_up(size, 8), kCap);
+      survey_.frame_size = std::min(survey_.fixed_size + (grows_ ? kRoomToGrow : 0), kCap);
+    }
     return std::move(survey_);
   }
 
@@ -105,6 +107,10 @@ class Surveyor {
       uses_stack_ = survey_.passes_locals_on = true;
     const std::optional<StackOperand> operand = instruction.stack_operand();
     if (!operand || (operand->base == kRbp && !survey_.sets_frame_pointer_at)) return;
+    // `or $0` only touches a page, for -fstack-clash-protection.
+    if (instruction.is(ZYDIS_MNEMONIC_OR) && instruction.raw.imm[0].size != 0 &&
+        instruction.raw.imm[0].value.u == 0)
+      return;
     uses_stack_ = true;
     survey_.passes_locals_on |= instruction.is(ZYDIS_MNEMONIC_LEA) || moves_block(instruction);
     const int64_t below_rsp =
@@ -226,17 +232,20 @@ class Surveyor {
     if (!last || last->to != kRsp) return false;
     X86Register holder = last->from;
     bool is_lowered = false;
+    bool has_stored = false;
     for (auto offset = straight_code_.rbegin(); offset != straight_code_.rend(); ++offset) {
       const Instruction earlier = *Instruction::decode(code_.main.bytes.subspan(*offset));
       if (const auto copy = earlier.register_copy(); copy && copy->to == holder) {
         holder = copy->from;
-        if (holder == kRsp) return is_lowered;
+        if (holder == kRsp && !has_stored) return is_lowered;
+        if (holder == kRsp) break;
       } else if (earlier.register_taken_from(holder) || earlier.alignment_given_to(holder) != 0 ||
                  earlier.constant_added_to(holder).value_or(0) < 0) {
         is_lowered = true;
-      } else if (writes(earlier, holder) || writes(earlier, kRsp) || stores_by_pointer(earlier)) {
+      } else if (writes(earlier, holder) || writes(earlier, kRsp)) {
         break;
       }
+      has_stored |= stores_by_pointer(earlier);
     }
     survey_.has_unproved_allocation |= is_lowered;
     return false;

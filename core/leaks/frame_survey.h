@@ -67,6 +67,7 @@ struct Realignment {
 struct FrameSurvey {
   // The greatest depth that gets poison. Zero if the function has no locals or cannot be decoded.
   int64_t frame_size = 0;
+  int64_t fixed_size = 0;  // The same, without the room for alloca.
   std::vector<Allocation> allocations;
   // It lowers rsp in a way, or in a cold part, that no hook is made for.
   bool has_unproved_allocation = false;

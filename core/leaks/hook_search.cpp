@@ -9,13 +9,15 @@
 namespace padlens {
 namespace {
 
-// Whether the instruction does the same in a stub as in its place. It must not depend on its own
-// address, and must not use a pointer that may be bad: a handler may look at where the fault was.
+// Whether the instruction does the same in a stub as in its place. But for a plain load of a
+// global, it must not depend on its own address. It must not use a pointer that may be bad, since a
+// handler may look at where the fault was.
 bool can_be_moved(const Instruction& instruction, bool has_frame_pointer) {
   constexpr std::array kPlainKinds = {
       ZYDIS_CATEGORY_DATAXFER,   ZYDIS_CATEGORY_BINARY, ZYDIS_CATEGORY_LOGICAL, ZYDIS_CATEGORY_PUSH,
       ZYDIS_CATEGORY_LOGICAL_FP, ZYDIS_CATEGORY_SHIFT,  ZYDIS_CATEGORY_CMOV,    ZYDIS_CATEGORY_SSE,
       ZYDIS_CATEGORY_AVX,        ZYDIS_CATEGORY_AVX2};
+  if (const auto loaded = instruction.loads_global_into()) return loaded != kRsp && loaded != kRbp;
   const bool is_plain = std::ranges::count(kPlainKinds, instruction.meta.category) > 0 ||
                         instruction.is(ZYDIS_MNEMONIC_LEA);
   if (!is_plain || instruction.is(ZYDIS_MNEMONIC_DIV) || instruction.is(ZYDIS_MNEMONIC_IDIV) ||
@@ -70,6 +72,14 @@ struct FreshBytes {
       return true;
     }
     const Instruction::Operands operands = instruction.operands();
+    if (const auto local = instruction.stack_operand();
+        instruction.is(ZYDIS_MNEMONIC_LEA) && local && !local->has_index &&
+        depths.at(local->base) && instruction.operand_width == 64) {
+      const X86Register pointer = *general_register(operands.all[0].reg.value);
+      if (pointer == kRsp) return false;
+      depths.at(pointer) = *depths.at(local->base) - local->displacement;
+      return true;
+    }
     if (instruction.is(ZYDIS_MNEMONIC_PUSH) && instruction.operand_width == 64) {
       has_escaped |= operands.all[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
                      depth_of(operands.all[0].reg.value).has_value();
@@ -262,7 +272,7 @@ bool with_each_reach(const PlaceHook& place, const std::function<bool(const Plac
 bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const PlaceHook& place) {
   if (survey.uses_red_zone) {
     // Only at the entry is it certain that nothing below rsp is in use.
-    FreshBytes all{.ranges = {{.deepest = survey.frame_size, .end = 8}}};
+    FreshBytes all{.ranges = {{.deepest = survey.fixed_size, .end = 8}}};
     all.depths[kRsp] = 8;
     return with_each_reach(place,
                            [&](const PlaceHook& within_reach) {
@@ -273,7 +283,12 @@ bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const Place
                0;
   }
   bool is_covered = !survey.allocations.empty() && !survey.has_unproved_allocation;
-  for (const Allocation& allocation : survey.allocations) {
+  // A measured allocation has only two instructions to choose from, so it chooses first.
+  std::vector<Allocation> allocations = survey.allocations;
+  std::ranges::stable_partition(allocations, [](const Allocation& allocation) {
+    return allocation.kind == Allocation::Kind::kMeasured;
+  });
+  for (const Allocation& allocation : allocations) {
     is_covered &= with_each_reach(place, [&](const PlaceHook& within_reach) {
       return hook_allocation(allocation, code, survey, within_reach);
     });

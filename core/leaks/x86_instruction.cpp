@@ -122,6 +122,18 @@ uint64_t Instruction::alignment_given_to(X86Register target) const {
   return aligns ? std::max<int64_t>(-raw.imm[0].value.s, 0) : 0;
 }
 
+std::optional<X86Register> Instruction::loads_global_into() const {
+  constexpr std::array kLoads = {ZYDIS_MNEMONIC_MOV, ZYDIS_MNEMONIC_MOVZX, ZYDIS_MNEMONIC_MOVSX,
+                                 ZYDIS_MNEMONIC_MOVSXD, ZYDIS_MNEMONIC_LEA};
+  if (!relative_target() || std::ranges::count(kLoads, mnemonic) == 0) return std::nullopt;
+  const Operands both = operands();
+  // A shorter result would keep the rest of its register.
+  if (both.all[0].type != ZYDIS_OPERAND_TYPE_REGISTER || both.all[0].size < 32 ||
+      both.all[1].mem.base != ZYDIS_REGISTER_RIP || both.all[1].mem.segment != ZYDIS_REGISTER_DS)
+    return std::nullopt;
+  return general_register(both.all[0].reg.value);
+}
+
 bool Instruction::is_push_of(X86Register source) const {
   constexpr uint8_t kPushRax = 0x50;
   return is(ZYDIS_MNEMONIC_PUSH) && opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&

@@ -73,6 +73,8 @@ class Instruction : public ZydisDecodedInstruction {
   std::optional<X86Register> register_taken_from(X86Register target) const;
   // The alignment that `and` with a constant gives a whole register, or zero.
   uint64_t alignment_given_to(X86Register target) const;
+  // The register that it fills from a global, or with one's address, if that is all it does.
+  std::optional<X86Register> loads_global_into() const;
   bool is_push_of(X86Register source) const;
 
  private:

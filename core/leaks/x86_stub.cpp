@@ -1,6 +1,7 @@
 #include "leaks/x86_stub.h"
 
 #include "model/bits.h"
+#include "support/error.h"
 
 namespace padlens {
 namespace {
@@ -73,11 +74,30 @@ void StubWriter::move_stack(int64_t lowered_by) {
 
 void StubWriter::emit_original(ByteView instruction) {
   const Instruction decoded = *Instruction::decode(instruction);
+  if (const std::optional<X86Register> loaded = decoded.loads_global_into())
+    return emit_load_of_global(decoded, *loaded);
   const int64_t lowered_by = decoded.is(ZYDIS_MNEMONIC_PUSH)
                                  ? decoded.operand_width / 8
                                  : -decoded.constant_added_to(kRsp).value_or(0);
   if (lowered_by == 0) return emit(instruction);
   emit_stack_move(instruction, lowered_by);
+}
+
+// The global is out of a displacement's reach from here, so the result's register holds its
+// address.
+void StubWriter::emit_load_of_global(const Instruction& load, X86Register result) {
+  emit({rex_for(kRax, result), static_cast<uint8_t>(0xb8 | (result & 7))});  // mov $N, reg
+  emit_number(state_.return_address + *load.relative_target(), 8);
+  ZydisEncoderRequest request;
+  ZydisEncoderDecodedInstructionToEncoderRequest(&load, load.operands().all.data(),
+                                                 load.operand_count_visible, &request);
+  request.operands[1].mem.base = ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, result);
+  request.operands[1].mem.displacement = 0;
+  std::array<uint8_t, ZYDIS_MAX_INSTRUCTION_LENGTH> bytes{};
+  ZyanUSize size = bytes.size();
+  if (!ZYAN_SUCCESS(ZydisEncoderEncodeInstruction(&request, bytes.data(), &size)))
+    fail("an instruction at {:#x} could not be moved", state_.return_address - load.length);
+  emit(ByteView(bytes).first(size));
 }
 
 uint64_t StubWriter::table_address(uint32_t phase) const {
