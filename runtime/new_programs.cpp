@@ -52,7 +52,7 @@ int with_environment(char* const* given, const Start& start) {
   char* preload = static_cast<char*>(alloca(kPreload.size() + std::strlen(runtime_path) + 2 +
                                             (others != nullptr ? std::strlen(others) : 0)));
   if (hands_on || others != nullptr) *end++ = preload;
-  preload = stpcpy(stpcpy(preload, kPreload.data()), hands_on ? runtime_path : "");
+  preload = stpcpy(preload + kPreload.copy(preload, kPreload.size()), hands_on ? runtime_path : "");
   if (others != nullptr) stpcpy(stpcpy(preload, hands_on ? ":" : ""), others);
   for (auto& entry : own_entries) {
     if (hands_on) *end++ = entry.data();
@@ -83,7 +83,7 @@ void hand_runtime_on(const char* shared_file, const char* program) {
   std::snprintf(own_entries[1].data(), own_entries[1].size(), "%s=%s", protocol::kProgramVariable,
                 program);
   any_module([](const dl_phdr_info& module) {
-    if (holds(module, &runtime_path)) runtime_path = module.dlpi_name;
+    if (holds(module, &own_entries)) runtime_path = module.dlpi_name;
     return runtime_path != nullptr;
   });
 }

@@ -88,17 +88,17 @@ class Surveyor {
       return target - piece.address < piece.bytes.size();
     };
     const bool is_direct = instruction.raw.imm[0].is_relative != 0;
-    if (instruction.is_jump() && !is_direct) {
-      survey_.blind_jumps.push_back(address);
-    } else if (holds_target(code_.main)) {
-      // A call of the function itself gets a new frame.
-      if (instruction.is_jump() || target != code_.main.address)
-        survey_.landings.push_back(target - code_.main.address);
-    } else if (instruction.is_jump() && std::ranges::none_of(code_.cold_parts, holds_target) &&
-               !code_.is_function_start(target)) {
-      // This may be a part of the function that has lost its symbol.
-      survey_.blind_jumps.push_back(address);
-    }
+    // A direct jump elsewhere may be to a part of the function that has lost its symbol.
+    const auto is_known = [&] {
+      return is_direct &&
+             (holds_target(code_.main) || std::ranges::any_of(code_.cold_parts, holds_target) ||
+              code_.is_function_start(target));
+    };
+    if (instruction.is_jump() && !is_known()) survey_.blind_jumps.push_back(address);
+    // A call of the function itself gets a new frame.
+    if (distance && holds_target(code_.main) &&
+        (instruction.is_jump() || target != code_.main.address))
+      survey_.landings.push_back(target - code_.main.address);
   }
 
   void note_stack_use(const Instruction& instruction, uint32_t offset) {

@@ -67,6 +67,7 @@ struct FreshBytes {
       rsp_depth -= *added;
       return *added < 0;
     }
+    if (instruction.alignment_given_to(kRsp) != 0) return pass_realignment();
     if (const auto copy = instruction.register_copy(); copy && copy->to != kRsp) {
       depths.at(copy->to) = depths.at(copy->from);
       return true;
@@ -100,6 +101,17 @@ struct FreshBytes {
       if (written == kRsp) return false;
       depths.at(written).reset();
     }
+    return true;
+  }
+
+  // rsp drops by an unknown distance. What is below it stays fresh only if all of that was.
+  bool pass_realignment() {
+    const int64_t rsp_depth = *depths[kRsp];
+    if (ranges.front().end > rsp_depth || ranges.front().deepest <= rsp_depth) return false;
+    ranges = {{.deepest = ranges.front().deepest, .end = rsp_depth}};
+    depths = {};
+    depths[kRsp] = rsp_depth;
+    has_escaped = true;
     return true;
   }
 
