@@ -180,7 +180,7 @@ struct SlotPages {
     uint64_t module;  // An address in the module whose hooks use them.
   };
 
-  StubUsage usage;
+  StubUsage usage;  // With the empty list.
   uint32_t count;
   std::array<Range, 160> ranges;
 };

@@ -18,14 +18,15 @@
 #include <cstdlib>
 #include <cstring>
 
+// An allocator and what it calls come first, as a dlsym that fails calls malloc.
 // clang-format off
-#define PADLENS_REAL_FUNCTIONS(X)                                                            \
-  X(malloc) X(calloc) X(realloc) X(aligned_alloc) X(memalign) X(posix_memalign)              \
-  X(malloc_usable_size) X(memcmp) X(write) X(pwrite) X(pwrite64) X(writev) X(pwritev)        \
-  X(pwritev64) X(pwritev2) X(pwritev64v2) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(fwrite) \
-  X(fwrite_unlocked) X(syscall) X(prctl) X(dlclose) X(execve) X(execvpe) X(fexecve)          \
-  X(execv) X(execvp) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(mmap) X(mmap64)  \
-  X(munmap) X(mprotect) X(sbrk) X(brk)
+#define PADLENS_REAL_FUNCTIONS(X)                                                                \
+  X(mmap) X(mmap64) X(munmap) X(mprotect) X(sbrk) X(brk) X(syscall) X(prctl) X(memcmp) X(write)  \
+  X(malloc) X(calloc) X(realloc) X(aligned_alloc) X(memalign) X(posix_memalign)                  \
+  X(malloc_usable_size) X(pwrite) X(pwrite64) X(writev) X(pwritev) X(pwritev64) X(pwritev2)      \
+  X(pwritev64v2) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(fwrite) X(fwrite_unlocked)           \
+  X(dlclose) X(execve) X(execvpe) X(fexecve) X(execv) X(execvp) X(posix_spawn) X(posix_spawnp)   \
+  X(system) X(popen)
 // clang-format on
 
 namespace padlens::runtime {

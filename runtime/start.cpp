@@ -53,11 +53,15 @@ void announce_modules() {
   process_facts.usage.slot_pages = slot_page_count();
   messages->question.kind = protocol::Question::Kind::kModulesLoaded;
   messages->question.modules = process_facts;
+  // Should the exchange break off, some stubs may be in use, and none must be written over them.
+  process_facts.usage.area_bytes = protocol::kStubAreaSize;
   protocol::SlotPages& pages = messages->slot_pages;
   for (bool has_reply = connection.exchange(messages->question, pages); has_reply;
        has_reply = connection.exchange(pages, pages)) {
-    process_facts.usage = pages.usage;
-    if (pages.count == 0) break;
+    if (pages.count == 0) {
+      process_facts.usage = pages.usage;
+      break;
+    }
     map_slot_pages(system_call, pages);
   }
 }

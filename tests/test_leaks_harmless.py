@@ -243,3 +243,20 @@ def test_a_guard_page_in_the_heap(tmp_path):
         printf("%zd", write(ends[1], page, 1));
     }"""
     same_as_alone(tmp_path, source)
+
+
+def test_job_control_stops_and_continues_both(tmp_path):
+    command = [
+        PADLENS,
+        "leaks",
+        "--",
+        build(tmp_path, PRELUDE + COUNTING),
+        str(int(signal.SIGCONT)),
+    ]
+    # In a new session the group would be an orphan, which the kernel does not stop.
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0)
+    assert process.stdout.readline() == b"ready\n"
+    os.kill(process.pid, signal.SIGTSTP)
+    assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+    os.kill(process.pid, signal.SIGCONT)
+    assert process.communicate(timeout=20)[0] == b"1"

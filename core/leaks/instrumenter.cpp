@@ -167,9 +167,11 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
 
 bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const FileDescriptor& memory) {
   return std::ranges::any_of(plan.patches, [&](const auto& patch) {
-    std::array<uint8_t, 1> live{};
-    return read_at(memory, patch.first + bias, live) == 1 && live[0] != kBreakpoint &&
-           live[0] != plan.info->constant_bytes_at(patch.first).front();
+    std::vector<uint8_t> live(patch.second.size);
+    live.resize(read_at(memory, patch.first + bias, live));
+    return !std::ranges::equal(
+        live, plan.info->constant_bytes_at(patch.first).first(live.size()),
+        [](uint8_t now, uint8_t in_file) { return now == in_file || now == kBreakpoint; });
   });
 }
 

@@ -41,11 +41,10 @@ void reply(const FileDescriptor& connection, const Message& message) {
 
 // Returns the ranges that the runtime could not map.
 std::vector<AddressRange> have_pages_mapped(const FileDescriptor& connection,
-                                            protocol::StubUsage usage,
                                             std::span<const AddressRange> ranges, uint64_t module) {
   std::vector<AddressRange> refused;
   while (!ranges.empty()) {
-    protocol::SlotPages pages{.usage = usage};
+    protocol::SlotPages pages{};
     const std::span batch = ranges.first(std::min(ranges.size(), pages.ranges.size()));
     for (const AddressRange range : batch)
       pages.ranges.at(pages.count++) = {
@@ -277,11 +276,11 @@ class Watcher final : public LeakWatch {
     if (process.malloc_is_replaced)
       notes_.insert("the heap: the program has a custom allocator in place of malloc");
     update_modules(regions);
-    const protocol::StubUsage usage = instrumenter_.instrument(
-        *programs_.back(), process, memory, regions,
-        [&](std::span<const AddressRange> ranges, uint64_t module) {
-          return have_pages_mapped(connection, process.usage, ranges, module);
-        });
+    const protocol::StubUsage usage =
+        instrumenter_.instrument(*programs_.back(), process, memory, regions,
+                                 [&](std::span<const AddressRange> ranges, uint64_t module) {
+                                   return have_pages_mapped(connection, ranges, module);
+                                 });
     reply(connection, protocol::SlotPages{.usage = usage});
   }
 
