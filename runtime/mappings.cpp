@@ -1,8 +1,11 @@
 #include "mappings.h"
 
+#include <algorithm>
+
 #include "real_functions.h"
 #include "runtime.h"
 #include "slot_pages.h"
+#include "stub_area.h"
 
 // glibc's record of the program break. It is null until the first call of brk.
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -22,12 +25,16 @@ void before_changing(const void* start, size_t size) {
   const auto address = reinterpret_cast<uintptr_t>(start);
   if (address < current_break() && address + size > plain_heap_start)
     plain_heap_start = UINTPTR_MAX;
+  give_way(address, size);
 }
 
 void before_mapping(const void* start, size_t size) {
-  if (start == nullptr) return;
-  before_changing(start, size);
-  give_way(reinterpret_cast<uintptr_t>(start), size);
+  if (start != nullptr) before_changing(start, size);
+}
+
+void before_remapping(void* start, size_t old_size, size_t size, int flags, void* new_start) {
+  before_changing(start, (flags & MREMAP_MAYMOVE) != 0 ? old_size : std::max(old_size, size));
+  if ((flags & MREMAP_FIXED) != 0) before_changing(new_start, size);
 }
 
 // The kernel keeps a page free above the break.
@@ -74,6 +81,24 @@ PADLENS_WRAPPER int wrap_mprotect(void* start, size_t size, int rights) noexcept
   return REAL(mprotect)(start, size, rights);
 }
 PADLENS_INTERPOSE(mprotect)
+
+PADLENS_WRAPPER void* wrap_mremap(void* start, size_t old_size, size_t size, int flags,
+                                  void* new_start) noexcept {
+  before_remapping(start, old_size, size, flags, new_start);
+  return REAL(mremap)(start, old_size, size, flags, new_start);
+}
+PADLENS_INTERPOSE(mremap)
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LIMITING(name, Limit)                                                                  \
+  PADLENS_WRAPPER int wrap_##name(__rlimit_resource_t resource, const Limit* limit) noexcept { \
+    if (resource == RLIMIT_AS) release_unused_stub_area();                                     \
+    return REAL(name)(resource, limit);                                                        \
+  }                                                                                            \
+  PADLENS_INTERPOSE(name)
+// NOLINTEND(bugprone-macro-parentheses)
+LIMITING(setrlimit, rlimit)
+LIMITING(setrlimit64, rlimit64)
 
 PADLENS_WRAPPER void* wrap_sbrk(intptr_t by) noexcept {
   before_moving_break(by);

@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@
   X(malloc_usable_size) X(pwrite) X(pwrite64) X(writev) X(pwritev) X(pwritev64) X(pwritev2)      \
   X(pwritev64v2) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(fwrite) X(fwrite_unlocked)           \
   X(dlclose) X(execve) X(execvpe) X(fexecve) X(execv) X(execvp) X(posix_spawn) X(posix_spawnp)   \
-  X(system) X(popen)
+  X(system) X(popen) X(mremap) X(setrlimit) X(setrlimit64)
 // clang-format on
 
 namespace padlens::runtime {

@@ -50,16 +50,16 @@ void announce_modules() {
   Connection::Messages* messages = connection.messages();
   if (messages == nullptr) return tally(shared->unanswered);
   process_facts.program_break = system_call(SYS_brk, 0);
+  // Should the exchange break off, some stubs may be in use, and none must be written over them.
+  process_facts.usage.area_bytes = stub_bytes_used.exchange(protocol::kStubAreaSize);
   process_facts.usage.slot_pages = slot_page_count();
   messages->question.kind = protocol::Question::Kind::kModulesLoaded;
   messages->question.modules = process_facts;
-  // Should the exchange break off, some stubs may be in use, and none must be written over them.
-  process_facts.usage.area_bytes = protocol::kStubAreaSize;
   protocol::SlotPages& pages = messages->slot_pages;
   for (bool has_reply = connection.exchange(messages->question, pages); has_reply;
        has_reply = connection.exchange(pages, pages)) {
     if (pages.count == 0) {
-      process_facts.usage = pages.usage;
+      stub_bytes_used = pages.usage.area_bytes;
       break;
     }
     map_slot_pages(system_call, pages);

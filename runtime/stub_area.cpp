@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 
 #include "inspect.h"
+#include "system_calls.h"
 
 extern "C" {
 extern char padlens_stubs[];
@@ -29,6 +30,19 @@ __attribute__((used)) void padlens_at_named_sink(const padlens::protocol::NamedS
 }
 
 namespace padlens::runtime {
+
+std::atomic<uint64_t> stub_bytes_used;
+
+void release_unused_stub_area() {
+  using protocol::kPageSize, protocol::kStubAreaSize;
+  const SystemCalls system_call;
+  if (!system_call) return;
+  const uint64_t kept =
+      (stub_bytes_used.exchange(kStubAreaSize) + kPageSize - 1) / kPageSize * kPageSize;
+  if (kept == kStubAreaSize) return;
+  for (const size_t half : {size_t{0}, kStubAreaSize})
+    system_call(SYS_munmap, padlens_stubs + half + kept, kStubAreaSize - kept);
+}
 
 void open_stub_area(protocol::ModulesLoaded& facts) {
   if (mprotect(padlens_stubs, 2 * protocol::kStubAreaSize, PROT_READ | PROT_EXEC) != 0) return;

@@ -60,8 +60,9 @@ def test_more_ways_out(path, level, tmp_path):
     # There gcc leaves these holes zero, and Valgrind too finds nothing.
     if level == "-O2" and path.stem in ("in_string", "second_kind"):
         verdict, types = "clean", []
-    found, _ = leaks(tmp_path, "--", build(tmp_path, path, level), status=int(verdict == "leak"))
-    # A clean program has no finding of any kind.
+    # A clean program has no finding of any kind, once a rerun has cleared any match by chance.
+    words = [*(["--confirm"] if verdict == "clean" else []), "--", build(tmp_path, path, level)]
+    found, _ = leaks(tmp_path, *words, status=int(verdict == "leak"), input="")
     seen = {item["type"] for item in found["leaks"] if verdict in (item["verdict"], "clean")}
     assert seen == set(types)
 
@@ -369,3 +370,39 @@ def test_a_variable_length_array(flags, level, compiler, tmp_path):
     )
     program = build(tmp_path, source, level, *flags.split(), compiler=compiler)
     assert leaks(tmp_path, "--", program, status=1)[0]["leaks"][0]["type"] == "Packet"
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize("flags", ["-O0", "-Os", "-O2", "-O2 -no-pie -fno-pie"])
+@pytest.mark.parametrize("sink", ["hash", "calling"])
+def test_named_sinks_as_people_write_them(sink, flags, compiler, tmp_path):
+    library = """#define KEEP __attribute__((noinline))
+    KEEP unsigned long hash(const unsigned char *bytes, unsigned long size) {
+        unsigned long sum = 14695981039346656037ul;
+        while (size--) sum = (sum ^ *bytes++) * 1099511628211;
+        return sum;
+    }
+    KEEP unsigned long calling(const void *bytes, unsigned long size) { return hash(bytes, size) + 1; }"""
+    (tmp_path / "library.c").write_text(library)
+    source = (
+        PRELUDE
+        + f"""unsigned long {sink}(const void *, unsigned long);
+    int main(void) {{
+        struct Packet packet;
+        packet.kind = packet.value = 1;
+        {sink}(&packet, sizeof packet);
+        printf("%lx", {sink}("text", 4));
+    }}"""
+    )
+    program = build(tmp_path, source, "library.c", *flags.split(), compiler=compiler)
+    found, result = leaks(tmp_path, "--sink", f"{sink}:1:2", "--", program, status=1)
+    assert found["leaks"][0]["type"] == "Packet" and result.stdout == run(program).stdout
+
+
+def test_a_named_sink_that_can_take_no_patch_is_no_clean_run(tmp_path):
+    source = """asm(".globl odd; .type odd, @function; odd: jmp *%rdx; .size odd, 2; .zero 16");
+    void odd(const char *, long, void (*)(void));
+    void nothing(void) {}
+    int main(void) { odd("text", 4, nothing); }"""
+    found, _ = leaks(tmp_path, "--sink", "odd:1:2", "--", build(tmp_path, source), status=2)
+    assert any("calls of odd" in gap for gap in found["unwatched"])

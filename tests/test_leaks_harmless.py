@@ -260,3 +260,19 @@ def test_job_control_stops_and_continues_both(tmp_path):
     assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
     os.kill(process.pid, signal.SIGCONT)
     assert process.communicate(timeout=20)[0] == b"1"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "munmap(low, 0xa0000000)",
+        "mremap(mmap(low, 4096, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096, 0xa0000000, 0) != low",
+        "setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, 64 << 20}) || !malloc(32 << 20)",
+    ],
+)
+def test_the_address_space_is_the_programs_own(call, tmp_path):
+    source = f"""#include <sys/mman.h>
+    #include <sys/resource.h>
+    long sum(void) {{ struct Packet many[3]; memset(many, 0, sizeof many); return many[1].value; }}
+    int main(void) {{ void *low = (void *)0x60000000; int failed = {call}; printf("%d %ld", failed, sum()); }}"""
+    same_as_alone(tmp_path, source, "-no-pie", "-D_GNU_SOURCE")

@@ -70,7 +70,8 @@ Answer present(Context& context, const LeakReport& report) {
     return finding.is_leak && !finding.is_suppressed;
   });
   const Status status = has_leak ? Status::kFound
-                        : !report.failure.empty() || !report.was_watched || report.lost_contact
+                        : !report.failure.empty() || !report.was_watched || report.lost_contact ||
+                                report.missed_a_sink
                             ? Status::kError
                             : Status::kDone;
   if (context.options.json)

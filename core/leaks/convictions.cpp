@@ -95,6 +95,9 @@ void Convictions::suspect_odd_bits(const Guess& guess) {
 }
 
 void Convictions::suspect_old_text(const Guess& guess) {
+  // Half of all random bytes have their top bit set, and a few in a row often look like text.
+  const auto is_high = [](uint8_t byte) { return byte >= 0x80 && byte != 0xff; };
+  if (3 * std::ranges::count_if(bytes_, is_high) > std::ssize(bytes_)) return;
   const Type& type = *guess.object.type;
   Reading reading{guess.offset};
   for (const BitRange hole : evidence_.holes_of(type)) {

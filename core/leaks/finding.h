@@ -85,6 +85,7 @@ struct LeakReport {
   bool lacks_frames = false;  // Of some module of the program's own.
   bool started_programs = false;
   bool lost_contact = false;
+  bool missed_a_sink = false;  // One that --sink names was loaded, and could take no hook.
   uint64_t watched_functions = 0;
   uint64_t functions_left_alone = 0;
   uint64_t sink_calls = 0;

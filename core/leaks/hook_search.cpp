@@ -155,17 +155,31 @@ struct ArgumentRegisters {
   unsigned buffer = 0;
   unsigned length = 0;
   std::optional<uint32_t> sets_frame_pointer_at;
+  bool may_move_branches = false;
   bool has_frame_pointer = false;
+  bool has_used_memory = false;
 
   bool try_hook(const Instruction& instruction, uint32_t offset, const PlaceHook& place) const {
     const InspectArguments work{.buffer = static_cast<X86Register>(std::countr_zero(buffer)),
                                 .length = static_cast<X86Register>(std::countr_zero(length))};
-    return (instruction.constant_added_to(kRsp) || can_be_moved(instruction, has_frame_pointer)) &&
+    // A path that returns with no call, and no load through a pointer, never sees the buffer.
+    if (instruction.is(ZYDIS_MNEMONIC_RET)) return !has_used_memory;
+    const bool is_movable_branch =
+        may_move_branches && instruction.raw.imm[0].is_relative != 0 &&
+        (instruction.is(ZYDIS_MNEMONIC_CALL) || instruction.is(ZYDIS_MNEMONIC_JMP));
+    return (is_movable_branch || instruction.constant_added_to(kRsp) ||
+            can_be_moved(instruction, has_frame_pointer)) &&
            place({offset, work});
   }
 
   bool pass(const Instruction& instruction, uint32_t offset) {
     has_frame_pointer |= offset == sets_frame_pointer_at;
+    has_used_memory |=
+        !instruction.is(ZYDIS_MNEMONIC_NOP) &&
+        std::ranges::any_of(instruction.operands(), [](const ZydisDecodedOperand& operand) {
+          return operand.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                 operand.mem.base != ZYDIS_REGISTER_RSP;
+        });
     const std::optional<RegisterCopy> copy = instruction.register_copy();
     for (unsigned* holders : {&buffer, &length}) {
       const bool is_copied = copy && (*holders >> copy->from & 1) != 0;
@@ -193,9 +207,9 @@ class Walk {
       const uint32_t next = offset + instruction.length;
       if (instruction.is_jump() && instruction.raw.imm[0].is_relative != 0) {
         const int64_t target = next + *instruction.relative_target();
-        const bool is_taken_covered = is_only_jumped_to(target) && from(target, state, 1);
-        if (!instruction.is_conditional_jump()) return is_taken_covered;
-        return from(next, std::move(state)) && is_taken_covered;
+        // The likely path falls through. A hook on the other alone would only hide the gap.
+        return (!instruction.is_conditional_jump() || from(next, state)) &&
+               is_only_jumped_to(target) && from(target, std::move(state), 1);
       }
       if (!instruction.falls_through() || !state.pass(instruction, offset)) return false;
       offset = next;
@@ -309,10 +323,11 @@ bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const Place
 }
 
 bool hook_arguments(const FunctionCode& code, const FrameSurvey& survey, InspectArguments at_entry,
-                    const PlaceHook& place) {
+                    bool may_move_branches, const PlaceHook& place) {
   const ArgumentRegisters registers{.buffer = 1U << at_entry.buffer,
                                     .length = 1U << at_entry.length,
-                                    .sets_frame_pointer_at = survey.sets_frame_pointer_at};
+                                    .sets_frame_pointer_at = survey.sets_frame_pointer_at,
+                                    .may_move_branches = may_move_branches};
   // This hook only reads, so a way in that the survey cannot rule out does no harm.
   FrameSurvey known_ways = survey;
   known_ways.blind_jumps.clear();

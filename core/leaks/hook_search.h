@@ -16,7 +16,9 @@ using PlaceHook = std::function<bool(const Hook&)>;
 
 // Each returns whether its hooks cover every path. If not, it may still have placed some.
 bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const PlaceHook& place);
+// A thin wrapper may have no instruction but its call or jump. A debugger could not step into one
+// that a stub makes, so only the shell may move those.
 bool hook_arguments(const FunctionCode& code, const FrameSurvey& survey, InspectArguments at_entry,
-                    const PlaceHook& place);
+                    bool may_move_branches, const PlaceHook& place);
 
 }  // namespace padlens

@@ -46,7 +46,7 @@ std::optional<uint32_t> Instrumenter::sink_number_of(const Symbol& function) {
       continue;
     loaded_sinks_.insert(sink.function);
     if (!is_copy) return number;
-    if (owner_of_part(function.name).empty()) sinks_left_alone_.emplace(function.name);
+    if (owner_of_part(function.name).empty()) copies_of_sinks_.emplace(function.name);
   }
   return std::nullopt;
 }
@@ -156,8 +156,15 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
     const NamedSink& sink = sinks_[*function.sink_number];
     const InspectArguments at_entry{.buffer = kArguments.at(sink.buffer_argument - 1),
                                     .length = kArguments.at(sink.length_argument - 1)};
-    if (!hook_arguments(function.code, function.survey, at_entry, place))
+    bool has_hook = false;
+    const PlaceHook place_and_note = [&](const Hook& hook) {
+      return place(hook) && (has_hook = true);
+    };
+    if (!hook_arguments(function.code, function.survey, at_entry, !is_in_debugger_,
+                        place_and_note)) {
       sinks_left_alone_.insert(demangled(function.symbol->name));
+      has_sink_without_hook_ |= !has_hook;
+    }
   }
   if (function.frame) {
     const bool is_covered = hook_frame(function.code, function.survey, place);
@@ -271,11 +278,16 @@ void Instrumenter::report(LeakReport& report) const {
         fmt::format("{}, from when the program mapped memory that their hooks were using: {}",
                     counted(unhooked_functions_.size(), "function"), some_of(unhooked_functions_)));
   }
+  report.missed_a_sink = has_sink_without_hook_;
   if (!sinks_left_alone_.empty()) {
     report.unwatched.push_back(fmt::format(
-        "calls of {}: it is a specialised copy of a sink, or no patch could be proved safe on one "
-        "of its paths (try -O0)",
+        "some or all calls of {}: no patch could be proved safe on a path from its entry (try -O0)",
         some_of(sinks_left_alone_)));
+  }
+  if (!copies_of_sinks_.empty()) {
+    report.unwatched.push_back(fmt::format(
+        "calls of {}: the compiler specialised this copy of a sink, so its arguments may differ",
+        some_of(copies_of_sinks_)));
   }
   if (!capped_functions_.empty())
     report.unwatched.push_back(fmt::format("frames past their top {} KiB, which is the cap: {}",

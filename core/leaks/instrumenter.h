@@ -22,8 +22,8 @@ class Instrumenter {
     mutable std::optional<std::vector<FrameSlot>> slots;
   };
 
-  Instrumenter(Poison& poison, std::vector<NamedSink> sinks)
-      : poison_(poison), sinks_(std::move(sinks)) {}
+  Instrumenter(Poison& poison, const LeakOptions& options)
+      : poison_(poison), sinks_(options.sinks), is_in_debugger_(options.stops_at_findings) {}
 
   // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
   // `map_pages` is also given an address in the module that the pages are for.
@@ -80,6 +80,8 @@ class Instrumenter {
 
   Poison& poison_;
   std::vector<NamedSink> sinks_;
+  bool is_in_debugger_;
+  bool has_sink_without_hook_ = false;
   std::mutex libdw_mutex_;  // Functions are surveyed in parallel.
   std::map<DebugInfo*, Plan> plans_;
   std::deque<Frame> frames_;
@@ -89,6 +91,7 @@ class Instrumenter {
   absl::flat_hash_set<const Symbol*> frames_left_alone_;
   std::set<std::string> unhooked_functions_;
   std::set<std::string> sinks_left_alone_;
+  std::set<std::string> copies_of_sinks_;
   std::set<std::string> capped_functions_;
   std::set<std::string> modules_without_frames_;
   std::set<std::string> loaded_sinks_;

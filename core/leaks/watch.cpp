@@ -64,7 +64,7 @@ class Watcher final : public LeakWatch {
   Watcher(const std::string& runtime, LeakOptions options)
       : options_(std::move(options)),
         poison_(folder_.path() / "poison"),
-        instrumenter_(poison_, options_.sinks),
+        instrumenter_(poison_, options_),
         listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)),
         wake_(eventfd(0, EFD_CLOEXEC)) {
     // LD_PRELOAD cannot hold a path with a space or a colon, and the installed one may have them.

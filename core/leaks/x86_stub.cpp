@@ -28,8 +28,11 @@ uint64_t StubWriter::add(const Hook& hook, const StubContext& context) {
   entry_ = code_.size();
   state_ = {.return_address = context.function + hook.offset + instruction.size()};
   std::visit([&](const auto& work) { write(work, instruction, context); }, hook.work);
+  // After a call or a jump, the way on is to its target.
+  const Instruction decoded = *Instruction::decode(instruction);
   emit({0xff, 0x25, 0, 0, 0, 0});  // jmp *0(%rip)
-  emit_number(state_.return_address, 8);
+  emit_number(state_.return_address + (decoded.falls_through() ? 0 : *decoded.relative_target()),
+              8);
   code_.resize(round_up(code_.size(), protocol::kStubGranule), kNop);
   describe_code_so_far();
   return address_ + entry_;
@@ -74,6 +77,12 @@ void StubWriter::move_stack(int64_t lowered_by) {
 
 void StubWriter::emit_original(ByteView instruction) {
   const Instruction decoded = *Instruction::decode(instruction);
+  if (decoded.is(ZYDIS_MNEMONIC_JMP)) return;
+  if (decoded.is(ZYDIS_MNEMONIC_CALL)) {
+    // The callee must return into the function, as it would alone.
+    move_stack(8);
+    return store_number(0, state_.return_address);
+  }
   if (const std::optional<X86Register> loaded = decoded.loads_global_into())
     return emit_load_of_global(decoded, *loaded);
   const int64_t lowered_by = decoded.is(ZYDIS_MNEMONIC_PUSH)
@@ -102,6 +111,13 @@ void StubWriter::emit_load_of_global(const Instruction& load, X86Register result
 
 uint64_t StubWriter::table_address(uint32_t phase) const {
   return process_.shared_address + offsetof(protocol::Shared, table) + phase;
+}
+
+void StubWriter::store_number(int64_t offset, uint64_t value) {
+  for (const int64_t half : {0, 4}) {
+    emit_on_stack({0xc7}, 0, offset + half);  // movl $N, ...
+    emit_number(value >> (8 * half), 4);
+  }
 }
 
 void StubWriter::store_poison(int64_t offset, uint32_t phase, int64_t size) {
@@ -208,12 +224,6 @@ void StubWriter::write(const InspectArguments& work, ByteView instruction,
                        const StubContext& context) {
   using protocol::NamedSinkCall;
   constexpr int64_t kRoom = protocol::kRedZone + sizeof(NamedSinkCall);
-  const auto store_number = [&](int64_t offset, uint64_t value) {
-    for (const int64_t half : {0, 4}) {
-      emit_on_stack({0xc7}, 0, offset + half);  // movl $N, ...
-      emit_number(value >> (8 * half), 4);
-    }
-  };
   move_stack(kRoom);
   emit_on_stack({rex_for(work.buffer, kRsp), 0x89}, work.buffer, offsetof(NamedSinkCall, buffer));
   emit_on_stack({rex_for(work.length, kRsp), 0x89}, work.length, offsetof(NamedSinkCall, length));

@@ -46,6 +46,7 @@ class StubWriter {
 
   void emit_original(ByteView instruction);
   void emit_load_of_global(const Instruction& load, X86Register result);
+  void store_number(int64_t offset, uint64_t value);
   void store_poison(int64_t offset, uint32_t phase, int64_t size);
   void copy_poison(int64_t offset, uint32_t phase, int64_t size);
   void write(const PoisonRanges& work, ByteView instruction, const StubContext& context);
