@@ -67,18 +67,19 @@ bool on_watch_stop(void* setup, lldb::SBProcess& process, lldb::SBThread& thread
   return true;
 }
 
+// As one word of an LLDB command.
+std::string lldb_quoted(std::string_view word) {
+  return "\"" +
+         absl::StrReplaceAll(std::string(word), {{"\\", "\\\\"}, {"\"", "\\\""}, {"`", "\\`"}}) +
+         "\"";
+}
+
 }  // namespace
 
 std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command) {
   lldb::SBCommandReturnObject result;
   debugger.GetCommandInterpreter().HandleCommand(command.c_str(), result, false);
   return result.Succeeded() ? std::optional(text_of(result.GetOutput())) : std::nullopt;
-}
-
-std::string lldb_quoted(std::string_view word) {
-  return "\"" +
-         absl::StrReplaceAll(std::string(word), {{"\\", "\\\\"}, {"\"", "\\\""}, {"`", "\\`"}}) +
-         "\"";
 }
 
 LldbHost::LldbHost(const lldb::SBDebugger& debugger)

@@ -10,9 +10,6 @@ namespace padlens {
 // Runs an LLDB command quietly; nothing if it fails.
 std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command);
 
-// As one word of an LLDB command.
-std::string lldb_quoted(std::string_view word);
-
 // Lives for one command.
 class LldbHost final : public Host {
  public:

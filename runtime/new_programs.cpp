@@ -14,8 +14,6 @@
 namespace padlens::runtime {
 namespace {
 
-constexpr std::string_view kPreload = "LD_PRELOAD=";
-
 // In a launcher: our path, and our two variables as entries of an environment.
 const char* runtime_path = nullptr;
 std::array<std::array<char, PATH_MAX + 64>, 2> own_entries;

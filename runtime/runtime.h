@@ -19,6 +19,9 @@
 
 namespace padlens::runtime {
 
+// How the entry of an environment that loads us begins.
+constexpr std::string_view kPreload = "LD_PRELOAD=";
+
 // Null until the runtime has started, and for good in a program that is not watched.
 extern protocol::Shared* shared;
 

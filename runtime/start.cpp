@@ -72,7 +72,6 @@ void announce_modules() {
 // Go's look for it. So each two freed words become an entry of it that means nothing. An odd one is
 // left before the environment's new start.
 void restore_environment() {
-  constexpr std::string_view kPreload = "LD_PRELOAD=";
   char** kept = environ;
   char** end = environ;
   for (; *end != nullptr; ++end) {

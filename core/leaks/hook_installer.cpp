@@ -6,7 +6,6 @@ namespace padlens {
 namespace {
 
 using protocol::kMostSlotPages;
-constexpr uint64_t kSlotPage = JumpSlots::kPage;
 
 std::vector<AddressRange> ranges_of(const absl::flat_hash_set<uint64_t>& pages) {
   std::vector<uint64_t> sorted(pages.begin(), pages.end());
@@ -14,7 +13,7 @@ std::vector<AddressRange> ranges_of(const absl::flat_hash_set<uint64_t>& pages) 
   std::vector<AddressRange> ranges;
   for (const uint64_t page : sorted) {
     if (ranges.empty() || ranges.back().end != page) ranges.push_back({page, page});
-    ranges.back().end += kSlotPage;
+    ranges.back().end += protocol::kPageSize;
   }
   return ranges;
 }

@@ -39,7 +39,6 @@ class Instrumenter {
   const Frame* frame_of(DebugInfo& info, uint64_t pc) const;
   // Its locals that are records or arrays of them.
   static const std::vector<FrameSlot>& slots_of(const Frame& frame);
-  const std::vector<NamedSink>& sinks() const { return sinks_; }
   struct Local {
     const FrameSlot* slot;
     int64_t phase;  // Of its first byte.

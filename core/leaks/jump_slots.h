@@ -19,6 +19,7 @@
 
 #include "leaks/hook.h"
 #include "program/host.h"
+#include "protocol.h"
 
 namespace padlens {
 
@@ -32,7 +33,7 @@ struct Jump {
 
 class JumpSlots {
  public:
-  static constexpr uint64_t kPage = 4096;
+  static constexpr uint64_t kPage = protocol::kPageSize;
 
   // Slots go into the gaps between `regions`, in at most `most_pages` new pages.
   JumpSlots(std::span<const Region> regions, uint64_t program_break, size_t most_pages);

@@ -24,7 +24,7 @@ struct Unwinder::Request {
   std::vector<Frame> frames;
 
   bool read_word(uint64_t address, Dwarf_Word* word) {
-    constexpr uint64_t kPage = 4096;
+    constexpr uint64_t kPage = protocol::kPageSize;
     const uint64_t offset = address % kPage;
     const auto [page, is_new] = pages.try_emplace(address - offset, kPage + sizeof *word);
     if (is_new) page->second.resize(read_at(memory, page->first, page->second));
