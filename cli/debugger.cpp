@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "command/installation.h"
-#include "program/core_file.h"
 #include "support/error.h"
+#include "support/installation.h"
 #include "support/process.h"
 #include "support/scratch_folder.h"
+#include "target/core_file.h"
 
 namespace padlens {
 namespace {

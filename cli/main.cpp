@@ -4,9 +4,9 @@
 
 #include "command/verbs.h"
 #include "debugger.h"
-#include "program/file_host.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "target/file_host.h"
 
 namespace padlens {
 namespace {

@@ -1,8 +1,8 @@
 #include "expression_ban.h"
 
-#include "command/installation.h"
 #include "lldb_host.h"
 #include "support/error.h"
+#include "support/installation.h"
 
 namespace padlens {
 

@@ -2,8 +2,8 @@
 
 #include <lldb/API/LLDB.h>
 
-#include "program/host.h"
 #include "sb_types.h"
+#include "target/host.h"
 
 namespace padlens {
 

@@ -3,13 +3,13 @@
 
 #include <cstring>
 
-#include "command/expression.h"
 #include "command/request.h"
 #include "expression_ban.h"
 #include "lldb_host.h"
 #include "support/error.h"
 #include "support/process.h"
 #include "support/text.h"
+#include "value/variable_path.h"
 
 namespace padlens {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <lldb/API/LLDB.h>
 
-#include "program/debug_info.h"
+#include "sources/debug_info.h"
 
 namespace padlens {
 

@@ -4,8 +4,8 @@
 
 #include "abi/retarget.h"
 #include "abi/targets.h"
+#include "output/explain.h"
 #include "python_host.h"
-#include "render/explain.h"
 #include "support/error.h"
 
 namespace padlens {

@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "program/file_host.h"
+#include "target/file_host.h"
 
 namespace padlens {
 

@@ -2,12 +2,12 @@
 #include <pybind11/stl.h>
 
 #include "binary.h"
-#include "command/expression.h"
 #include "command/request.h"
 #include "command/session.h"
 #include "command/verbs.h"
 #include "python_host.h"
 #include "support/error.h"
+#include "value/variable_path.h"
 
 namespace padlens {
 namespace {

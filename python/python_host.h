@@ -3,8 +3,8 @@
 
 #include <pybind11/pybind11.h>
 
-#include "command/console.h"
-#include "program/host.h"
+#include "output/console.h"
+#include "target/host.h"
 
 namespace padlens {
 

@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "command/installation.h"
 #include "command/verbs.h"
 #include "support/error.h"
+#include "support/installation.h"
 #include "support/output_file.h"
 
 namespace padlens {

@@ -1,7 +1,7 @@
 // Where an answer goes: to the console, or to what --output names.
 #pragma once
 
-#include "command/context.h"
+#include "verbs/context.h"
 
 namespace padlens {
 

@@ -4,10 +4,10 @@
 
 #include <ranges>
 
-#include "command/context.h"
 #include "command/destination.h"
 #include "command/verbs.h"
 #include "support/error.h"
+#include "verbs/context.h"
 
 namespace padlens {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "command/console.h"
-#include "program/program.h"
+#include "output/console.h"
+#include "target/program.h"
 
 namespace padlens {
 

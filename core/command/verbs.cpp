@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "command/context.h"
+#include "verbs/context.h"
 
 namespace padlens {
 namespace {

@@ -1,8 +1,8 @@
 // The input is a line as typed after `layout`.
-#include "command/expression.h"
 #include "command/verbs.h"
 #include "harness.h"
-#include "program/file_host.h"
+#include "target/file_host.h"
+#include "value/variable_path.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;

@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 
 #include "harness.h"
-#include "program/file_host.h"
 #include "support/files.h"
+#include "target/file_host.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "harness.h"
-#include "program/core_file.h"
+#include "target/core_file.h"
 
 namespace padlens {
 namespace {

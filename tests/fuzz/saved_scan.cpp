@@ -1,8 +1,8 @@
 // The input is two saved scans with a NUL between them.
-#include "render/saved_scan.h"
+#include "verbs/scan/saved_scan.h"
 
 #include "harness.h"
-#include "render/scan_text.h"
+#include "verbs/scan/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;

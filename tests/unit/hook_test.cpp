@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "leaks/hook_search.h"
-#include "leaks/jump_slots.h"
+#include "target/arch/x86_64/hook_search.h"
+#include "target/arch/x86_64/jump_slots.h"
 
 namespace padlens {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "abi/settle.h"
+#include "abi/smallest_order.h"
 #include "abi/targets.h"
-#include "analysis/reorder.h"
 #include "model/coverage.h"
 #include "protocol.h"
 

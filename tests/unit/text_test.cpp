@@ -3,11 +3,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "command/expression.h"
 #include "command/request.h"
 #include "model/type_name.h"
-#include "render/columns.h"
+#include "output/columns.h"
 #include "support/error.h"
+#include "value/variable_path.h"
 
 namespace padlens {
 namespace {

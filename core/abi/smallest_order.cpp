@@ -1,0 +1,147 @@
+#include "abi/smallest_order.h"
+
+#include <fmt/format.h>
+
+#include "abi/order_search.h"
+#include "model/holders.h"
+#include "support/error.h"
+#include "support/text.h"
+
+namespace padlens {
+namespace {
+
+// Code may allocate more than sizeof and index past the end of such a member.
+bool may_run_on(const Type& type) {
+  const Type& bare = type.bare();
+  if (bare.kind == Kind::kArray) return bare.count <= 1 && !bare.is_vector;
+  if (!bare.record || bare.record->members.empty()) return false;
+  if (!bare.record->is_union()) return may_run_on(*bare.record->members.back().type);
+  return std::ranges::any_of(bare.record->members, [](const Member& member) {
+    return member.type->is(Kind::kArray)
+               ? may_run_on(*member.type)
+               : member.type->as_record() != nullptr && !member.type->as_record()->is_union() &&
+                     may_run_on(*member.type);
+  });
+}
+
+std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
+                                std::vector<std::string>* cautions) {
+  const Record& record = *type.record;
+  std::vector<bool> fixed(record.members.size());
+  std::vector<size_t> fields;
+  fields.reserve(fixed.size());
+  for (size_t i = 0; i < fixed.size(); ++i) {
+    fixed[i] = !record.members[i].is_field() || record.is_union();
+    if (!fixed[i]) fields.push_back(i);
+  }
+  const auto keep = [&](size_t index, std::string_view why) {
+    fixed[index] = true;
+    if (cautions != nullptr)
+      cautions->push_back(fmt::format("{} {}.", label_of(record.members[index]), why));
+  };
+  for (const std::string& name : options.pinned) {
+    const auto pinned = std::ranges::find(record.members, name, &Member::name);
+    if (pinned == record.members.end()) {
+      std::vector<std::string> names;
+      for (const Member& member : record.members) names.push_back(member.name);
+      fail("{} has no direct member '{}' to pin.{}", type.name, name, did_you_mean(name, names));
+    }
+    keep(pinned - record.members.begin(), "is pinned");
+  }
+  if (fields.size() < 2) return fixed;
+  if (!record.is_cxx && !options.free_first &&
+      record.members[fields.front()].type->as_record() != nullptr) {
+    keep(fields.front(),
+         "stays first: code may cast to it as a header (--free-first lets it move)");
+  }
+  if (may_run_on(*record.members[fields.back()].type))
+    keep(fields.back(), "stays last: code may use it past the end of the record");
+  return fixed;
+}
+
+// Such members leave no hole once they are sorted by alignment, so they need no search.
+bool sort_without_holes(const Record& record, const std::vector<bool>& fixed) {
+  return !record.members.empty() && !record.rules.value_or(Rules()).unnamed_tail &&
+         std::ranges::count(fixed, true) == 0 &&
+         std::ranges::all_of(record.members, [](const Member& member) {
+           const uint64_t align = std::max(member.type->align, member.explicit_align);
+           return member.role == Role::kField && !member.unnamed_before && !member.lends_space &&
+                  !member.type->has_empty_class && member.size.aligned_to(align) == member.size;
+         });
+}
+
+void add_cautions(Reordering& result) {
+  const Record& record = *result.type.as_record();
+  const Rules rules = record.rules.value_or(Rules());
+  if (rules.pack != 0 || rules.packed || std::ranges::any_of(record.members, &Member::packed)) {
+    result.cautions.emplace_back(
+        "It is packed, so it may be a wire or file format, whose order must not change.");
+  }
+  if (result.size == result.type.size) return;
+  if (std::ranges::any_of(record.members,
+                          [](const Member& member) { return member.unnamed_before.has_value(); })) {
+    result.cautions.emplace_back(
+        "It has unnamed bit-fields, so it may mirror hardware or a format.");
+  }
+  if (std::ranges::any_of(
+          std::span(record.members).first(record.members.size() - 1),
+          [](const Member& member) { return member.is_field() && member.size.is_zero(); })) {
+    result.cautions.emplace_back(
+        "It has members of size zero, which may mark the bounds of a group.");
+  }
+  if (std::ranges::any_of(record.members, [&](const Member& member) {
+        return member.explicit_align >= result.type.target->cache_line;
+      })) {
+    result.cautions.emplace_back(
+        "It aligns members to a cache line, so its holes may keep threads apart on purpose.");
+  }
+  result.cautions.emplace_back(
+      record.is_cxx ? "C++ initialises members in the order of their declaration: check the "
+                      "constructors and any positional initialisers."
+                    : "Check positional initialisers, and code built against the old layout.");
+}
+
+}  // namespace
+
+Reordering reorder(const Type& record, const ReorderOptions& options) {
+  derive(record);
+  const Type& type = record.bare();
+  Reordering result{record};
+  OrderSearch search(type, fixed_members(type, options, &result.cautions));
+  search.shrink();
+  if (options.fewest_moves) search.calm();
+  result.members = search.arranged(search.order());
+  const Placement placement = lay_out({type, result.members, type.record->rules.value_or(Rules())});
+  for (size_t i = 0; Member & member : result.members) member.offset = placement.steps[i++].offset;
+  result.size = search.size();
+  result.lower_bound = search.lower_bound();
+  result.is_proven_smallest = search.is_proven();
+  result.moved = moved_members(search.order());
+  add_cautions(result);
+  return result;
+}
+
+Reordering unmoved(const Type& record) {
+  derive(record);
+  const std::vector<Member>& members = record.as_record()->members;
+  return {record, members, record.size, record.size, false, std::vector<bool>(members.size())};
+}
+
+std::optional<uint64_t> best_size(const Type& record) {
+  const Type& type = record.bare();
+  if (!type.record || !type.record->rules) return std::nullopt;
+  // Saving anything takes a whole step of the alignment in the record's own holes.
+  Bits needed;
+  for (const Member& member : type.record->members) {
+    if (member.role != Role::kVirtualBase)
+      needed += member.lends_space || is_overlaid(member) ? Bits() : member.size;
+  }
+  if (type.record->is_union() || needed.aligned_to(type.align) >= type.bits()) return type.size;
+  std::vector<bool> fixed = fixed_members(type, {}, nullptr);
+  if (sort_without_holes(*type.record, fixed)) return needed.aligned_to(type.align).floor_bytes();
+  OrderSearch search(type, std::move(fixed));
+  search.shrink();
+  return search.size();
+}
+
+}  // namespace padlens

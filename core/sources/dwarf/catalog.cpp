@@ -1,0 +1,149 @@
+#include "sources/dwarf/catalog.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <dwarf.h>
+
+#include "model/type_name.h"
+#include "sources/dwarf/fingerprint.h"
+#include "support/huge_pages.h"
+#include "support/parallel.h"
+
+namespace padlens {
+namespace {
+
+bool has_leaf(const char* name, std::string_view leaf) {
+  if (name == nullptr) return leaf.empty();
+  for (const char letter : leaf) {
+    if (*name++ != letter) return false;
+  }
+  return *name == '\0' || *name == '<';
+}
+
+size_t leaf_hash(std::string_view name) { return std::hash<std::string_view>{}(leaf_name(name)); }
+
+}  // namespace
+
+// Kept on cache lines of its own, as each thread writes to one all the time.
+struct alignas(128) Catalog::Worker {
+  Skipper skipper;
+  Outline outline;
+  Fingerprints fingerprints{skipper, outline};
+  absl::flat_hash_map<uint64_t, uint32_t> seen;
+  struct Found {
+    Entry entry;
+    uint64_t fingerprint;  // Zero where there are no copies: of a variable, or in a lone unit.
+    size_t* merged = nullptr;
+  };
+  std::deque<Found> found;
+  std::vector<Copy> in_unit;
+
+  // Returns whether the unit had a definition that this worker had not seen.
+  bool index(unsigned number, size_t unit, const CatalogFilter& filter, bool has_other_units) {
+    const size_t before = found.size();
+    if (has_other_units) fingerprints.reset();
+    in_unit.clear();
+    for (const Outline::Item& item : outline.items()) {
+      if (item.is_declaration || (filter.leaf && !has_leaf(item.name, *filter.leaf))) continue;
+      const bool is_variable = item.tag == DW_TAG_variable;
+      if (is_variable && item.name == nullptr) continue;
+      const uint64_t fingerprint = has_other_units && !is_variable ? fingerprints.of(item.die) : 0;
+      if (fingerprint != 0) {
+        const auto [first, is_new] = seen.try_emplace(fingerprint, found.size());
+        in_unit.push_back({item.die, number, first->second});
+        if (!is_new) continue;
+      }
+      found.push_back({{item.name != nullptr ? outline.prefix(item.scope) + item.name : "",
+                        item.die, unit, item.tag, outline.is_local(item.scope)},
+                       fingerprint});
+    }
+    return found.size() > before;
+  }
+};
+
+Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& progress)
+    : copies_(units.all().size()), outlines_(units.all().size()) {
+  std::vector<Worker> workers(filter.unit ? 1 : worker_count());
+  std::vector<std::string> damage(units.all().size());
+  const auto index_unit = [&](unsigned number, size_t item) {
+    const size_t unit = filter.unit.value_or(item);
+    Worker& worker = workers[number];
+    const auto attempt = [&](auto step) {
+      try {
+        step();
+      } catch (const Error& error) {
+        damage[unit] =
+            fmt::format("in the unit at offset {:#x}, {}",
+                        units.all()[unit].start - units.all()[unit].section_start, error.what());
+      }
+    };
+    attempt(
+        [&] { worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions); });
+    attempt([&] {
+      if (!worker.index(number, unit, filter, units.all().size() > 1)) return;
+      copies_[unit] = worker.in_unit;
+      if (!worker.outline.is_c() && !filter.leaf)
+        outlines_[unit] = std::make_shared<Outline>(worker.outline);
+    });
+  };
+  parallel_for(filter.unit ? 1 : units.all().size(), workers.size(), "Reading types", progress,
+               index_unit);
+
+  merge(workers);
+  const auto first = std::ranges::find_if_not(damage, &std::string::empty);
+  if (first != damage.end()) first_damage_ = *first;
+}
+
+// Keeps the first of each definition in the order of the file, whichever worker found it.
+void Catalog::merge(std::vector<Worker>& workers) {
+  std::vector<Worker::Found*> all;
+  merged_.resize(workers.size());
+  for (size_t number = 0; number < workers.size(); ++number) {
+    const auto known = std::ssize(all);
+    merged_[number].resize(workers[number].found.size());
+    for (size_t* merged = merged_[number].data(); Worker::Found & next : workers[number].found) {
+      next.merged = merged++;
+      all.push_back(&next);
+    }
+    std::ranges::inplace_merge(all, all.begin() + known, {},
+                               [](const Worker::Found* next) { return next->entry.unit; });
+  }
+  absl::flat_hash_map<uint64_t, size_t> seen;
+  std::vector<bool> holds_entry(copies_.size());
+  reserve_large(entries_, all.size());
+  for (Worker::Found* next : all) {
+    *next->merged = next->fingerprint != 0
+                        ? seen.try_emplace(next->fingerprint, entries_.size()).first->second
+                        : entries_.size();
+    if (*next->merged != entries_.size()) continue;
+    holds_entry[next->entry.unit] = true;
+    entries_.push_back(std::move(next->entry));
+  }
+  // Which other units a worker kept depends on timing.
+  for (size_t unit = 0; unit < copies_.size(); ++unit) {
+    if (holds_entry[unit]) continue;
+    copies_[unit] = std::vector<Copy>();
+    outlines_[unit].reset();
+  }
+}
+
+std::vector<const Catalog::Entry*> Catalog::with_leaf(std::string_view leaf) const {
+  if (by_leaf_hash_.empty()) {
+    for (const Entry& entry : entries_) by_leaf_hash_.emplace_back(leaf_hash(entry.name), &entry);
+    std::ranges::sort(by_leaf_hash_);
+  }
+  std::vector<const Entry*> found;
+  for (const auto& [hash, entry] : std::ranges::equal_range(
+           by_leaf_hash_, leaf_hash(leaf), {}, &std::pair<size_t, const Entry*>::first)) {
+    if (leaf_name(entry->name) == leaf) found.push_back(entry);
+  }
+  return found;
+}
+
+std::optional<size_t> Catalog::entry_like(size_t unit, DieAddress die) const {
+  const std::vector<Copy>& known = copies_[unit];
+  const auto found = std::ranges::lower_bound(known, die, {}, &Copy::die);
+  if (found == known.end() || found->die != die) return std::nullopt;
+  return merged_[found->worker][found->entry];
+}
+
+}  // namespace padlens

@@ -1,0 +1,237 @@
+#include "sources/dwarf/names.h"
+
+#include <filesystem>
+
+#include "model/type_name.h"
+#include "sources/dwarf/attributes.h"
+#include "support/limits.h"
+
+namespace padlens {
+namespace {
+
+Declarator point_to(Declarator target, std::string_view mark) {
+  if (!target.before.ends_with('*') && !target.before.ends_with('&')) target.before += ' ';
+  if (target.after.starts_with('[') || target.after.starts_with('(')) {
+    target.before += '(';
+    target.after.insert(0, ")");
+  }
+  target.before += mark;
+  return target;
+}
+
+Declarator qualify(Declarator target, std::string_view word) {
+  if (target.before.ends_with('*')) {
+    target.before += word;
+  } else if (!target.before.starts_with(fmt::format("{} ", word))) {
+    target.before = target.before.find('*') != std::string::npos && !target.before.ends_with('>')
+                        ? fmt::format("{} {}", target.before, word)
+                        : fmt::format("{} {}", word, target.before);
+  }
+  return target;
+}
+
+Dwarf_Die unit_die_of(Dwarf_Die& die) {
+  Dwarf_Die unit;
+  return dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr ? unit : die;
+}
+
+}  // namespace
+
+std::vector<std::optional<uint64_t>> array_bounds(Dwarf_Die& array) {
+  std::vector<std::optional<uint64_t>> bounds;
+  uint8_t address_size = 0;
+  Dwarf_Die unit;
+  dwarf_diecu(&array, &unit, &address_size, nullptr);
+  for_each_child(array, [&](Dwarf_Die& range) {
+    if (tag_of(range) != DW_TAG_subrange_type) return;
+    std::optional<uint64_t> count = number_of(range, DW_AT_count);
+    if (const auto upper = number_of(range, DW_AT_upper_bound)) {
+      // An upper bound of -1, in the target's word size, is how gcc writes [0].
+      count = *upper == UINT32_MAX && address_size == 4 ? 0 : *upper + 1;
+    }
+    bounds.push_back(count == UINT64_MAX ? std::nullopt : count);
+  });
+  if (bounds.empty()) bounds.emplace_back();
+  return bounds;
+}
+
+Dwarf_Die past_signature(Dwarf_Die die) {
+  return has(die, DW_AT_signature) ? die_of(die, DW_AT_signature).value_or(die) : die;
+}
+
+bool DieNames::is_cxx(Dwarf_Die& die) {
+  const size_t index = units_.index_of(address_of(die));
+  std::optional<bool>& known = facts_[index].is_cxx;
+  if (known) return *known;
+  Dwarf_Die unit = unit_die_of(die);
+  if (const auto language = number_of(unit, DW_AT_language))
+    return *(known = !is_c_language(*language));
+  // A `dwz` partial unit has no language; it is C only if the whole program is.
+  known = false;
+  for (const Unit& other : units_.all()) {
+    Dwarf_Die top = units_.die_at(other.first_die);
+    const auto language = number_of(top, DW_AT_language);
+    if (language && *language != DW_LANG_Mips_Assembler)
+      known = *known || !is_c_language(*language);
+  }
+  for (size_t other = 0; other < facts_.size(); ++other) {
+    Dwarf_Die top = units_.die_at(units_.all()[other].first_die);
+    if (!has(top, DW_AT_language)) facts_[other].is_cxx = known;
+  }
+  return *known;
+}
+
+bool DieNames::is_from_clang(Dwarf_Die& die) {
+  std::optional<bool>& known = facts_[units_.index_of(address_of(die))].is_from_clang;
+  Dwarf_Die unit = unit_die_of(die);
+  if (!known) known = text_of(unit, DW_AT_producer).find("clang") != std::string_view::npos;
+  return *known;
+}
+
+void DieNames::use_outlines_of(const Catalog& catalog) {
+  for (size_t unit = 0; unit < facts_.size(); ++unit) {
+    if (!facts_[unit].outline) facts_[unit].outline = catalog.outline_of(unit);
+  }
+}
+
+const Outline& DieNames::outline_for(Dwarf_Die& die) {
+  const size_t index = units_.index_of(address_of(die));
+  if (!facts_[index].outline) {
+    const auto outline = std::make_shared<Outline>();
+    facts_[index].outline = outline;
+    outline->read(skipper_, units_.all()[index], true);
+  }
+  return *facts_[index].outline;
+}
+
+bool DieNames::is_local(Dwarf_Die& die) {
+  if (!is_cxx(die)) return false;
+  const Outline& outline = outline_for(die);
+  const Outline::Item* item = outline.find(address_of(die));
+  return item != nullptr && outline.is_local(item->scope);
+}
+
+std::string DieNames::qualified(Dwarf_Die& die) {
+  std::string name(text_of(die, DW_AT_name));
+  if (name.empty() || !is_cxx(die)) return name;
+  const Outline& outline = outline_for(die);
+  const Outline::Item* item = outline.find(address_of(die));
+  return item != nullptr ? outline.prefix(item->scope) + name : name;
+}
+
+Declarator DieNames::spell(std::optional<Dwarf_Die> die, unsigned depth) {
+  if (!die) return {"void", ""};
+  // A type that no other refers to yet is spelled only this once.
+  const bool is_shared = depth > 0;
+  if (const auto known = is_shared ? spelled_.find(address_of(*die)) : spelled_.end();
+      known != spelled_.end())
+    return known->second;
+  if (depth > limits::kTypeNesting) {
+    fail("a type refers to itself, or nests more than {} levels deep", limits::kTypeNesting);
+  }
+  Dwarf_Die definition = past_signature(*die);
+  Declarator spelled = spell_once(definition, depth + 1);
+  if (spelled.before.size() + spelled.after.size() > limits::kNameLength) {
+    fail("a type's name is longer than the limit of {} bytes", limits::kNameLength);
+  }
+  if (is_shared) spelled_[address_of(*die)] = spelled;
+  return spelled;
+}
+
+Declarator DieNames::spell_named(Dwarf_Die& die, std::string_view keyword) {
+  std::string name = qualified(die);
+  if (name.empty()) return {fmt::format("(anonymous {})", keyword), ""};
+  if (!is_cxx(die)) name.insert(0, " ").insert(0, keyword);
+  return {std::move(name), ""};
+}
+
+Declarator DieNames::spell_function(Dwarf_Die& die, unsigned depth) {
+  std::string parameters;
+  std::string qualifiers;
+  for_each_child(die, [&](Dwarf_Die& child) {
+    if (has(child, DW_AT_artificial) &&
+        spell(die_of(child, DW_AT_type), depth).before.starts_with("const "))
+      qualifiers = " const";
+    const bool is_rest = tag_of(child) == DW_TAG_unspecified_parameters;
+    if (is_rest ? parameters.empty() && !is_cxx(die)
+                : tag_of(child) != DW_TAG_formal_parameter || has(child, DW_AT_artificial)) {
+      return;
+    }
+    if (!parameters.empty()) parameters += ", ";
+    parameters += is_rest ? "..." : spell(die_of(child, DW_AT_type), depth).joined();
+  });
+  if (parameters.empty() && has(die, DW_AT_prototyped) && !is_cxx(die)) parameters = "void";
+  Declarator result = spell(die_of(die, DW_AT_type), depth);
+  if (has(die, DW_AT_reference)) qualifiers += " &";
+  if (has(die, DW_AT_rvalue_reference)) qualifiers += " &&";
+  result.after.insert(0, fmt::format("({}){}", parameters, qualifiers));
+  return result;
+}
+
+Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
+  const auto target = [&] { return spell(die_of(die, DW_AT_type), depth); };
+  switch (tag_of(die)) {
+    case DW_TAG_structure_type:
+      return spell_named(die, "struct");
+    case DW_TAG_class_type:
+      return spell_named(die, "class");
+    case DW_TAG_union_type:
+      return spell_named(die, "union");
+    case DW_TAG_enumeration_type:
+      return spell_named(die, "enum");
+    case DW_TAG_typedef:
+      return {qualified(die), ""};
+    case DW_TAG_pointer_type:
+      return point_to(target(), "*");
+    case DW_TAG_reference_type:
+      return point_to(target(), "&");
+    case DW_TAG_rvalue_reference_type:
+      return point_to(target(), "&&");
+    case DW_TAG_ptr_to_member_type:
+      return point_to(target(), spell(die_of(die, DW_AT_containing_type), depth).joined() + "::*");
+    case DW_TAG_const_type:
+      return qualify(target(), "const");
+    case DW_TAG_volatile_type:
+      return qualify(target(), "volatile");
+    case DW_TAG_restrict_type:
+      return qualify(target(), "__restrict");
+    case DW_TAG_atomic_type:
+      return qualify(target(), "_Atomic");
+    case DW_TAG_subroutine_type:
+      return spell_function(die, depth);
+    case DW_TAG_array_type: {
+      Declarator element = target();
+      std::string bounds;
+      for (const auto& count : array_bounds(die))
+        bounds += count ? fmt::format("[{}]", *count) : "[]";
+      element.after.insert(0, bounds);
+      return element;
+    }
+    default: {
+      const std::string_view name = text_of(die, DW_AT_name);
+      if (name.starts_with("complex ")) return {fmt::format("_C{}", name.substr(1)), ""};
+      return {name.empty() ? "?" : canonical_name(name), ""};
+    }
+  }
+}
+
+SourceLine DieNames::declared_at(Dwarf_Die& die) {
+  const size_t index = units_.index_of(address_of(die));
+  std::optional<std::vector<std::string>>& files = facts_[index].files;
+  if (!files) {
+    files.emplace();
+    const Unit& unit = units_.all()[index];
+    try {
+      files = skipper_.files(skipper_.enter(unit.skeleton != nullptr ? *unit.skeleton : unit));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a type is whole without its place.
+    }
+  }
+  const uint64_t file = number_of(die, DW_AT_decl_file).value_or(UINT64_MAX);
+  if (file >= files->size()) return {};
+  std::string& path = (*files)[file];
+  if (path.find("./") != std::string::npos || path.find("//") != std::string::npos)
+    path = std::filesystem::path(path).lexically_normal();
+  return {path, static_cast<uint32_t>(number_of(die, DW_AT_decl_line).value_or(0))};
+}
+
+}  // namespace padlens

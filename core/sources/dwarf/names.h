@@ -1,0 +1,60 @@
+// Names and places of DIEs: qualified names, C declarators, source files.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <string>
+
+#include "model/type.h"
+#include "sources/dwarf/catalog.h"
+
+namespace padlens {
+
+// A declared name goes between the two: "int (*" and ")[3]".
+struct Declarator {
+  std::string before;
+  std::string after;
+
+  std::string joined() const { return before + after; }
+};
+
+class DieNames {
+ public:
+  explicit DieNames(const Units& units) : units_(units), facts_(units.all().size()) {}
+
+  void use_outlines_of(const Catalog& catalog);
+  bool is_cxx(Dwarf_Die& die);
+  bool is_from_clang(Dwarf_Die& die);
+  bool is_local(Dwarf_Die& die);
+  // Empty if anonymous.
+  std::string qualified(Dwarf_Die& die);
+  // No DIE means void.
+  Declarator spell(std::optional<Dwarf_Die> die, unsigned depth = 0);
+  SourceLine declared_at(Dwarf_Die& die);
+
+ private:
+  struct UnitFacts {
+    std::optional<bool> is_cxx;
+    std::optional<bool> is_from_clang;
+    std::shared_ptr<const Outline> outline;
+    std::optional<std::vector<std::string>> files;
+  };
+
+  const Outline& outline_for(Dwarf_Die& die);
+  Declarator spell_once(Dwarf_Die& die, unsigned depth);
+  Declarator spell_named(Dwarf_Die& die, std::string_view keyword);
+  Declarator spell_function(Dwarf_Die& die, unsigned depth);
+
+  const Units& units_;
+  Skipper skipper_;
+  std::vector<UnitFacts> facts_;
+  absl::flat_hash_map<DieAddress, Declarator> spelled_;
+};
+
+// The bounds of an array DIE, outermost first; none where a bound is absent or not constant.
+std::vector<std::optional<uint64_t>> array_bounds(Dwarf_Die& array);
+// The definition in a type unit, if `die` only stands for one.
+Dwarf_Die past_signature(Dwarf_Die die);
+
+}  // namespace padlens

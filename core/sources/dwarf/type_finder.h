@@ -1,0 +1,60 @@
+// Finds types by name or by a debugger's sketch of them, and decides how much to index for that.
+#pragma once
+
+#include <map>
+
+#include "sources/debug_info.h"
+#include "sources/dwarf/type_reader.h"
+
+namespace padlens {
+
+class TypeFinder {
+ public:
+  TypeFinder(const Units& units, TypeReader& types, const DebugInfoOptions& options)
+      : units_(units), types_(types), options_(options) {}
+
+  // `unit` is the one in scope.
+  std::vector<FoundType> by_name(const NameQuery& query, std::optional<size_t> unit);
+  const Type* by_sketch(const TypeSketch& sketch, std::optional<size_t> unit);
+  // The one layout that has this qualified name; null if there is none, or several.
+  const Type* definition_of(const std::string& name);
+  std::vector<Dwarf_Die> variables(const NameQuery& query, std::optional<size_t> unit);
+  std::vector<FoundType> records();
+  std::vector<std::string> names(bool of_variables);
+  const std::string& damage() const { return damage_; }
+
+ private:
+  using Entries = std::vector<const Catalog::Entry*>;
+
+  // A record with no name that a typedef stands for, or is an array of or a pointer to.
+  struct Nameless {
+    const Catalog::Entry* typedef_entry;
+    Dwarf_Die record;
+    bool is_indirect;
+  };
+
+  std::optional<Nameless> nameless_behind(const Catalog::Entry& entry) const;
+  void add_nameless(std::vector<Nameless> all, std::vector<FoundType>& found);
+  const Catalog& everything();
+  const Catalog& keep(const CatalogFilter& filter);
+  Entries with_leaf(const std::string& leaf);
+  Entries with_leaf_in(const std::string& leaf, size_t unit);
+  std::vector<FoundType> best_types(const Entries& entries, const NameQuery& query);
+  void keep_distinct(std::vector<FoundType>& found) const;
+  const Type* type_for(const Catalog::Entry& entry) {
+    return types_.read(units_.die_at(entry.die));
+  }
+
+  const Units& units_;
+  TypeReader& types_;
+  const DebugInfoOptions& options_;
+  std::deque<Catalog> catalogs_;
+  const Catalog* everything_ = nullptr;
+  std::map<std::string, const Catalog*> by_leaf_;
+  std::map<size_t, const Catalog*> by_unit_;
+  std::set<std::string> defined_leaves_;
+  absl::flat_hash_map<std::string, Entries> definitions_;
+  std::string damage_;
+};
+
+}  // namespace padlens

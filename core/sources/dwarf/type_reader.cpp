@@ -1,0 +1,244 @@
+#include "sources/dwarf/type_reader.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "abi/targets.h"
+#include "sources/dwarf/attributes.h"
+#include "support/limits.h"
+
+namespace padlens {
+
+const Type* TypeReader::read(Dwarf_Die die) {
+  const DieAddress address = address_of(die);
+  if (const auto [known, is_new] = by_die_.try_emplace(address); !is_new) {
+    return known->second != nullptr ? known->second
+                                    : damaged(text_of(die, DW_AT_name), "it contains itself");
+  }
+  const Type* type = nullptr;
+  ++depth_;
+  const absl::Cleanup leave = [&] {
+    --depth_;
+    if (type == nullptr) by_die_.erase(address);
+  };
+  try {
+    if (depth_ > limits::kTypeNesting) {
+      fail("it is nested more than {} levels deep, which is the limit", limits::kTypeNesting);
+    }
+    const Dwarf_Die definition = past_signature(die);
+    type = address_of(definition) != address ? read(definition) : build_once(die);
+  } catch (const Error& error) {
+    type = damaged(text_of(die, DW_AT_name), error.what());
+  }
+  return by_die_[address] = type;
+}
+
+const Type* TypeReader::build_once(Dwarf_Die& die) {
+  const DieAddress address = address_of(die);
+  const std::optional<size_t> entry =
+      catalog_ != nullptr ? catalog_->entry_like(units_.index_of(address), address) : std::nullopt;
+  if (!entry) return build(die);
+  if (by_entry_[*entry] == nullptr) by_entry_[*entry] = build(die);
+  return by_entry_[*entry];
+}
+
+const Type* TypeReader::type_of(Dwarf_Die& die) {
+  if (const auto type = die_of(die, DW_AT_type)) return read(*type);
+  if (dwarf_hasattr_integrate(&die, DW_AT_type) != 0)
+    return damaged("", "a reference to a type leads nowhere");
+  return arena_.opaque("void", "void has no layout", file_.target());
+}
+
+const Type* TypeReader::damaged(std::string_view whole_name, const std::string& cause) {
+  constexpr size_t kShown = 1000;
+  const std::string name =
+      std::string(whole_name.substr(0, kShown)) + (whole_name.size() > kShown ? "..." : "");
+  const std::string why =
+      fmt::format("{} in {} cannot be read: {}", name.empty() ? "a type" : name, file_.path(),
+                  cause.substr(0, cause.find_last_not_of('.') + 1));
+  damage_.insert(why + ".");
+  return arena_.opaque(name.empty() ? "?" : name, why, file_.target());
+}
+
+const Type* TypeReader::build(Dwarf_Die& die) {
+  switch (tag_of(die)) {
+    case DW_TAG_base_type:
+      return read_base(die);
+    case DW_TAG_unspecified_type:
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+    case DW_TAG_ptr_to_member_type:
+      return read_pointer(die);
+    case DW_TAG_typedef:
+    case DW_TAG_const_type:
+    case DW_TAG_volatile_type:
+    case DW_TAG_restrict_type:
+    case DW_TAG_atomic_type:
+      return read_alias(die);
+    case DW_TAG_array_type:
+      return read_array(die);
+    case DW_TAG_enumeration_type:
+      return has(die, DW_AT_byte_size) || has(die, DW_AT_type) ? read_enum(die)
+                                                               : read_declaration(die);
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+    case DW_TAG_union_type:
+      return has(die, DW_AT_declaration) ? read_declaration(die) : read_record(die);
+    case DW_TAG_subroutine_type: {
+      Type function = draft(die, Kind::kOpaque);
+      function.is_function = true;
+      function.why_opaque = "a function has no layout";
+      return arena_.add(std::move(function));
+    }
+    default:
+      fail("an entry with the tag {:#x} stands for a type", tag_of(die));
+  }
+}
+
+Type TypeReader::draft(Dwarf_Die& die, Kind kind) {
+  Declarator spelled = names_.spell(die);
+  const uint64_t align = number_of(die, DW_AT_alignment).value_or(0);
+  return {.kind = kind,
+          .name = without_keywords(spelled.joined()),
+          .spelled_before = std::move(spelled.before),
+          .spelled_after = std::move(spelled.after),
+          .target = &file_.target(),
+          .size = number_of(die, DW_AT_byte_size).value_or(0),
+          .explicit_align = std::has_single_bit(align) ? static_cast<uint32_t>(align) : 0};
+}
+
+const Type* TypeReader::add_scalar(Type type) {
+  constexpr uint64_t kLargestScalar = 1 << 20;
+  if (type.size > kLargestScalar) fail("a scalar claims {} bytes", type.size);
+  set_natural_alignment(type);
+  if (type.explicit_align != 0) type.align = type.explicit_align;
+  return arena_.add(std::move(type));
+}
+
+const Type* TypeReader::read_base(Dwarf_Die& die) {
+  Type type = draft(die, Kind::kInteger);
+  const uint64_t encoding = number_of(die, DW_AT_encoding).value_or(0);
+  type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+  if (encoding == DW_ATE_boolean) type.kind = Kind::kBool;
+  if (type.name == "char" || type.name == "wchar_t" || encoding == DW_ATE_UTF)
+    type.kind = Kind::kCharacter;
+  if (encoding == DW_ATE_float || encoding == DW_ATE_decimal_float) {
+    type.kind = Kind::kFloat;
+    type.float_format = encoding == DW_ATE_float
+                            ? float_format_of(type.name, type.size, *type.target)
+                            : FloatFormat::kDecimal;
+  }
+  if (encoding == DW_ATE_complex_float || encoding == DW_ATE_lo_user) {
+    const bool is_float = encoding == DW_ATE_complex_float;
+    const uint64_t half = type.size / 2;
+    // clang calls all of them "complex".
+    const std::string_view part = half == 4 ? "float" : half == 8 ? "double" : "long double";
+    if (type.name == "complex" && is_float)
+      type.spelled_before = type.name = fmt::format("_Complex {}", part);
+    type.kind = Kind::kComplex;
+    type.count = 2;
+    type.element =
+        add_scalar({.kind = is_float ? Kind::kFloat : Kind::kInteger,
+                    .name = type.name.substr(type.name.find(' ') + 1),
+                    .target = type.target,
+                    .size = half,
+                    .is_signed = !is_float,
+                    .float_format = is_float ? float_format_of(type.name, half, *type.target)
+                                             : FloatFormat::kIeee});
+  }
+  return add_scalar(std::move(type));
+}
+
+const Type* TypeReader::read_pointer(Dwarf_Die& die) {
+  const int tag = tag_of(die);
+  const bool is_reference = tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+  Type type = draft(die, is_reference ? Kind::kReference : Kind::kPointer);
+  if (tag == DW_TAG_ptr_to_member_type) {
+    type.kind = Kind::kMemberPointer;
+    if (const auto owner = die_of(die, DW_AT_containing_type))
+      type.owner = [this, owner] { return read(*owner); };
+    Dwarf_Die member = die_of(die, DW_AT_type).value_or(die);
+    type.is_function =
+        dwarf_peel_type(&member, &member) == 0 && tag_of(member) == DW_TAG_subroutine_type;
+  } else {
+    type.pointee = [this, die]() mutable { return type_of(die); };
+  }
+  // An ELF file's class says 32 bits also for a machine with shorter pointers.
+  uint8_t address_size = 0;
+  dwarf_cu_info(die.cu, nullptr, nullptr, nullptr, nullptr, nullptr, &address_size, nullptr);
+  if (type.size == 0)
+    type.size =
+        std::min<uint64_t>(type.target->pointer_size, address_size) * (type.is_function ? 2 : 1);
+  return add_scalar(std::move(type));
+}
+
+const Type* TypeReader::read_alias(Dwarf_Die& die) {
+  Type type = draft(die, Kind::kAlias);
+  const Type& target = *type_of(die);
+  const Type plain = tag_of(die) == DW_TAG_atomic_type
+                         ? draft_atomic(target, names_.is_from_clang(die))
+                         : draft_alias({}, target);
+  type.element = &target;
+  type.size = std::max(type.size, plain.size);
+  type.align = type.explicit_align != 0 ? type.explicit_align : plain.align;
+  type.is_atomic = plain.is_atomic;
+  type.is_typedef = tag_of(die) == DW_TAG_typedef;
+  if (type.is_typedef) type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
+  return arena_.add(std::move(type));
+}
+
+const Type* TypeReader::read_array(Dwarf_Die& die) {
+  const std::vector<std::optional<uint64_t>> bounds = array_bounds(die);
+  const Type* element = type_of(die);
+  for (size_t i = bounds.size() - 1; i > 0; --i)
+    element = arena_.add(draft_array(*element, bounds[i]));
+  Type type = draft_array(*element, bounds.front());
+  if (!has(die, DW_AT_GNU_vector)) return arena_.add(std::move(type));
+  // A vector of three elements takes the room of four.
+  type.is_vector = true;
+  type.size = std::max(type.size, number_of(die, DW_AT_byte_size).value_or(0));
+  type.spelled_after.clear();
+  type.spelled_before =
+      fmt::format("{} __attribute__((vector_size({})))", element->name, type.size);
+  return add_scalar(std::move(type));
+}
+
+const Type* TypeReader::read_enum(Dwarf_Die& die) {
+  Type type = draft(die, Kind::kEnum);
+  type.is_anonymous = text_of(die, DW_AT_name).empty();
+  type.is_scoped = has(die, DW_AT_enum_class);
+  type.is_signed = number_of(die, DW_AT_encoding) == DW_ATE_signed;
+  if (has(die, DW_AT_type)) {
+    type.underlying = type_of(die);
+    const Type& underlying = type.underlying->bare();
+    type.is_signed = underlying.is_signed;
+    if (type.size == 0) type.size = underlying.size;
+  }
+  for_each_child(die, [&](Dwarf_Die& child) {
+    if (tag_of(child) != DW_TAG_enumerator) return;
+    type.enumerators.push_back(
+        {std::string(text_of(child, DW_AT_name)), number_of(child, DW_AT_const_value).value_or(0)});
+    if (!has(die, DW_AT_type))
+      type.is_signed |= static_cast<int64_t>(type.enumerators.back().value) < 0;
+  });
+  return add_scalar(std::move(type));
+}
+
+const Type* TypeReader::read_declaration(Dwarf_Die& die) {
+  Type type = draft(die, Kind::kOpaque);
+  if (const Type* definition = complete_(type.name)) return definition;
+  has_incomplete_types_ = true;
+  type.size = 0;
+  const std::string_view advice =
+      names_.is_from_clang(die) ? "-fstandalone-debug" : "-femit-class-debug-always";
+  type.why_opaque =
+      has(die, DW_AT_signature)
+          ? "its type unit is not readable in an object or .dwo file; build without "
+            "-fdebug-types-section"
+          : fmt::format("{} is incomplete in the debug info; build its definition with -g{}",
+                        type.name,
+                        names_.is_cxx(die) ? fmt::format(", or this code with {}", advice) : "");
+  return arena_.add(std::move(type));
+}
+
+}  // namespace padlens

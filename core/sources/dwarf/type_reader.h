@@ -1,0 +1,67 @@
+// Builds model types from DIEs, through libdw, as they are asked for.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <set>
+
+#include "sources/dwarf/catalog.h"
+#include "sources/dwarf/names.h"
+
+namespace padlens {
+
+class TypeReader {
+ public:
+  // Finds the definition of a record or enum that a unit only declares; null if there is none.
+  using Completer = std::function<const Type*(const std::string& name)>;
+
+  TypeReader(ElfFile& file, const Units& units, Completer complete)
+      : file_(file), units_(units), names_(units), complete_(std::move(complete)) {}
+
+  // Never fails on bad debug info: a damaged type comes back opaque, with the cause.
+  const Type* read(Dwarf_Die die);
+  // The type that DW_AT_type names.
+  const Type* type_of(Dwarf_Die& die);
+  // With a catalog, each distinct definition is built once, whatever unit it is met in.
+  void use_catalog(const Catalog& catalog) {
+    catalog_ = &catalog;
+    by_entry_.resize(catalog.entries().size());
+    names_.use_outlines_of(catalog);
+  }
+
+  DieNames& names() { return names_; }
+  const std::set<std::string>& damage() const { return damage_; }
+  bool has_incomplete_types() const { return has_incomplete_types_; }
+
+ private:
+  const Type* build_once(Dwarf_Die& die);
+  const Type* build(Dwarf_Die& die);
+  Type draft(Dwarf_Die& die, Kind kind);
+  const Type* add_scalar(Type type);
+  const Type* read_base(Dwarf_Die& die);
+  const Type* read_pointer(Dwarf_Die& die);
+  const Type* read_alias(Dwarf_Die& die);
+  const Type* read_array(Dwarf_Die& die);
+  const Type* read_enum(Dwarf_Die& die);
+  const Type* read_declaration(Dwarf_Die& die);
+  const Type* read_record(Dwarf_Die& die);
+  void read_member(Dwarf_Die& die, Type& type);
+  void read_inheritance(Dwarf_Die& die, Type& type);
+  const Type* damaged(std::string_view whole_name, const std::string& cause);
+
+  ElfFile& file_;
+  const Units& units_;
+  DieNames names_;
+  Completer complete_;
+  const Catalog* catalog_ = nullptr;
+  TypeArena arena_;
+  // Null while a type is being built, which is how a cycle shows.
+  absl::flat_hash_map<DieAddress, const Type*> by_die_;
+  std::vector<const Type*> by_entry_;
+  unsigned depth_ = 0;
+  std::set<std::string> damage_;
+  bool has_incomplete_types_ = false;
+};
+
+}  // namespace padlens

@@ -1,0 +1,300 @@
+#include "sources/elf/elf_file.h"
+
+#include <ar.h>
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <ranges>
+#include <set>
+
+#include "abi/targets.h"
+#include "sources/elf/sections.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace padlens {
+namespace {
+
+namespace fs = std::filesystem;
+
+const Dwfl_Callbacks kCallbacks = {.find_elf = dwfl_build_id_find_elf,
+                                   .find_debuginfo = find_debug_file,
+                                   .section_address = dwfl_offline_section_address};
+
+void check_magic(const std::string& path, const FileDescriptor& file) {
+  std::array<uint8_t, SARMAG> start{};
+  const std::string_view magic = as_chars(ByteView(start).first(read_at(file, 0, start)));
+  if (magic.starts_with(ELFMAG) || magic == ARMAG) return;
+  if (magic.starts_with("MZ") ||
+      magic.substr(std::min<size_t>(1, magic.size())).starts_with("\xfa\xed\xfe")) {
+    fail("{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.", path);
+  }
+  if (magic == "!<thin>\n") fail("{} is a thin archive: name its object files instead.", path);
+  fail("{} is not an ELF program, library, object file or archive.", path);
+}
+
+const Target& target_of(const GElf_Ehdr& header) {
+  const bool wide = header.e_ident[EI_CLASS] == ELFCLASS64;
+  const auto triple = [&]() -> std::string_view {
+    switch (header.e_machine) {
+      case EM_X86_64:
+        return wide ? "x86_64" : "x32";
+      case EM_386:
+        return "i386";
+      case EM_AARCH64:
+        return "aarch64";
+      case EM_ARM:
+        return "arm";
+      case EM_RISCV:
+        return wide ? "riscv64" : "riscv32";
+      case EM_S390:
+        return "s390x";
+      case EM_PPC64:
+        return "ppc64le";
+      default:
+        return "";
+    }
+  }();
+  return target_of_file(
+      triple, wide ? 8 : 4,
+      header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle);
+}
+
+uint64_t bias_of(Dwfl_Module* module) {
+  Dwarf_Addr bias = 0;
+  dwfl_module_getelf(module, &bias);
+  return bias;
+}
+
+void add_folders(std::vector<std::string>& folders, std::string_view list,
+                 const std::string& origin) {
+  for (const auto part : std::views::split(list, ':')) {
+    std::string folder(part.begin(), part.end());
+    for (const std::string_view variable : {"$ORIGIN", "${ORIGIN}"}) {
+      if (folder.starts_with(variable)) folder.replace(0, variable.size(), origin);
+    }
+    folders.push_back(folder);
+  }
+}
+
+}  // namespace
+
+ByteView debug_section(Dwarf* dwarf, std::string_view name) {
+  for (const Section& section : sections_of(dwarf_getelf(dwarf))) {
+    std::string_view plain = section.name;
+    if (plain.ends_with(".dwo")) plain.remove_suffix(4);
+    for (const std::string_view prefix : {".debug_", ".zdebug_", ".gnu.debuglto_.debug_"}) {
+      // libdw leaves out sections in groups, so we must too.
+      if (plain.starts_with(prefix) && plain.substr(prefix.size()) == name &&
+          (section.header.sh_flags & (SHF_GROUP | SHF_COMPRESSED)) == 0) {
+        return content_of(section.handle);
+      }
+    }
+  }
+  return {};
+}
+
+bool has_unmerged_type_units(Dwarf* dwarf) {
+  std::set<std::string_view> seen;
+  return std::ranges::any_of(sections_of(dwarf_getelf(dwarf)), [&](const Section& section) {
+    return (section.name.starts_with(".debug_info") || section.name.starts_with(".debug_types")) &&
+           ((section.header.sh_flags & SHF_GROUP) != 0 || !seen.insert(section.name).second);
+  });
+}
+
+// libdwfl leaves in place the relocations that it does not know. The first of .debug_info is in the
+// header of a unit, and is of the plainest kind, so with that one left none was applied.
+bool is_unrelocated(Dwarf* dwarf) {
+  constexpr uint64_t kLongestUnitHeader = 24;
+  Elf* elf = dwarf_getelf(dwarf);
+  if (!is_object_file(elf)) return false;
+  return std::ranges::any_of(sections_of(elf), [](const Section& section) {
+    if (section.header.sh_size == 0 || !section.name.starts_with(".rel") ||
+        !section.name.ends_with("debug_info"))
+      return false;
+    Elf_Data* entries = elf_getdata(section.handle, nullptr);
+    GElf_Rel plain{};
+    GElf_Rela with_addend{};
+    return (gelf_getrel(entries, 0, &plain) != nullptr && plain.r_offset < kLongestUnitHeader) ||
+           (gelf_getrela(entries, 0, &with_addend) != nullptr &&
+            with_addend.r_offset < kLongestUnitHeader);
+  });
+}
+
+ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
+    : path_(std::move(path)), session_(dwfl_begin(&kCallbacks), &dwfl_end) {
+  FileDescriptor file = open_input(path_);
+  check_magic(path_, file);
+  note_file_read(path_);
+  search_ = {.session = session_.get(), .options = &options, .files_read = &files_read_};
+  if (dwfl_report_offline(session_.get(), path_.c_str(), path_.c_str(), file.get()) == nullptr) {
+    fail("{} is truncated or damaged: {}.", path_, dwfl_errmsg(-1));
+  }
+  file.release();
+  dwfl_report_end(session_.get(), nullptr, nullptr);
+  dwfl_getmodules(
+      session_.get(),
+      [](Dwfl_Module* module, void** user_data, const char*, Dwarf_Addr, void* self) -> int {
+        *user_data = &static_cast<ElfFile*>(self)->search_;
+        static_cast<ElfFile*>(self)->modules_.push_back(module);
+        return DWARF_CB_OK;
+      },
+      this, 0);
+  Dwarf_Addr bias = 0;
+  GElf_Ehdr header;
+  if (!modules_.empty()) elf_ = dwfl_module_getelf(modules_.front(), &bias);
+  if (gelf_getehdr(elf_, &header) == nullptr) {
+    fail("{} is truncated or damaged: {}.", path_, dwfl_errmsg(-1));
+  }
+  if (header.e_type == ET_CORE) fail("{} is a core dump: name its program, then --core.", path_);
+  target_ = &target_of(header);
+}
+
+std::string ElfFile::build_id() const {
+  const unsigned char* bits = nullptr;
+  GElf_Addr address = 0;
+  const int length = dwfl_module_build_id(modules_.front(), &bits, &address);
+  return length > 0 ? hex({bits, static_cast<size_t>(length)}) : "";
+}
+
+bool ElfFile::could_start_with(ByteView page) const {
+  size_t size = 0;
+  const char* image = elf_rawfile(elf_, &size);
+  const ByteView start(reinterpret_cast<const uint8_t*>(image), std::min(size, page.size()));
+  if (const std::string id = build_id(); !id.empty() && hex(start).find(id) != std::string::npos)
+    return hex(page).find(id) != std::string::npos;
+
+  GElf_Ehdr header;
+  gelf_getehdr(elf_, &header);
+  // A debugger writes breakpoints into code, and the loader writes into data.
+  uint64_t constant = header.e_phoff + (uint64_t{header.e_phnum} * header.e_phentsize);
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD && segment.p_offset == 0 && segment.p_flags == PF_R)
+      constant = segment.p_filesz;
+  }
+  const auto agree = [&](size_t from, size_t to) {
+    to = std::min(to, start.size());
+    return from >= to || std::equal(&start[from], start.data() + to, &page[from]);
+  };
+  // The header ends with the count of sections. `strip` changes that, and where their table lies.
+  const size_t header_size = gelf_fsize(elf_, ELF_T_EHDR, 1, EV_CURRENT);
+  const bool has_same_sections = agree(header_size - 4, header_size);
+  return agree(has_same_sections ? 0 : header_size, constant);
+}
+
+std::optional<uint64_t> ElfFile::text_address() const {
+  for (const Section& section : sections_of(elf_)) {
+    if (section.name == ".text") return section.header.sh_addr;
+  }
+  return std::nullopt;
+}
+
+AddressRange ElfFile::extent() const {
+  AddressRange range;
+  dwfl_module_info(modules_.front(), nullptr, &range.begin, &range.end, nullptr, nullptr, nullptr,
+                   nullptr);
+  const uint64_t bias = bias_of(modules_.front());
+  return {range.begin - bias, range.end - bias};
+}
+
+std::vector<std::string> ElfFile::needed_libraries() const {
+  const std::string origin = fs::absolute(path_).parent_path();
+  std::vector<std::string> names;
+  std::vector<std::string> folders;
+  if (const char* list = std::getenv("LD_LIBRARY_PATH")) add_folders(folders, list, origin);
+  for (const Section& section : sections_of(elf_)) {
+    if (section.header.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section.handle, nullptr), i, &entry) != nullptr; ++i) {
+      const bool is_path = entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH;
+      if (!is_path && entry.d_tag != DT_NEEDED) continue;
+      const char* text = elf_strptr(elf_, section.header.sh_link, entry.d_un.d_val);
+      if (text != nullptr && is_path) add_folders(folders, text, origin);
+      if (text != nullptr && !is_path) names.emplace_back(text);
+    }
+  }
+  // Debian keeps libstdc++'s debug info in a second build of it, under debug/.
+  const std::string system = fmt::format("/usr/lib/{}", target_->name);
+  folders.insert(folders.end(),
+                 {system + "/debug", system, "/usr/local/lib", "/usr/lib64", "/usr/lib"});
+  std::vector<std::string> paths;
+  for (const std::string& name : names) {
+    std::error_code ignored;
+    const auto folder = std::ranges::find_if(
+        folders, [&](const std::string& at) { return fs::exists(fs::path(at) / name, ignored); });
+    if (folder != folders.end()) paths.push_back(fs::path(*folder) / name);
+  }
+  return paths;
+}
+
+std::string ElfFile::why_no_dwarf() const {
+  const std::string cause = dwfl_errmsg(-1);
+  GElf_Ehdr header;
+  if (gelf_getehdr(elf_, &header) != nullptr && header.e_shoff != 0 && sections_of(elf_).empty()) {
+    return fmt::format("{} is truncated: its section table is missing.", path_);
+  }
+  if (has_own_dwarf(elf_)) {
+    return fmt::format(
+        "the debug info of {} is damaged, or compressed in a way that libdw {} "
+        "cannot read (zstd needs 0.189): {}.",
+        path_, dwfl_version(nullptr), cause);
+  }
+  GElf_Word checksum = 0;
+  if (const char* link = dwelf_elf_gnu_debuglink(elf_, &checksum)) {
+    return fmt::format(
+        "{} is stripped and has no debug info: its debug file {} was not found. "
+        "Install it, or rebuild with -g.",
+        path_, link);
+  }
+  return fmt::format("{} has no debug info: build it with -g, and do not strip it.", path_);
+}
+
+uint64_t ElfFile::thread_storage_size() const {
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_TLS) return round_up(segment.p_memsz, segment.p_align);
+  }
+  return 0;
+}
+
+const std::vector<Symbol>& ElfFile::symbols() {
+  if (symbols_) return *symbols_;
+  std::vector<Symbol>& symbols = symbols_.emplace();
+  const uint64_t bias = bias_of(modules_.front());
+  for_each_symbol(modules_.front(), [&](std::string_view name, const GElf_Sym& symbol,
+                                        uint64_t at) {
+    symbols.push_back({name, at - bias, symbol.st_size, GELF_ST_TYPE(symbol.st_info) == STT_FUNC});
+  });
+  // Of several names for one address, the last is used: the widest, then the plainest.
+  std::ranges::sort(symbols, {}, [](const Symbol& symbol) {
+    return std::tuple(symbol.address, symbol.size, !symbol.name.starts_with('_'), symbol.name);
+  });
+  return symbols;
+}
+
+ByteView ElfFile::constant_bytes_at(uint64_t address) const {
+  Dwarf_Addr bias = bias_of(modules_.front());
+  Dwarf_Addr offset = address + bias;
+  Elf_Scn* section = dwfl_module_address_section(modules_.front(), &offset, &bias);
+  GElf_Shdr header;
+  const bool is_constant =
+      gelf_getshdr(section, &header) != nullptr && (header.sh_flags & SHF_WRITE) == 0;
+  return is_constant ? content_of(section, offset) : ByteView();
+}
+
+Dwarf* ElfFile::dwarf_of(Dwfl_Module* module, Progress& progress) {
+  std::ranges::move(inflate_debug_sections(module, progress), std::back_inserter(inflated_));
+  Dwarf_Addr bias = 0;
+  return dwfl_module_getdwarf(module, &bias);
+}
+
+Vtables& ElfFile::vtables() {
+  if (!vtables_) vtables_.emplace(modules_, *target_);
+  return *vtables_;
+}
+
+}  // namespace padlens

@@ -1,0 +1,81 @@
+#include "sources/elf/inflate.h"
+
+#include <libdeflate.h>
+
+#include "sources/elf/sections.h"
+#include "support/huge_pages.h"
+#include "support/parallel.h"
+
+namespace padlens {
+namespace {
+
+struct Compressed {
+  Section section;
+  ByteView stream;
+  uint64_t size = 0;
+  InflatedSection bytes;
+};
+
+// libdwfl names a separate debug file only as the one that it took the symbols from.
+Elf* file_with_dwarf(Dwfl_Module* module) {
+  Dwarf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(module, &bias);
+  GElf_Sym symbol;
+  GElf_Addr address = 0;
+  if (!has_own_dwarf(elf) && dwfl_module_getsymtab(module) > 1)
+    dwfl_module_getsym_info(module, 1, &symbol, &address, nullptr, &elf, nullptr);
+  return elf;
+}
+
+std::vector<Compressed> compressed_sections(Elf* elf) {
+  // Deflate cannot shrink anything by more.
+  constexpr uint64_t kBestRatio = 1032;
+  std::vector<Compressed> found;
+  // libdwfl inflates an object file's sections itself, in order to relocate them.
+  if (is_object_file(elf)) return found;
+  const size_t header_size = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
+  for (const Section& section : sections_of(elf)) {
+    GElf_Chdr header;
+    if (!section.name.starts_with(".debug_") || gelf_getchdr(section.handle, &header) == nullptr ||
+        header.ch_type != ELFCOMPRESS_ZLIB)
+      continue;
+    const ByteView stream = content_of(section.handle, header_size);
+    if (header.ch_size / kBestRatio <= stream.size())
+      found.push_back({section, stream, header.ch_size});
+  }
+  std::ranges::sort(found, std::greater(), &Compressed::size);
+  return found;
+}
+
+void inflate(Compressed& job) {
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+      libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
+  auto bytes = std::make_unique_for_overwrite<uint8_t[]>(job.size);
+  prefer_huge_pages(bytes.get(), job.size);
+  if (inflater && libdeflate_zlib_decompress(inflater.get(), job.stream.data(), job.stream.size(),
+                                             bytes.get(), job.size, nullptr) == LIBDEFLATE_SUCCESS)
+    job.bytes = std::move(bytes);
+}
+
+}  // namespace
+
+std::vector<InflatedSection> inflate_debug_sections(Dwfl_Module* module, Progress& progress) {
+  std::vector<Compressed> jobs = compressed_sections(file_with_dwarf(module));
+  if (jobs.empty()) return {};
+  parallel_for(jobs.size(), worker_count(), "Inflating debug info", progress,
+               [&](unsigned /*worker*/, size_t index) { inflate(jobs[index]); });
+  std::vector<InflatedSection> inflated;
+  for (Compressed& job : jobs) {
+    GElf_Shdr& header = job.section.header;
+    header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+    header.sh_size = job.size;
+    if (!job.bytes || gelf_update_shdr(job.section.handle, &header) == 0) continue;
+    Elf_Data& data = *elf_getdata(job.section.handle, nullptr);
+    data.d_buf = inflated.emplace_back(std::move(job.bytes)).get();
+    data.d_size = job.size;
+    data.d_type = ELF_T_BYTE;
+  }
+  return inflated;
+}
+
+}  // namespace padlens

@@ -1,0 +1,130 @@
+// All that the core needs from whatever it runs in: LLDB, GDB, or the shell over plain files.
+// The defaults are those of a host with no process.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sources/debug_info.h"
+
+namespace padlens {
+
+struct ModuleImage {
+  std::string path;
+  std::string build_id;                  // In hex; empty if the host does not know it.
+  std::optional<uint64_t> text_address;  // Where .text is loaded.
+  // Where the file's first byte is loaded, for a host that knows no sections.
+  std::optional<uint64_t> load_address;
+
+  std::optional<uint64_t> anchor() const { return text_address ? text_address : load_address; }
+};
+
+struct ProcessInfo {
+  enum class State : uint8_t { kNone, kRunning, kExited, kStopped, kCore };
+
+  State state = State::kNone;
+  uint64_t pid = 0;
+  std::string core_path;
+
+  bool is_readable() const { return state == State::kStopped || state == State::kCore; }
+};
+
+struct Region {
+  AddressRange range;
+  bool is_writable = false;
+  bool is_executable = false;
+  std::string name;
+};
+
+struct ThreadStack {
+  uint64_t id = 0;
+  uint64_t stack_pointer = 0;
+  std::vector<Frame> frames;
+
+  // Of the main program's thread-locals, which take `size` bytes. Known only on x86-64.
+  std::optional<uint64_t> storage_start(uint64_t size) const;
+};
+
+// A member's name or an element's index.
+using PathStep = std::variant<std::string, uint64_t>;
+// The debugger's own text for the part of a value at the end of a path and at an address.
+using Summariser = std::function<std::optional<std::string>(std::span<const PathStep>, uint64_t)>;
+
+struct Value {
+  // Without the sizes and fields of records, for which a debugger must build the whole type.
+  TypeSketch type;
+  std::function<TypeSketch()> detailed_type;
+  // The type by the debugger's own API, where the host has such a source.
+  std::function<const Type*()> native_type;
+  std::optional<uint64_t> address;
+  // Of a value with no address; `missing` has a set bit for each that is optimised out.
+  std::vector<uint8_t> bytes;
+  std::vector<uint8_t> missing;
+  // The debugger may have put zeros for pieces that are optimised out.
+  bool may_hide_missing = false;
+  bool knows_variable_lengths = true;
+  Summariser summarise;
+};
+
+struct NamedAddress {
+  std::string symbol;  // Demangled.
+  uint64_t offset = 0;
+};
+
+// What `leaks` needs in order to run the program under the debugger.
+struct WatchSetup {
+  // The launch variable that holds the path of the program, for a host in which that can change.
+  std::string program_variable;
+  std::string stop_function;
+  // Called on the thread that reached `stop_function`. Returns the text to show, and the file and
+  // line of the frame to select.
+  std::function<std::tuple<std::string, std::string, uint32_t>()> on_stop;
+};
+
+// The registers that locations and frames are measured from, by a debugger's name for each and
+// its DWARF number. `architecture` is a triple, or GDB's name for one.
+std::vector<std::pair<std::string, unsigned>> dwarf_registers(std::string_view architecture);
+
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual bool is_debugger() const { return true; }
+  // The main program first.
+  virtual std::vector<ModuleImage> modules() = 0;
+  // Whether debug files may be asked of the servers in DEBUGINFOD_URLS.
+  virtual bool allows_debuginfod() { return true; }
+  virtual ProcessInfo process() { return {}; }
+
+  // Of the selected thread, counted as the debugger does. Returns false if there is no such frame.
+  virtual bool select_frame(uint64_t /*depth*/) { return false; }
+  // Of the selected frame.
+  virtual std::optional<uint64_t> pc() { return std::nullopt; }
+  virtual std::vector<std::string> local_names() { return {}; }
+  // A local, or a member of `this`.
+  virtual bool has_local(const std::string& /*name*/) { return false; }
+  // Fails rather than run the program's code, unless `may_call`.
+  virtual Value evaluate(const std::string& expression, bool may_call);
+  virtual std::vector<const Type*> native_types(const std::string& /*name*/) { return {}; }
+  virtual std::optional<NamedAddress> native_symbol(uint64_t /*address*/) { return std::nullopt; }
+
+  // Returns how many leading bytes could be read.
+  virtual size_t read(uint64_t /*address*/, std::span<uint8_t> /*out*/) { return 0; }
+  virtual std::vector<Region> regions() { return {}; }
+  virtual std::vector<ThreadStack> stacks(size_t /*most_frames*/) { return {}; }
+
+  // Of the environment that later launches get. Nothing stands for a variable that is not set.
+  virtual std::optional<std::string> launch_variable(const std::string& /*name*/) { return {}; }
+  virtual void set_launch_variable(const std::string& /*name*/,
+                                   const std::optional<std::string>& /*value*/) {}
+  // Applies to later launches; an empty setup undoes it.
+  virtual void watch(const WatchSetup& /*setup*/) {}
+  // Starts the program once the current command has ended.
+  virtual void launch(const std::string& /*arguments*/) {}
+};
+
+}  // namespace padlens

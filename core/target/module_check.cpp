@@ -1,0 +1,125 @@
+#include "target/module_check.h"
+
+#include <absl/strings/strip.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+
+namespace padlens {
+namespace {
+
+constexpr size_t kFirstPageSize = 4096;
+
+// A file with code, from its first mapping to the end of its last.
+struct LoadedFile {
+  std::string path;
+  AddressRange range;
+  bool was_replaced = false;  // Or deleted, while the process ran.
+  bool has_code = false;
+};
+
+std::vector<uint8_t> elf_page_at(AddressSpace& space, uint64_t address) {
+  std::vector<uint8_t> page(kFirstPageSize);
+  page.resize(space.read_own(address, page));
+  if (!as_chars(page).starts_with("\177ELF")) page.clear();
+  return page;
+}
+
+std::vector<LoadedFile> loaded_files(AddressSpace& space) {
+  std::vector<LoadedFile> files;
+  for (const Region& mapping : space.file_mappings()) {
+    const std::string path(absl::StripSuffix(mapping.name, " (deleted)"));
+    if (files.empty() || files.back().path != path)
+      files.push_back({.path = path, .range = mapping.range, .was_replaced = path != mapping.name});
+    files.back().range.end = mapping.range.end;
+    files.back().has_code |= mapping.is_executable;
+  }
+  std::erase_if(files, [](const LoadedFile& file) { return !file.has_code; });
+  return files;
+}
+
+bool starts_with_page(const std::string& path, ByteView page) {
+  std::vector<uint8_t> start(page.size());
+  read_at(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), 0, start);
+  return std::ranges::equal(start, page);
+}
+
+bool is_newer_than_core(const std::string& path, const ProcessInfo& process) {
+  std::error_code ignored;
+  return !process.core_path.empty() &&
+         std::filesystem::last_write_time(path, ignored) >
+             std::filesystem::last_write_time(process.core_path, ignored);
+}
+
+void mark_as_other_build(Module& module, const ProcessInfo& process) {
+  module.mismatch = fmt::format(
+      "the {} is not of this build of {}: their {} differ, so its types would misread the memory.",
+      process.state == ProcessInfo::State::kCore ? "core dump" : "process", module.image.path,
+      module.info->build_id().empty() ? "headers" : "build ids");
+}
+
+void check_module(Program& program, size_t index, const LoadedFile& file, AddressSpace& space,
+                  ModuleCheck& check) {
+  const std::string& path = program.image(index).path;
+  const std::vector<uint8_t> page = elf_page_at(space, file.range.begin);
+  const bool was_replaced = file.was_replaced && file.path == path;
+  const bool may_have_changed = was_replaced || is_newer_than_core(path, space.process());
+  // Nearly always this settles it, and the module need not be opened.
+  if (!may_have_changed && starts_with_page(path, page)) return;
+  Module& module = program.module(index);
+  if (!module.info) {
+    if (index > 0) check.missing.push_back(path);
+  } else if (!page.empty() && !module.info->could_start_with(page)) {
+    mark_as_other_build(module, space.process());
+  } else if (page.empty() || module.info->build_id().empty()) {
+    if (was_replaced) {
+      module.mismatch = fmt::format(
+          "{} was replaced while the process ran, and no build id shows that it is the same. Its "
+          "types could misread the memory.",
+          path);
+    } else if (may_have_changed) {
+      check.doubts.push_back(fmt::format(
+          "{} is newer than the core dump, and no build id shows that it is the same. If it was "
+          "rebuilt, its types misread the memory.",
+          path));
+    }
+  }
+}
+
+// A debugger cannot tell where the program lay in a core of another. So try every first page.
+void check_main_against_all(Module& main, AddressSpace& space) {
+  unsigned pages = 0;
+  for (const Region& region : space.regions()) {
+    const std::vector<uint8_t> page = elf_page_at(space, region.range.begin);
+    if (!page.empty() && main.info->could_start_with(page)) return;
+    pages += page.empty() ? 0 : 1;
+  }
+  // With only the vDSO's, first pages were not dumped.
+  if (pages > 1) mark_as_other_build(main, space.process());
+}
+
+}  // namespace
+
+ModuleCheck check_modules(Program& program, AddressSpace& space) {
+  ModuleCheck check;
+  bool is_main_checked = false;
+  for (const LoadedFile& file : loaded_files(space)) {
+    std::optional<size_t> found;
+    for (size_t i = 0; i < program.module_count(); ++i) {
+      const ModuleImage& image = program.image(i);
+      if (file.range.contains(image.anchor().value_or(0)) || (!found && image.path == file.path))
+        found = i;
+    }
+    is_main_checked |= found == 0;
+    if (found) {
+      check_module(program, *found, file, space, check);
+    } else if (!elf_page_at(space, file.range.begin).empty()) {
+      check.missing.push_back(file.path);
+    }
+  }
+  if (!is_main_checked && !space.process().core_path.empty() && program.module_count() > 0 &&
+      program.module(0).info)
+    check_main_against_all(program.module(0), space);
+  return check;
+}
+
+}  // namespace padlens

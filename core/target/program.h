@@ -1,0 +1,85 @@
+// The modules of a program with their debug info. It outlives a command, so that what was read
+// for one is there for the next.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "target/host.h"
+
+namespace padlens {
+
+struct Module {
+  ModuleImage image;
+  // Null if the reader cannot use the file, for the reason in `problem`.
+  std::shared_ptr<DebugInfo> info;
+  std::string problem;
+  // Not empty if the process or the core has another build of it. Its types are then not used.
+  std::string mismatch;
+  std::optional<uint64_t> bias;
+  std::filesystem::file_time_type modified;
+  bool opened = false;
+  // Of the file's program, found by following its needed libraries with no process to tell.
+  bool is_dependency = false;
+
+  bool has_types() const { return info && mismatch.empty() && info->why_no_types().empty(); }
+  // Fails with the reason if it has none.
+  void need_types() const;
+  std::optional<uint64_t> file_address(std::optional<uint64_t> address) const;
+};
+
+bool is_system_library(const std::string& path);
+// The loader, or a standard library of C or C++.
+bool is_language_runtime(const std::string& path);
+
+class Program : private Progress {
+ public:
+  // See DebugInfoOptions.
+  struct Settings {
+    bool many_lookups = false;
+    bool may_download = true;
+  };
+
+  explicit Program(Settings settings) : settings_(settings) {}
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  // False if what was read no longer holds, and a new Program must take over.
+  bool update(const std::vector<ModuleImage>& images);
+  void report_to(Progress* progress) { progress_ = progress; }
+
+  bool may_download() const { return settings_.may_download; }
+  // A file that was written into since it was opened. Nothing may be read from it any more.
+  std::optional<std::string> overwritten_file() const;
+
+  size_t module_count() const { return modules_.size(); }
+  Module& module(size_t index) { return opened(*modules_[index]); }
+  const ModuleImage& image(size_t index) const { return modules_[index]->image; }
+  Module* module_at(uint64_t address);
+  // Calls `visit` on each module with types, that of `pc` first, until it returns true.
+  bool search(std::optional<uint64_t> pc, const std::function<bool(Module&)>& visit);
+
+  std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc);
+  std::vector<std::string> paths() const;
+  std::vector<std::string> warnings() const;
+  // Those of another build than the process or the core has.
+  std::vector<const Module*> mismatched() const;
+
+ private:
+  void step(std::string_view what, uint64_t done, uint64_t total) override;
+  void announce(std::string_view text) override;
+  Module& opened(Module& module);
+  const Type* complete(const std::string& name, const DebugInfo& asker);
+  std::vector<Module*> dependencies();
+
+  Settings settings_;
+  Progress* progress_ = nullptr;
+  // Unloaded modules stay, as types in others may point into them.
+  std::map<std::string, Module> by_path_;
+  std::vector<Module*> modules_;
+  std::set<std::string> being_completed_;
+};
+
+}  // namespace padlens

@@ -1,0 +1,24 @@
+// What a vtable pointer tells of the object that holds it.
+#pragma once
+
+#include "abi/hierarchy.h"
+#include "target/address_space.h"
+
+namespace padlens {
+
+struct VtableOwner {
+  std::string name;
+  const Type* type = nullptr;  // Null if the debug info does not have the class.
+  // How far into the complete object the pointer stands.
+  uint64_t offset = 0;
+};
+
+// Nothing unless `vtable_pointer` leads into the vtable of a finished object.
+std::optional<VtableOwner> owner_of_vtable(uint64_t vtable_pointer, const Target& target,
+                                           AddressSpace& space, Program& program);
+
+// `part` as a base of some larger object: its virtual bases are where the vtable says, and
+// whatever lies between them belongs to a class that is not shown.
+Located as_base_subobject(Located part, AddressSpace& space, TypeArena& arena);
+
+}  // namespace padlens

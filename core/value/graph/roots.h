@@ -1,0 +1,25 @@
+// The objects that have names: globals, and the locals of every thread.
+#pragma once
+
+#include "target/program.h"
+
+namespace padlens {
+
+struct Root {
+  std::string name;
+  std::string owner;  // "a local of main in thread 1", or "a global".
+  const Type* type = nullptr;
+  std::optional<uint64_t> address;
+  std::optional<uint64_t> value;  // Of a pointer that lives in a register.
+};
+
+// The objects of the C and C++ runtimes are not the program's to reorder.
+inline bool is_counted(const Module& module) { return !is_language_runtime(module.image.path); }
+// Those of one module that are not thread-local.
+std::vector<Root> find_globals(Module& module);
+// The locals of each thread, and its thread-locals of the main program.
+std::vector<Root> find_thread_roots(Host& host, Program& program);
+// All of those, for the modules that count. A root that cannot be located has no address.
+std::vector<Root> find_roots(Host& host, Program& program);
+
+}  // namespace padlens

@@ -1,0 +1,175 @@
+#include <fmt/format.h>
+
+#include "model/holders.h"
+#include "output/columns.h"
+#include "verbs/scan/text.h"
+
+namespace padlens {
+namespace {
+
+std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
+  std::vector<std::string> names;
+  names.reserve(types.size());
+  for (const ScannedType* type : types) names.push_back(type->name);
+  return names;
+}
+
+std::string detail_of(const MemberChange& change) {
+  const BitRange before = change.before.value_or(BitRange());
+  const BitRange after = change.after.value_or(before);
+  if (!change.before || !change.after)
+    return fmt::format("{} at {}", amount_text(after.size), offset_text(after.offset));
+  std::vector<std::string> parts;
+  if (before.size != after.size)
+    parts.push_back(
+        fmt::format("size {} -> {}", offset_text(before.size), offset_text(after.size)));
+  if (before.offset != after.offset)
+    parts.push_back(
+        fmt::format("offset {} -> {}", offset_text(before.offset), offset_text(after.offset)));
+  if (change.strides)
+    parts.push_back(
+        fmt::format("each element {} -> {}", change.strides->first, change.strides->second));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+void print_change(const TypeChange& change, size_t most, Page& page) {
+  const ScannedType& before = *change.before;
+  const ScannedType& after = *change.after;
+  page.paragraph(fmt::format("{}: {} -> {} bytes{} ({})", after.name, before.size, after.size,
+                             before.align != after.align
+                                 ? fmt::format(", alignment {} -> {}", before.align, after.align)
+                                 : "",
+                             short_place(after.place)),
+                 Ink::kStrong);
+  for (size_t moved = 0; const MemberChange& member : change.members) {
+    if (member.what == "moved" && moved++ == most) {
+      page.paragraph(fmt::format("and {} more moved", &change.members.back() - &member + 1),
+                     Ink::kFaint, 2);
+      break;
+    }
+    page.paragraph(fmt::format("{:<8} {}: {}", member.what, member.name, detail_of(member)),
+                   Ink::kPlain, 2);
+  }
+  for (const BitRange hole : change.new_holes)
+    page.paragraph(
+        fmt::format("new hole {} at {}", amount_text(hole.size), offset_text(hole.offset)),
+        Ink::kPadding, 2);
+  page.blank_line();
+}
+
+Json range_json(std::optional<BitRange> range) {
+  return range ? Json{{"bit_offset", range->offset.count()}, {"bit_size", range->size.count()}}
+               : Json();
+}
+
+}  // namespace
+
+void print_scan_diff(const ScanDiff& diff, size_t most, Page& page) {
+  std::vector<std::string> followers;
+  for (const TypeChange& change : diff.changes) {
+    if (change.caused_by.empty()) {
+      print_change(change, most, page);
+    } else {
+      followers.push_back(fmt::format("{} ({} -> {})", change.after->name, change.before->size,
+                                      change.after->size));
+    }
+  }
+  if (!followers.empty())
+    page.paragraph(fmt::format("{} changed only by holding those: {}.",
+                               counted(followers.size(), "more type"), first_few(followers, most)));
+  if (diff.changes.empty()) page.paragraph("No layout changed.", Ink::kGood);
+  if (!diff.added.empty())
+    page.paragraph(fmt::format("Only in the new one: {}.", first_few(names_of(diff.added), most)),
+                   Ink::kFaint);
+  if (!diff.removed.empty())
+    page.paragraph(fmt::format("Only in the old one: {}.", first_few(names_of(diff.removed), most)),
+                   Ink::kFaint);
+}
+
+Json scan_diff_json(const ScanDiff& diff) {
+  Json changes = Json::array();
+  for (const TypeChange& change : diff.changes) {
+    Json members = Json::array();
+    Json holes = Json::array();
+    for (const MemberChange& member : change.members) {
+      members.push_back({{"change", member.what},
+                         {"name", member.name},
+                         {"old", range_json(member.before)},
+                         {"new", range_json(member.after)}});
+      if (!member.strides) continue;
+      members.back()["old"]["stride"] = member.strides->first;
+      members.back()["new"]["stride"] = member.strides->second;
+    }
+    for (const BitRange hole : change.new_holes) holes.push_back(range_json(hole));
+    changes.push_back({{"type", change.after->name},
+                       {"file", change.after->place.file},
+                       {"old_size", change.before->size},
+                       {"new_size", change.after->size},
+                       {"caused_by", change.caused_by},
+                       {"members", std::move(members)},
+                       {"new_holes", std::move(holes)}});
+  }
+  return {{"changes", std::move(changes)},
+          {"added", names_of(diff.added)},
+          {"removed", names_of(diff.removed)}};
+}
+
+void print_value_diff(const ValueDiff& diff, const Object& left, const Object& right, Page& page) {
+  Columns columns(
+      {{"offset", true}, {"where", false, 24}, {left.label, false, 20}, {right.label, false, 20}});
+  for (const ValueDiff::Difference& difference : diff.differences) {
+    const Ink ink = difference.kind == "member" ? Ink::kPlain : Ink::kPadding;
+    columns.add({{offset_text(difference.range.offset)},
+                 {difference.name, ink},
+                 {difference.values[0], ink},
+                 {difference.values[1], ink}});
+  }
+  if (!diff.differences.empty()) columns.print(page);
+  if (diff.has_more) page.paragraph("There are more (--all).", Ink::kFaint, 1);
+  if (!diff.differences.empty()) page.blank_line();
+  const std::string hidden = diff.unused_bytes == 0    ? "padding"
+                             : diff.padding_bytes == 0 ? "unused bytes"
+                                                       : "padding and unused bytes";
+  const std::string hidden_bytes = counted(diff.padding_bytes + diff.unused_bytes, "byte");
+  if (diff.member_bytes != 0) {
+    page.paragraph(fmt::format("Members differ in {}{}.", counted(diff.member_bytes, "byte"),
+                               diff.padding_bytes + diff.unused_bytes != 0
+                                   ? fmt::format(", and {} in {}", hidden, hidden_bytes)
+                                   : ""));
+  } else if (diff.padding_bytes + diff.unused_bytes != 0) {
+    page.paragraph(fmt::format("They differ only in {} ({}): the members are equal, but memcmp and "
+                               "hashes of the bytes are not.",
+                               hidden, hidden_bytes),
+                   Ink::kAlarm);
+  } else {
+    page.paragraph(diff.unavailable_bytes == 0 ? "They are identical, padding included."
+                                               : "What can be read of them is identical.",
+                   Ink::kGood);
+  }
+  if (diff.unavailable_bytes != 0)
+    page.paragraph(
+        fmt::format("{} unavailable, and not compared.", counted(diff.unavailable_bytes, "byte")),
+        Ink::kFaint);
+}
+
+Json value_diff_json(const ValueDiff& diff, const Type& type) {
+  Json differences = Json::array();
+  for (const ValueDiff::Difference& difference : diff.differences) {
+    differences.push_back({{"kind", difference.kind},
+                           {"name", difference.name},
+                           {"bit_offset", difference.range.offset.count()},
+                           {"bit_size", difference.range.size.count()},
+                           {"values", difference.values}});
+  }
+  return {
+      {"type", type.name},
+      {"only_in_padding", diff.member_bytes + diff.unused_bytes == 0 && diff.padding_bytes != 0},
+      {"member_bytes", diff.member_bytes},
+      {"padding_bytes", diff.padding_bytes},
+      {"unused_bytes", diff.unused_bytes},
+      {"unavailable_bytes", diff.unavailable_bytes},
+      {"has_more", diff.has_more},
+      {"differences", std::move(differences)}};
+}
+
+}  // namespace padlens

@@ -1,0 +1,14 @@
+// Built in place of the watcher where there is no runtime for it.
+#include "support/error.h"
+#include "verbs/leaks/watch.h"
+
+namespace padlens {
+
+// NOLINTBEGIN(performance-unnecessary-value-param): the real watcher keeps the options.
+std::shared_ptr<LeakWatch> start_leak_watch(const std::string& /*runtime*/,
+                                            LeakOptions /*options*/) {
+  fail("nothing can be watched: leaks needs x86-64 Linux, and a build with libdw and Zydis.");
+}
+// NOLINTEND(performance-unnecessary-value-param)
+
+}  // namespace padlens

@@ -1,0 +1,189 @@
+#include "verbs/leaks/text.h"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+#include "command/verbs.h"
+#include "support/error.h"
+#include "support/installation.h"
+#include "verbs/context.h"
+#include "verbs/leaks/runs.h"
+
+namespace padlens {
+namespace {
+
+// The terminal belongs to the program, so there is no line of progress.
+class NoticesOnly final : public Progress {
+  void step(std::string_view /*what*/, uint64_t /*done*/, uint64_t /*total*/) override {}
+  void announce(std::string_view text) override { StreamConsole(1, 2).announce(text); }
+};
+
+NamedSink parse_sink(const std::string& text) {
+  constexpr uint64_t kRegisterArguments = 6;
+  const size_t last = text.rfind(':');
+  const size_t middle =
+      last != std::string::npos && last > 0 ? text.rfind(':', last - 1) : std::string::npos;
+  const auto argument = [&](size_t from, size_t to) {
+    return parse_number(trimmed(text.substr(from + 1, to - from - 1))).value_or(0);
+  };
+  const uint64_t buffer = middle != std::string::npos ? argument(middle, last) : 0;
+  const uint64_t length = middle != std::string::npos ? argument(last, text.size()) : 0;
+  if (buffer - 1 >= kRegisterArguments || length - 1 >= kRegisterArguments) {
+    fail(
+        "--sink takes a function, and the places of its buffer and length among its first six "
+        "arguments, such as sha256_update:2:3; not '{}'.",
+        text);
+  }
+  return {std::string(trimmed(text.substr(0, middle))), static_cast<unsigned>(buffer),
+          static_cast<unsigned>(length)};
+}
+
+std::shared_ptr<LeakWatch> start_watch(Context& context) {
+  const Options& options = context.options;
+  LeakOptions wanted{.stops_at_findings = context.host.is_debugger(),
+                     .notes_reached_paths = options.confirm,
+                     .may_download = context.program.may_download(),
+                     .progress = std::make_shared<NoticesOnly>()};
+  for (const std::string& sink : options.sink) wanted.sinks.push_back(parse_sink(sink));
+  const auto add_rule = [&](std::string_view rule, const std::string& where) {
+    const std::string_view kind = trimmed(rule.substr(0, rule.find(':')));
+    if ((kind != "type" && kind != "function" && kind != "site") || kind == rule)
+      fail("{}: '{}' is not type:GLOB, function:GLOB or site:FILE[:LINE].", where, rule);
+    wanted.suppressions.emplace_back(rule);
+  };
+  for (const std::string& rule : options.suppress) add_rule(trimmed(rule), "--suppress");
+  std::string text = options.suppressions.empty() ? "" : read_file(options.suppressions);
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  std::istringstream lines(text);
+  size_t number = 0;
+  for (std::string line; ++number, std::getline(lines, line);) {
+    line.resize(std::min(line.size(), line.find('#')));
+    if (!trimmed(line).empty())
+      add_rule(trimmed(line), fmt::format("{}:{}", options.suppressions, number));
+  }
+  return start_leak_watch(home_folder() / "libpadlens-runtime.so", std::move(wanted));
+}
+
+Answer present(Context& context, const LeakReport& report) {
+  const bool has_leak = std::ranges::any_of(report.findings, [](const Finding& finding) {
+    return finding.is_leak && !finding.is_suppressed;
+  });
+  const Status status = has_leak ? Status::kFound
+                        : !report.failure.empty() || !report.was_watched || report.lost_contact ||
+                                report.missed_a_sink
+                            ? Status::kError
+                            : Status::kDone;
+  if (context.options.json)
+    return {json_text(leak_report_json(report)), status, !context.host.is_debugger()};
+  Page page = context.page();
+  print_leak_report(report, page);
+  return {page.finish(), status, !context.host.is_debugger()};
+}
+
+Answer run_from_shell(Context& context) {
+  if (context.request.operands.empty())
+    fail("name a program: padlens leaks [OPTIONS] -- PROGRAM ARGS");
+  LeakRuns runs(context.request.operands, context.options.confirm);
+  Answer answer;
+  runs.run(*start_watch(context), [&](LeakReport report) {
+    const auto new_watch = [&] { return start_watch(context); };
+    if (const auto obstacle =
+            context.options.confirm ? runs.confirm(report, new_watch) : std::nullopt)
+      context.warn(fmt::format("--confirm could not settle every suspect: {}.", *obstacle));
+    answer = present(context, report);
+  });
+  return answer;
+}
+
+// Takes out of the debugger's launch settings only what turn_on put there.
+void turn_off(Context& context) {
+  const std::shared_ptr<LeakWatch> watch = std::exchange(context.session.leak_watch(), nullptr);
+  if (!watch) return;
+  Host& host = context.host;
+  const std::optional<std::string> preload = host.launch_variable(kPreloadVariable);
+  for (const auto& [name, value] : watch->environment(std::nullopt)) {
+    const bool is_shared_with_user = name == kPreloadVariable && preload;
+    host.set_launch_variable(name,
+                             is_shared_with_user ? watch->without_runtime(*preload) : std::nullopt);
+  }
+  host.set_launch_variable(watch->program_variable(), std::nullopt);
+  host.watch({});
+}
+
+void turn_on(Context& context) {
+  const std::shared_ptr<LeakWatch> watch = start_watch(context);
+  turn_off(context);
+  context.session.leak_watch() = watch;
+  Host& host = context.host;
+  for (const auto& [name, value] : watch->environment(host.launch_variable(kPreloadVariable)))
+    host.set_launch_variable(name, value);
+  host.set_launch_variable(watch->program_variable(), context.program.paths().front());
+  const auto on_stop = [weak = std::weak_ptr(watch), style = context.page().style()] {
+    Page page(style);
+    NoProgress progress;
+    SourceLine site;
+    if (const auto alive = weak.lock()) {
+      alive->with_new_findings([&](const Finding& finding) {
+        print_finding(finding, page, &progress);
+        site = finding.site().place;
+      });
+    }
+    page.paragraph(
+        "Stopped at the sink: `bt` shows the way here, and `continue` goes on. To step on from "
+        "this line, first use `down` and `finish`.",
+        Ink::kFaint);
+    return std::tuple(page.finish(), std::filesystem::path(site.file).filename().string(),
+                      site.line);
+  };
+  host.watch({.program_variable = watch->program_variable(),
+              .stop_function = watch->stop_function(),
+              .on_stop = on_stop});
+}
+
+Answer run_in_debugger(Context& context) {
+  const Request& request = context.request;
+  const std::string word = request.before_dashes > 0 ? request.operands.front() : "";
+  std::shared_ptr<LeakWatch>& watch = context.session.leak_watch();
+  if (request.before_dashes > 1 ||
+      (!word.empty() && word != "on" && word != "off" && word != "report")) {
+    fail("leaks takes on, off or report. The program's arguments go after `--`.");
+  }
+  if (word == "off") {
+    turn_off(context);
+    return {"The leak check is off.\n"};
+  }
+  const bool has_process = context.host.process().state != ProcessInfo::State::kNone;
+  if (word == "report" || (word.empty() && watch && has_process && request.operands.empty())) {
+    if (!watch) fail("the leak check is not on. `layout leaks` runs the program with it.");
+    Answer answer;
+    watch->with_report([&](LeakReport report) {
+      if (!report.was_watched)
+        report.unwatched.emplace_back(
+            "the program: it has not run since the check was turned on, or is static, attached, "
+            "remote, started in a seccomp sandbox or not for x86-64, or LD_PRELOAD was set anew "
+            "since");
+      answer = present(context, report);
+    });
+    return answer;
+  }
+  if (context.program.module_count() == 0) fail("there is no program: load one first.");
+  turn_on(context);
+  const ProcessInfo process = context.host.process();
+  if (process.is_readable() || process.state == ProcessInfo::State::kRunning) {
+    return {
+        "The leak check is on from the next `run`. A process that has started or was attached to, "
+        "or a core, is not watched.\n"};
+  }
+  if (word == "on") return {"The leak check is on: `run` starts the program with it.\n"};
+  context.host.launch(request.text());
+  return {"`layout leaks report` sums up what was found and what was watched.\n"};
+}
+
+}  // namespace
+
+Answer run_leaks(Context& context) {
+  return context.host.is_debugger() ? run_in_debugger(context) : run_from_shell(context);
+}
+
+}  // namespace padlens

@@ -1,0 +1,300 @@
+#include "verbs/leaks/watcher/buffer_analysis.h"
+
+#include <cmath>
+
+#include "value/residue.h"
+#include "verbs/leaks/watcher/verdicts.h"
+#include "verbs/scan/records.h"
+
+namespace padlens {
+namespace {
+
+constexpr size_t kLargestObject = 1 << 20;
+
+const Type& element_of(const Type& type) {
+  if (type.is(Kind::kArray) && type.bare().element->size > 1)
+    return element_of(*type.bare().element);
+  if (type.record && type.name.starts_with("std::array<") && type.record->members.size() == 1)
+    return element_of(*type.record->members.front().type);
+  // A container's `element_type` or `value_type` would hide the user's own name.
+  const bool is_library_name =
+      type.name.starts_with("std::") || type.name.starts_with("__gnu_cxx::");
+  return type.kind == Kind::kAlias && (!type.is_typedef || is_library_name)
+             ? element_of(*type.element)
+             : type;
+}
+
+// The innermost member that holds all of the buffer: that, not what is around it, goes out.
+LiveObject narrowed(const LiveObject& object, uint64_t address, uint64_t size) {
+  const Type& type = object.type->bare();
+  if (!object.address || address < *object.address || !type.record || type.record->is_union())
+    return object;
+  const BitRange buffer = BitRange::of_bytes(address - *object.address, size);
+  const bool is_library = type.name.starts_with("std::");
+  for (const Member& member : type.record->members) {
+    if (!member.is_field() || !member.type->innermost().record || member.offset > buffer.offset ||
+        member.range().end() < buffer.end() || (member.size == type.bits() && !is_library))
+      continue;
+    const std::string path =
+        is_library || member.name.empty() ? "" : (object.is_pointee ? "->" : ".") + member.name;
+    return narrowed({member.type, *object.address + member.offset.floor_bytes(),
+                     object.variable + path, object.function},
+                    address, size);
+  }
+  return object;
+}
+
+bool is_structured(const Type& type) {
+  return type.size != 0 && type.size <= kLargestObject &&
+         (type.as_record() != nullptr || !type.is_dense());
+}
+
+class Judge {
+ public:
+  Judge(const Buffer& buffer, const Scene& scene, Program& program,
+        const Instrumenter& instrumenter, Poison& poison)
+      : address_(buffer.address),
+        bytes_(buffer.bytes),
+        size_(std::ssize(bytes_)),
+        scene_(scene),
+        program_(program),
+        instrumenter_(instrumenter),
+        poison_(poison),
+        evidence_(buffer, scene, instrumenter, poison),
+        convictions_(buffer, scene, instrumenter, evidence_) {}
+
+  Judgement run() {
+    objects_ = scene_.objects_near(address_);
+    for (LiveObject& object : objects_) object = narrowed(object, address_, bytes_.size());
+    add_flexible_arrays();
+    try_objects_in_place();
+    try_copies_of_live_objects();
+    try_copies_from_frames();
+    try_types_by_their_holes();
+    convictions_.report_untyped_runs();
+    return convictions_.take();
+  }
+
+ private:
+  std::optional<Guess> guess_in_place(const LiveObject& object) {
+    Guess guess{object, static_cast<int64_t>(object.address.value_or(address_) - address_)};
+    const Type& element = element_of(*object.type);
+    const auto whole = static_cast<int64_t>(object.type->size);
+    const bool holds_start = object.address && guess.offset <= 0 && guess.offset + whole > 0;
+    if (holds_start) convictions_.offer_container(object);
+    if (!is_structured(element)) return std::nullopt;
+    const auto stride = static_cast<int64_t>(element.size);
+    guess.object.type = &element;
+    guess.storage = scene_.storage_of(address_);
+    guess.count = object.type->size / element.size;
+    const bool is_array = object.is_pointee && size_ % stride == 0 && guess.offset % stride == 0 &&
+                          guess.offset <= 0 && guess.offset > -(int64_t{64} << 20) &&
+                          !flexible_member(element);
+    if (is_array) guess.count = (size_ - guess.offset) / stride;
+    guess.is_speculative = !holds_start;
+    const bool is_inside = object.address && guess.offset > 0 && guess.offset + whole <= size_;
+    if (is_inside && object.is_pointee && !flexible_member(element))
+      guess.count = (size_ - guess.offset) / stride;
+    return holds_start || is_array || is_inside ? std::optional(guess) : std::nullopt;
+  }
+
+  void add_flexible_arrays() {
+    for (size_t i = 0, count = objects_.size(); i < count; ++i) {
+      const LiveObject object = objects_[i];
+      if (const auto last = flexible_member(*object.type); last && object.address)
+        objects_.push_back({last->type->bare().element,
+                            *object.address + last->offset.floor_bytes(),
+                            object.variable + "->" + last->name, object.function, true});
+    }
+  }
+
+  // A pointer may stand for an array, but not past where another pointer says another type starts.
+  static void end_before_others(Guess& guess, const std::vector<Guess>& others) {
+    const Type& type = *guess.object.type;
+    for (const Guess& other : guess.object.is_pointee ? others : std::vector<Guess>()) {
+      const Type& next = *other.object.type;
+      if (other.offset > std::max<int64_t>(guess.offset, 0) && next.signature != type.signature &&
+          !holds(type, NameQuery(next.name)))
+        guess.count =
+            std::clamp<uint64_t>((other.offset - guess.offset) / type.size, 1, guess.count);
+    }
+  }
+
+  void try_objects_in_place() {
+    std::vector<Guess> guesses;
+    for (const LiveObject& object : objects_) {
+      if (auto guess = guess_in_place(object)) guesses.push_back(std::move(*guess));
+    }
+    for (Guess& guess : guesses) end_before_others(guess, guesses);
+    // A variable is surer than a pointer, which may be cast. Of two that hold the buffer, the one
+    // that is the buffer.
+    std::ranges::stable_sort(guesses, {}, [&](const Guess& guess) {
+      return std::tuple(guess.is_speculative,
+                        guess.offset != 0 || guess.count * guess.object.type->size != bytes_.size(),
+                        guess.object.is_pointee);
+    });
+    if (!guesses.empty() && !guesses[0].is_speculative) convictions_.set_tripwires(guesses[0]);
+    std::set<std::pair<uint64_t, int64_t>> tried;
+    // Another view of bytes that are settled could take data for padding.
+    int64_t settled_end = INT64_MIN;
+    for (const Guess& guess : guesses) {
+      const Type& type = *guess.object.type;
+      const auto stride = static_cast<int64_t>(type.size);
+      if (guess.offset < settled_end ||
+          !tried.emplace(type.signature, guess.count > 1 ? guess.offset % stride : guess.offset)
+               .second)
+        continue;
+      const bool is_leak = convictions_.weigh(guess);
+      const bool is_surest = &guess == guesses.data() && !guess.is_speculative;
+      if (is_surest && convictions_.empty()) convictions_.suspect_odd_bits(guess);
+      if (is_surest && convictions_.empty()) convictions_.suspect_old_text(guess);
+      if (is_leak || (!guess.is_speculative && !guess.object.is_pointee))
+        settled_end = guess.offset + (static_cast<int64_t>(guess.count - 1) * stride) +
+                      static_cast<int64_t>(flexible_start(type).floor_bytes());
+    }
+  }
+
+  size_t unexplained_symbols() const {
+    size_t count = 0;
+    for (size_t at = 0; at < bytes_.size(); ++at)
+      count += !evidence_.is_explained(at) && poison_.is_symbol(bytes_[at]) ? 1 : 0;
+    return count;
+  }
+
+  void try_copies_of_live_objects() {
+    for (const LiveObject& object :
+         unexplained_symbols() != 0 ? objects_ : std::vector<LiveObject>()) {
+      const Type& type = element_of(*object.type);
+      if (!object.address || *object.address - address_ < bytes_.size() || !is_structured(type) ||
+          type.size < 4 || type.size > bytes_.size())
+        continue;
+      const std::optional<uint32_t> phase = scene_.phase_at(*object.address);
+      const std::vector<uint8_t> original = scene_.read(*object.address, type.size);
+      if (!phase || original.size() != type.size) continue;
+      if (const size_t at = as_chars(bytes_).find(as_chars(original));
+          at != std::string_view::npos) {
+        convictions_.weigh({{&type, object.address, object.variable, object.function},
+                            static_cast<int64_t>(at),
+                            1,
+                            scene_.storage_of(*object.address),
+                            *phase});
+      }
+    }
+  }
+
+  void try_copy_of(const Instrumenter::Local& local, int64_t shift, int64_t seen_at, double cost) {
+    const FrameSlot& slot = *local.slot;
+    const Type& type = element_of(*slot.type);
+    if (!is_structured(type)) return;
+    const int64_t phase = shift + seen_at;
+    const int64_t start = phase - ((phase - local.phase) % static_cast<int64_t>(type.size));
+    convictions_.weigh({{&type, std::nullopt, slot.name, slot.function},
+                        start - shift,
+                        1,
+                        "stack",
+                        start,
+                        cost,
+                        true});
+  }
+
+  // The phase of a run tells which frame it came from, and so which local, even one that is gone.
+  void try_copies_from_frames() {
+    const size_t symbols = unexplained_symbols();
+    if (symbols == 0) return;
+    const double cost = std::log2(symbols) + std::log2(instrumenter_.frames().size() + 1);
+    for (size_t tried = 0; const Run& run : evidence_.runs()) {
+      if (evidence_.is_explained(run.first + 1) || ++tried > 2000) continue;
+      const auto at = static_cast<int64_t>(run.first + 1);
+      for (const Instrumenter::Local& local : instrumenter_.locals_with_phase(run.shift + at))
+        try_copy_of(local, run.shift, at, cost);
+    }
+    // Holes of one or two bytes make no run, but stand out where little else looks like poison.
+    if (symbols > 8 || !evidence_.has_few_frames() || !convictions_.empty()) return;
+    for (const Instrumenter::Frame& frame : instrumenter_.frames()) {
+      for (const FrameSlot& slot : Instrumenter::slots_of(frame)) {
+        const std::optional<uint32_t> phase = frame.poison.phase_at(slot.below_cfa);
+        if (!phase || slot.type->size > bytes_.size() || evidence_.holes_of(*slot.type).empty())
+          continue;
+        const int64_t hole =
+            *phase +
+            static_cast<int64_t>(evidence_.holes_of(*slot.type).front().offset.ceil_bytes());
+        const size_t at = as_chars(bytes_).find(static_cast<char>(poison_.at(hole)));
+        if (at != std::string_view::npos)
+          try_copy_of({&slot, *phase}, hole - static_cast<int64_t>(at), static_cast<int64_t>(at),
+                      cost);
+      }
+    }
+  }
+
+  // With no variable to go by: the one record of the program whose holes are just these runs.
+  void try_types_by_their_holes() {
+    for (size_t tried = 0; const Run& run : evidence_.runs()) {
+      if (evidence_.is_explained(run.first + 1) || run.count < 5 || ++tried > 16) continue;
+      std::multimap<std::pair<double, bool>, Guess, std::greater<>> ranked;
+      for (const Type* type : padded_records()) {
+        for (const BitRange hole : evidence_.holes_of(*type)) {
+          const int64_t offset =
+              static_cast<int64_t>(run.first) - static_cast<int64_t>(hole.offset.ceil_bytes());
+          if (offset < 0 || offset + static_cast<int64_t>(type->size) > size_ ||
+              evidence_.hole_bytes(hole, offset).size() != run.count)
+            continue;
+          const bool is_whole =
+              offset % static_cast<int64_t>(type->size) == 0 && bytes_.size() % type->size == 0;
+          const bool is_in_place =
+              scene_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
+          Guess guess{
+              {type},
+              offset,
+              1,
+              run.shift + offset < static_cast<int64_t>(protocol::kHeapPeriod) ? "heap" : "stack",
+              run.shift + offset,
+              std::log2(poison_.used()) + std::log2(size_),
+              true};
+          const Reading reading = evidence_.best_reading(guess, offset);
+          if (is_whole && is_in_place)
+            guess = {{type}, 0, bytes_.size() / type->size, guess.storage, std::nullopt, 0, true};
+          if (reading.holes_missed == 0)
+            ranked.emplace(std::pair(reading.evidence, is_whole), std::move(guess));
+        }
+      }
+      if (!ranked.empty() && ranked.count(ranked.begin()->first) == 1)
+        convictions_.weigh(ranked.begin()->second);
+    }
+  }
+
+  const std::vector<const Type*>& padded_records() {
+    if (padded_records_) return *padded_records_;
+    padded_records_.emplace();
+    for (size_t i = 0; i < program_.module_count(); ++i) {
+      Module& module = program_.module(i);
+      if (is_system_library(module.image.path) || !module.has_types()) continue;
+      for (const FoundType& found : module.info->records()) {
+        if (!found.type->padding_bits.is_zero() && found.type->size <= bytes_.size() &&
+            !place_of(*found.type).file.starts_with("/usr/"))
+          padded_records_->push_back(found.type);
+      }
+    }
+    return *padded_records_;
+  }
+
+  uint64_t address_;
+  ByteView bytes_;
+  int64_t size_;
+  const Scene& scene_;
+  Program& program_;
+  const Instrumenter& instrumenter_;
+  Poison& poison_;
+  Evidence evidence_;
+  Convictions convictions_;
+  std::vector<LiveObject> objects_;
+  std::optional<std::vector<const Type*>> padded_records_;
+};
+
+}  // namespace
+
+Judgement judge(const Buffer& buffer, const Scene& scene, Program& program,
+                const Instrumenter& instrumenter, Poison& poison) {
+  return Judge(buffer, scene, program, instrumenter, poison).run();
+}
+
+}  // namespace padlens

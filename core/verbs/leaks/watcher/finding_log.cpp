@@ -1,0 +1,74 @@
+#include "verbs/leaks/watcher/finding_log.h"
+
+#include <fnmatch.h>
+
+#include "protocol.h"
+#include "support/error.h"
+#include "support/files.h"
+
+namespace padlens {
+namespace {
+
+bool is_suppressed_by(const Finding& finding, const std::string& rule) {
+  const std::string pattern(trimmed(rule.substr(rule.find(':') + 1)));
+  const auto matches = [&](const std::string& text) {
+    return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+  };
+  if (rule.starts_with("type")) {
+    const auto is_it = [&](const std::string& name) {
+      return NameQuery(pattern).distance(name) || matches(name);
+    };
+    return is_it(finding.type_name()) ||
+           (finding.type != nullptr && is_it(finding.type->bare().name));
+  }
+  const CallSite site = finding.site();
+  if (rule.starts_with("function")) {
+    return std::ranges::any_of(finding.backtrace, [&](const CallSite& call) {
+      return matches(call.function.substr(0, call.function.find('(')));
+    });
+  }
+  const std::string file = "/" + site.place.file;
+  const std::string tail = "*/" + source_pattern(pattern);
+  return fnmatch(tail.c_str(), file.c_str(), 0) == 0 ||
+         fnmatch(tail.c_str(), fmt::format("{}:{}", file, site.place.line).c_str(), 0) == 0;
+}
+
+}  // namespace
+
+uint16_t FindingLog::add(Finding finding) {
+  const CallSite site = finding.site();
+  // A rule may name one caller of a shared helper, and must not hide another's leak.
+  finding.is_suppressed = std::ranges::any_of(options_.suppressions, [&](const std::string& rule) {
+    return is_suppressed_by(finding, rule);
+  });
+  const auto key = std::tuple(finding.sink, site.function, site.place.file, site.place.line,
+                              finding.type_name(), finding.is_suppressed);
+  if (findings_.size() == protocol::kMostFindings && !numbers_.contains(key))
+    fail("there are more than {} findings", protocol::kMostFindings);
+  const auto [entry, is_new] = numbers_.try_emplace(key, findings_.size());
+  if (is_new) findings_.emplace_back();
+  Finding& known = findings_[entry->second];
+  if (is_new || (finding.is_leak && !known.is_leak)) {
+    finding.count = 1;
+    known = std::move(finding);
+    if (known.is_leak && !known.is_suppressed && options_.stops_at_findings)
+      unshown_.push_back(entry->second);
+  } else if (finding.is_leak) {
+    for (UnsetPart& part : finding.parts) {
+      const auto overlaps = [&](const UnsetPart& other) {
+        return other.range.overlaps(part.range);
+      };
+      if (known.parts.size() < 64 && std::ranges::none_of(known.parts, overlaps))
+        known.parts.push_back(std::move(part));
+    }
+  } else if (!known.is_leak) {
+    ++known.count;
+  }
+  return entry->second;
+}
+
+void FindingLog::show_new(const std::function<void(const Finding&)>& show) {
+  for (const size_t index : std::exchange(unshown_, {})) show(findings_[index]);
+}
+
+}  // namespace padlens

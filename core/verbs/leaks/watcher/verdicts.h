@@ -1,0 +1,61 @@
+// Turns the evidence for each guess about one buffer into a leak, a suspect or nothing.
+#pragma once
+
+#include "verbs/leaks/watcher/evidence.h"
+
+namespace padlens {
+
+struct Conviction {
+  Finding finding;
+  std::vector<protocol::Probe> probes;
+};
+
+struct Judgement {
+  std::vector<Conviction> convictions;
+  std::vector<protocol::Probe> tripwires;
+  // The padding held varied bytes that are no poison, so a short match here may be chance.
+  bool saw_random_padding = false;
+};
+
+class Convictions {
+ public:
+  Convictions(const Buffer& buffer, const Scene& scene, const Instrumenter& instrumenter,
+              Evidence& evidence)
+      : address_(buffer.address),
+        bytes_(buffer.bytes),
+        is_noisy_(buffer.had_random_padding),
+        scene_(scene),
+        instrumenter_(instrumenter),
+        evidence_(evidence) {}
+
+  // The first such object that holds the start of the buffer names it in a finding.
+  void offer_container(const LiveObject& object) {
+    if (container_ == nullptr) container_ = &object;
+  }
+  // Returns whether it proved a leak.
+  bool weigh(const Guess& guess);
+  // A hole of a few bits can only ever be a suspect.
+  void suspect_odd_bits(const Guess& guess);
+  // What a pool's last tenant left. The text could also have been put there on purpose.
+  void suspect_old_text(const Guess& guess);
+  void set_tripwires(const Guess& guess);
+  // The poison that no guess has explained.
+  void report_untyped_runs();
+
+  bool empty() const { return result_.convictions.empty(); }
+  Judgement take() { return std::move(result_); }
+
+ private:
+  Finding describe(const Guess& guess, const Reading& reading) const;
+
+  uint64_t address_;
+  ByteView bytes_;
+  bool is_noisy_;
+  const Scene& scene_;
+  const Instrumenter& instrumenter_;
+  Evidence& evidence_;
+  const LiveObject* container_ = nullptr;
+  Judgement result_;
+};
+
+}  // namespace padlens

@@ -1,0 +1,284 @@
+#include "verbs/reorder/source.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "abi/hierarchy.h"
+#include "model/holders.h"
+#include "support/text.h"
+
+namespace padlens {
+namespace {
+
+std::string_view keyword_of(const Record& record) {
+  return record.is_union() ? "union" : record.key == RecordKey::kClass ? "class" : "struct";
+}
+
+std::string_view unsigned_type(uint64_t size) {
+  return size == 1   ? "unsigned char"
+         : size == 2 ? "unsigned short"
+         : size == 4 ? "unsigned int"
+                     : "unsigned long long";
+}
+
+std::string usable(std::string name) {
+  constexpr std::string_view kHidden = "(anonymous namespace)::";
+  for (size_t at = 0; (at = name.find(kHidden)) != std::string::npos;)
+    name.erase(at, kHidden.size());
+  return name;
+}
+
+std::string enumerator_list(const Type& type) {
+  std::vector<std::string> items;
+  for (const Enumerator& item : type.enumerators)
+    items.push_back(type.is_signed
+                        ? fmt::format("{} = {}", item.name, static_cast<int64_t>(item.value))
+                        : fmt::format("{} = {}", item.name, item.value));
+  return fmt::format("{{ {} }}", fmt::join(items, ", "));
+}
+
+class Writer {
+ public:
+  explicit Writer(bool names_holes) : names_holes_(names_holes) {}
+
+  // From the keyword to the closing brace.
+  std::string definition(const Type& type, const std::string& name, std::span<const Member> members,
+                         const std::vector<bool>& moved, const std::string& indent) {
+    const Record& record = *type.record;
+    const Rules rules = record.rules.value_or(Rules());
+    std::vector<std::string> attributes;
+    if (rules.packed) attributes.emplace_back("packed");
+    if (rules.ms_bitfields != type.target->ms_bitfields)
+      attributes.emplace_back(rules.ms_bitfields ? "ms_struct" : "gcc_struct");
+    if (type.explicit_align != 0)
+      attributes.push_back(fmt::format("aligned({})", type.explicit_align));
+    std::string text(keyword_of(record));
+    if (!attributes.empty())
+      text += fmt::format(" __attribute__(({}))", fmt::join(attributes, ", "));
+    if (!name.empty()) text += " " + name;
+    for (const DirectBase& base : record.bases) {
+      text += fmt::format("{} public {}{}", &base == record.bases.data() ? " :" : ",",
+                          base.is_virtual ? "virtual " : "", usable(base.type->name));
+    }
+    return text + " {\n" + body(type, members, moved, indent) + indent + "}";
+  }
+
+ private:
+  std::string body(const Type& type, std::span<const Member> members,
+                   const std::vector<bool>& moved, const std::string& outer) {
+    const Record& record = *type.record;
+    const Rules rules = record.rules.value_or(Rules());
+    const std::string indent = outer + "    ";
+    const Placement placement = lay_out({type, members, rules});
+    std::string text;
+    Access access = record.key == RecordKey::kClass ? Access::kPrivate : Access::kPublic;
+    const auto enter = [&](Access wanted) {
+      if (std::exchange(access, wanted) == wanted) return;
+      text += outer + (wanted == Access::kPublic    ? "public:\n"
+                       : wanted == Access::kPrivate ? "private:\n"
+                                                    : "protected:\n");
+    };
+    if (!members.empty() && members[0].role == Role::kVtablePointer &&
+        record.base_part == nullptr) {
+      enter(Access::kPublic);
+      text += fmt::format("{}virtual ~{}() {{}}  // Stands for your virtual functions.\n", indent,
+                          leaf_name(type.name));
+    }
+    std::string nested;
+    for (const Member& member : members) {
+      if (member.is_field()) declare_nested(*member.type, type.name + "::", true, indent, nested);
+    }
+    if (!nested.empty()) enter(Access::kPublic);
+    text += nested;
+    const Member* previous = nullptr;
+    for (size_t i = 0; i < members.size(); ++i) {
+      const Member& member = members[i];
+      if (!member.is_field()) continue;
+      enter(member.access);
+      if (names_holes_ && !is_overlaid(member)) {
+        text += filler(type, previous,
+                       free_after(previous, member.unnamed_before, placement.steps[i].first_free),
+                       member.offset, indent);
+      } else if (member.unnamed_before) {
+        text += unnamed(*member.unnamed_before,
+                        placement.steps[i].offset - member.unnamed_before->width, indent);
+      }
+      text += fmt::format("{}{};{}\n", indent, declaration(member, record.is_cxx, indent),
+                          i < moved.size() && moved[i]
+                              ? fmt::format("  // moved to {}", offset_text(member.offset))
+                              : "");
+      previous = &member;
+    }
+    const bool can_name_tail =
+        record.base_part == nullptr && (previous == nullptr || !previous->type->bare().is_flexible);
+    const Bits data_end = free_after(previous, rules.unnamed_tail, placement.data_end);
+    if (names_holes_ && can_name_tail && data_end < type.bits()) {
+      text += filler(type, previous, record.is_union() ? Bits() : data_end, type.bits(), indent);
+    } else if (rules.unnamed_tail) {
+      text += unnamed(*rules.unnamed_tail, placement.data_end - rules.unnamed_tail->width, indent);
+    }
+    return text;
+  }
+
+  // The types of members that the class itself declares, each after those that it needs.
+  void declare_nested(const Type& type, const std::string& scope, bool by_value,
+                      const std::string& indent, std::string& out) {
+    const bool is_named =
+        type.is_typedef || type.record || type.kind == Kind::kEnum || type.kind == Kind::kOpaque;
+    const std::string own =
+        is_named && type.name.starts_with(scope) ? type.name.substr(scope.size()) : "";
+    const bool is_nested = !own.empty() && std::ranges::all_of(own, is_identifier_char);
+    if (is_named && !is_nested) return;
+    if (type.element != nullptr) declare_nested(*type.element, scope, by_value, indent, out);
+    if (type.pointee && type.name.find(scope) != std::string::npos)
+      declare_nested(*type.pointee(), scope, false, indent, out);
+    const bool is_defined = type.record ? by_value : type.kind != Kind::kOpaque;
+    if (!is_nested || !declared_.emplace(type.name, is_defined).second) return;
+    if (!is_defined) {
+      out +=
+          fmt::format("{}{} {};\n", indent, type.record ? keyword_of(*type.record) : "struct", own);
+    } else if (type.is_typedef) {
+      out += fmt::format("{}typedef {} {}{};\n", indent, type_prefix(*type.element, indent), own,
+                         usable(type.element->spelled_after));
+    } else if (type.record) {
+      for (const Member& member : type.record->members)
+        declare_nested(*member.type, scope, true, indent, out);
+      out += fmt::format("{}{};\n", indent,
+                         Writer(false).definition(type, own, type.record->members, {}, indent));
+    } else {
+      const std::string base = type.underlying != nullptr ? " : " + type.underlying->name : "";
+      out += fmt::format("{}enum {}{}{} {};\n", indent, type.is_scoped ? "class " : "", own, base,
+                         enumerator_list(type));
+    }
+  }
+
+  // The engine counts the rest of a bit-field's byte, and unnamed bit-fields, as taken.
+  static Bits free_after(const Member* previous, const std::optional<UnnamedBitField>& unnamed,
+                         Bits by_engine) {
+    if (previous == nullptr) return unnamed ? by_engine - unnamed->width : by_engine;
+    return previous->role == Role::kBitField || unnamed
+               ? std::min(previous->range().end(), by_engine)
+               : by_engine;
+  }
+
+  static std::string unnamed(const UnnamedBitField& field, Bits at, const std::string& indent) {
+    if (field.width.is_zero()) return fmt::format("{}{} : 0;\n", indent, unsigned_type(field.unit));
+    std::string text;
+    for (const Bits end = at + field.width; at < end;) {
+      const Bits next = std::min(end, (at + Bits(1)).aligned_to(1));
+      text += fmt::format("{}unsigned char : {};\n", indent, (next - at).count());
+      at = next;
+    }
+    return text;
+  }
+
+  std::string filler(const Type& type, const Member* previous, Bits from, Bits to,
+                     const std::string& indent) {
+    std::string text;
+    const auto add = [&](std::string_view kind, const std::string& suffix) {
+      std::string name;
+      do {
+        name = fmt::format("padding{}", holes_++);
+      } while (find_field(type, name));
+      text += fmt::format("{}{} {}{};\n", indent, kind, name, suffix);
+    };
+    // Under Microsoft's rules only a bit-field of the same size continues a unit.
+    const bool in_unit = previous != nullptr && previous->role == Role::kBitField &&
+                         type.record->rules.value_or(Rules()).ms_bitfields;
+    const uint64_t unit = in_unit ? previous->type->size : 1;
+    if (const Bits next = std::min(to, from.aligned_to(std::min<uint64_t>(unit, type.align)));
+        from < next) {
+      add(unsigned_type(unit), fmt::format(" : {}", (next - from).count()));
+      from = next;
+    }
+    if (from < to && to.floor_bytes() > from.floor_bytes())
+      add("unsigned char", fmt::format("[{}]", to.floor_bytes() - from.floor_bytes()));
+    if (from < to && to.spare_bits() != 0)
+      add("unsigned char", fmt::format(" : {}", to.spare_bits()));
+    return text;
+  }
+
+  // A type with no name is defined where it is used.
+  std::string type_prefix(const Type& declared, const std::string& indent) {
+    std::string before = declared.spelled_before;
+    const Type* nameless = &declared;
+    while (!nameless->is_anonymous && !nameless->is_typedef &&
+           (nameless->element != nullptr || nameless->pointee) &&
+           before.find("(anonymous ") != std::string::npos) {
+      nameless = nameless->element != nullptr ? nameless->element : nameless->pointee();
+    }
+    const size_t mark = before.find(nameless->name);
+    if (!nameless->is_anonymous || mark == std::string::npos) return usable(before);
+    std::string text;
+    if (nameless->record) {
+      text = definition(*nameless, "", nameless->record->members, {}, indent);
+      const uint32_t pack = nameless->record->rules.value_or(Rules()).pack;
+      if (pack == 1) text += " __attribute__((packed))";
+    } else {
+      text = fmt::format("enum{} {}", nameless->size < 4 ? " __attribute__((packed))" : "",
+                         enumerator_list(*nameless));
+    }
+    return usable(before.replace(mark, nameless->name.size(), text));
+  }
+
+  std::string declaration(const Member& member, bool is_cxx, const std::string& indent) {
+    std::string text = is_cxx && member.lends_space ? "[[no_unique_address]] " : "";
+    text += type_prefix(*member.type, indent);
+    if (!member.name.empty() && !text.ends_with('*') && !text.ends_with('&')) text += ' ';
+    text += member.name + usable(member.type->spelled_after);
+    if (member.role == Role::kBitField) text += fmt::format(" : {}", member.size.count());
+    if (member.packed) text += " __attribute__((packed))";
+    if (member.explicit_align != 0)
+      text += fmt::format(" __attribute__((aligned({})))", member.explicit_align);
+    return text;
+  }
+
+  bool names_holes_;
+  unsigned holes_ = 0;
+  std::set<std::pair<std::string, bool>> declared_;  // Each name, and whether it is defined.
+};
+
+std::string source_of(const Type& named, std::span<const Member> members,
+                      const std::vector<bool>& moved, uint64_t size, bool names_holes,
+                      Program& program) {
+  const Type& type = named.bare();
+  const Record& record = *type.record;
+  std::string name = usable(type.is_anonymous && named.is_typedef ? named.name
+                            : type.is_anonymous                   ? "Anonymous"
+                                                                  : type.name);
+  const bool is_template = name.ends_with('>');
+  std::string scope = name.substr(0, std::max<size_t>(leaf_name(name).data() - name.data(), 2) - 2);
+  if (is_template ||
+      (!scope.empty() && !program.find_types(NameQuery("::" + scope), std::nullopt).empty()))
+    scope.clear();
+  if (!scope.empty()) name.erase(0, scope.size() + 2);
+
+  std::string text = record.is_cxx ? "" : "#include <assert.h>\n\n";
+  if (!scope.empty()) text += fmt::format("namespace {} {{\n", scope);
+  const uint32_t pack = record.rules.value_or(Rules()).pack;
+  if (pack != 0) text += fmt::format("#pragma pack(push, {})\n", pack);
+  const std::string definition =
+      Writer(names_holes).definition(type, type.is_anonymous ? "" : name, members, moved, "");
+  text += type.is_anonymous ? fmt::format("typedef {} {};\n", definition, name)
+                            : fmt::format("{}{};\n", is_template ? "template <> " : "", definition);
+  if (pack != 0) text += "#pragma pack(pop)\n";
+  const std::string spelled =
+      record.is_cxx || type.is_anonymous ? name : fmt::format("{} {}", keyword_of(record), name);
+  text += fmt::format("static_assert(sizeof({}) == {}, \"the layout changed\");\n", spelled, size);
+  return scope.empty() ? text : text + "}\n";
+}
+
+}  // namespace
+
+std::string reordered_source(const Reordering& reordering, Program& program) {
+  return source_of(reordering.type, reordering.members, reordering.moved, reordering.size, false,
+                   program);
+}
+
+std::string explicit_source(const Type& record, Program& program) {
+  derive(record);
+  return source_of(record, record.as_record()->members, {}, record.size, true, program);
+}
+
+}  // namespace padlens

@@ -1,0 +1,157 @@
+#include "verbs/scan/records.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fnmatch.h>
+
+#include "abi/smallest_order.h"
+#include "support/files.h"
+#include "support/huge_pages.h"
+#include "support/namesakes.h"
+#include "support/parallel.h"
+
+namespace padlens {
+namespace {
+
+std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& budget) {
+  std::vector<ScannedMember> members;
+  members.reserve(record.members.size());
+  for (const Member& member : record.members) {
+    ScannedMember& scanned =
+        members.emplace_back(ScannedMember{member.name,
+                                           member.type->name,
+                                           {start + member.offset, member.size},
+                                           record_name(*member.type)});
+    if (member.type->is(Kind::kArray)) scanned.stride = member.type->bare().element->size;
+    const Record* inner = member.type->innermost().record.get();
+    if (inner != nullptr && scanned.record.empty() && budget > inner->members.size()) {
+      budget -= inner->members.size() + 1;
+      scanned.inner = members_of(*inner, scanned.range.offset, budget);
+    }
+  }
+  return members;
+}
+
+ScannedType describe(FoundType found) {
+  const Type& type = *found.type;
+  const RecordKey key = type.as_record()->key;
+  std::ranges::sort(found.aliases);
+  found.aliases.erase(std::ranges::unique(found.aliases).begin(), found.aliases.end());
+  return {.name = std::move(found.name),
+          .canonical = std::move(found.canonical),
+          .aliases = std::move(found.aliases),
+          .kind = key == RecordKey::kUnion   ? "union"
+                  : key == RecordKey::kClass ? "class"
+                                             : "struct",
+          .size = type.size,
+          .align = type.align,
+          .padding = type.padding_bits,
+          .unknown = type.unknown_bits,
+          .place = place_of(type),
+          .type = &type};
+}
+
+// Types in a function or an anonymous namespace are free to share a name.
+bool may_share_name(const FoundType& found) {
+  return found.type->as_record()->is_local || found.name.find("(anonymous") != std::string::npos ||
+         found.name.find("lambda") != std::string::npos;
+}
+
+bool holds(const Type& type, const NameQuery& part, absl::flat_hash_set<const Type*>& seen) {
+  const auto is_or_holds = [&](const Type& inner) {
+    return part.fits(inner.name) || (seen.insert(&inner).second && holds(inner, part, seen));
+  };
+  if (type.element != nullptr) return is_or_holds(*type.element);
+  return type.record && std::ranges::any_of(type.record->members, [&](const Member& member) {
+           return is_or_holds(*member.type);
+         });
+}
+
+}  // namespace
+
+std::string record_name(const Type& type) {
+  const Type* named_by = nullptr;
+  const Type* level = &type;
+  for (; level->kind == Kind::kAlias || level->kind == Kind::kArray; level = level->element) {
+    if (level->is_typedef || level->kind == Kind::kArray)
+      named_by = level->is_typedef ? level : nullptr;
+  }
+  if (!level->record) return "";
+  return !level->is_anonymous ? level->name : named_by != nullptr ? named_by->name : "";
+}
+
+bool ScannedType::is_system() const {
+  const std::string& file = place.file;
+  const bool is_installed =
+      file.starts_with("/usr/include/") || file.starts_with("/usr/lib") ||
+      file.starts_with("/usr/local/include/") ||
+      (file.starts_with("/usr/") && file.find("-linux-gnu") != std::string::npos);
+  return is_installed || file.ends_with("<built-in>") || name.starts_with("std::") ||
+         name.starts_with("__gnu_cxx::") || name.ends_with("__va_list_tag");
+}
+
+std::vector<ScannedMember> ScannedType::members() const {
+  size_t budget = 100'000;
+  return type != nullptr ? members_of(*type->as_record(), {}, budget) : saved_members;
+}
+
+std::vector<ScannedType> list_records(std::vector<FoundType> records) {
+  std::vector<bool> is_copy(records.size());
+  std::vector<bool> has_namesake(records.size());
+  for (const Namesakes& namesakes : group_namesakes(records, &FoundType::canonical)) {
+    // Box<std::string> for each of a library's two ABIs is two types, though diff pairs them.
+    absl::flat_hash_set<std::pair<std::string, uint64_t>> layouts;
+    absl::flat_hash_map<std::string, size_t> first_of_version;
+    for (const size_t index : namesakes) {
+      const std::string versions = library_versions(records[index].name);
+      is_copy[index] = !layouts.emplace(versions, records[index].type->signature).second;
+      if (is_copy[index] || may_share_name(records[index])) continue;
+      if (const auto [first, is_new] = first_of_version.try_emplace(versions, index); !is_new)
+        has_namesake[index] = has_namesake[first->second] = true;
+    }
+  }
+  std::vector<ScannedType> types;
+  reserve_large(types, records.size());
+  for (size_t index = 0; index < records.size(); ++index) {
+    if (is_copy[index]) continue;
+    types.push_back(describe(std::move(records[index])));
+    types.back().has_namesake = has_namesake[index];
+  }
+  return types;
+}
+
+void rank_by_saving(std::vector<ScannedType>& types, Progress& progress) {
+  // The keys stand in a row of their own, as the sort would miss the cache for each type.
+  struct Rank {
+    uint64_t saving;
+    Bits padding;
+    ScannedType* type;
+  };
+  std::vector<Rank> ranks(types.size());
+  parallel_for_each(types.size(), "Reordering", progress, [&](size_t index) {
+    ScannedType& type = types[index];
+    type.best_size = best_size(*type.type);
+    ranks[index] = {type.saving(), type.padding, &type};
+  });
+  std::ranges::stable_sort(ranks, [](const Rank& a, const Rank& b) {
+    return std::tie(b.saving, b.padding, a.type->name, a.type->place.file, a.type->size) <
+           std::tie(a.saving, a.padding, b.type->name, b.type->place.file, b.type->size);
+  });
+  std::vector<ScannedType> ranked;
+  reserve_large(ranked, types.size());
+  for (const Rank& rank : ranks) ranked.push_back(std::move(*rank.type));
+  types = std::move(ranked);
+}
+
+bool holds(const Type& type, const NameQuery& part) {
+  absl::flat_hash_set<const Type*> seen;
+  return holds(type.bare(), part, seen);
+}
+
+bool matches_source(const std::string& file, const std::string& pattern) {
+  // With -fdebug-prefix-map, a project's own files are the relative ones.
+  if (pattern.find_first_not_of("./") == std::string::npos && !file.starts_with('/')) return true;
+  return fnmatch(("*" + source_pattern(pattern) + "*").c_str(), file.c_str(), 0) == 0;
+}
+
+}  // namespace padlens

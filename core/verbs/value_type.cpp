@@ -1,0 +1,191 @@
+#include "verbs/value_type.h"
+
+#include "abi/targets.h"
+#include "support/error.h"
+#include "value/variable_path.h"
+
+namespace padlens {
+namespace {
+
+// A type reached from a variable, and where it lies in that variable while it is still inside it.
+struct Reached {
+  const Type* type;
+  std::optional<Bits> offset;
+
+  bool dereference() {
+    offset.reset();
+    const Type& bare = type->bare();
+    if (bare.kind == Kind::kArray) type = bare.element;
+    if (bare.pointee) type = bare.pointee();
+    return bare.kind == Kind::kArray || bare.pointee;
+  }
+
+  bool follow(const VariablePath::Step& step) {
+    using StepKind = VariablePath::Step::Kind;
+    if (type->is(Kind::kReference)) dereference();
+    const std::optional<uint64_t> index = parse_number(step.text);
+    if (step.kind == StepKind::kIndex && index && type->is(Kind::kArray)) {
+      type = type->bare().element;
+      if (offset) *offset += type->bits() * *index;
+      return true;
+    }
+    // GDB takes a dot after a pointer too.
+    if ((step.kind != StepKind::kMember || type->is_pointer()) && !dereference()) return false;
+    if (step.kind == StepKind::kIndex) return true;
+    const std::optional<Member> member = find_field(*type, step.text);
+    if (!member) return false;
+    type = member->type;
+    if (offset) *offset += member->offset;
+    return true;
+  }
+};
+
+bool agrees(const Type& type, const TypeSketch& sketch) {
+  const Type& bare = type.bare();
+  if (sketch.kind == Kind::kPointer) {
+    return bare.kind == Kind::kPointer && bare.pointee &&
+           (!sketch.inner || sketch.inner->kind != Kind::kRecord ||
+            agrees(*bare.pointee(), *sketch.inner));
+  }
+  if (sketch.kind == Kind::kArray) return bare.kind == Kind::kArray;
+  if (sketch.kind != Kind::kRecord) return bare.size == sketch.size || bare.kind == Kind::kOpaque;
+  return (bare.record || bare.kind == Kind::kOpaque) &&
+         (sketch.name.empty() || bare.is_anonymous ||
+          leaf_name(bare.name) == leaf_name(sketch.name));
+}
+
+class TypeResolver {
+ public:
+  explicit TypeResolver(Context& context)
+      : context_(context), program_(context.program), pc_(context.host.pc()) {}
+
+  // A variable's own DIE leads to the very type, even among namesakes that debuggers merge.
+  ValueType by_path(std::string_view expression, const Value& value) {
+    const std::optional<VariablePath> path = parse_variable_path(expression);
+    const std::optional<Variable> variable = path ? find_variable(path->variable) : std::nullopt;
+    if (!path || !variable) return {};
+    Reached at{variable->type, Bits()};
+    for (const VariablePath::Step& step : path->steps) {
+      if (!at.follow(step)) return {};
+    }
+    for (unsigned stars = path->stars; stars > 0 || at.type->is(Kind::kReference);) {
+      if (!at.type->is(Kind::kReference)) --stars;
+      if (!at.dereference()) return {};
+    }
+    if (!agrees(*at.type, value.type)) return {};
+    // Only the debugger has worked out the length of a variable-length array.
+    if (at.type->bare().is_flexible) {
+      if (path->steps.empty() && value.knows_variable_lengths) return {};
+      context_.warn(
+          fmt::format("the length of {} is unknown: use --count N for more than one.", expression));
+      return {at.type->bare().element};
+    }
+    ValueType found{at.type, std::vector<BitRange>()};
+    for (const BitRange missing : variable->optimised_out) {
+      if (!at.offset || missing.end() <= *at.offset) continue;
+      found.optimised_out->push_back(BitRange::between(
+          std::max(missing.offset, *at.offset) - *at.offset, missing.end() - *at.offset));
+    }
+    return found;
+  }
+
+  const Type* by_sketch(const TypeSketch& sketch) {
+    const Type* type = bare_by_sketch(sketch);
+    if (type == nullptr || sketch.alias.empty()) return type;
+    Type alias = draft_alias(sketch.alias, *type);
+    alias.is_typedef = true;
+    return context_.arena.add(std::move(alias));
+  }
+
+ private:
+  std::optional<Variable> find_variable(const std::string& name) {
+    Module* in_scope = pc_ ? program_.module_at(*pc_) : nullptr;
+    if (in_scope != nullptr && in_scope->has_types()) {
+      if (auto local = in_scope->info->find_local(name, in_scope->file_address(pc_).value_or(0)))
+        return local;
+    }
+    if (name.starts_with('$') || context_.host.has_local(name)) return std::nullopt;
+    std::vector<Variable> globals;
+    program_.search(pc_, [&](Module& module) {
+      globals = module.info->find_globals(NameQuery(name), module.file_address(pc_));
+      return !globals.empty();
+    });
+    const auto is_like_first = [&](const Variable& other) {
+      return other.type->signature == globals[0].type->signature;
+    };
+    return !globals.empty() && std::ranges::all_of(globals, is_like_first)
+               ? std::optional(globals[0])
+               : std::nullopt;
+  }
+
+  const Type* bare_by_sketch(const TypeSketch& sketch) {
+    if (sketch.kind == Kind::kRecord || sketch.kind == Kind::kEnum) {
+      const Type* found = nullptr;
+      program_.search(pc_, [&](Module& module) {
+        found = module.info->find_sketched(sketch, module.file_address(pc_));
+        return found != nullptr;
+      });
+      if (found != nullptr || sketch.kind == Kind::kRecord) return found;
+    }
+    const Target& target = program_.module(0).info->target();
+    const Type* inner = sketch.inner ? by_sketch(*sketch.inner) : nullptr;
+    if (sketch.inner && inner == nullptr && sketch.inner->size != 0) return nullptr;
+    if (sketch.kind == Kind::kArray)
+      return inner != nullptr ? context_.arena.array_of(*inner, sketch.count) : nullptr;
+    if (sketch.kind == Kind::kPointer) {
+      if (inner == nullptr && sketch.inner) {
+        inner = context_.arena.opaque(
+            sketch.inner->name,
+            sketch.inner->name + " is incomplete in the debug info; build its definition with -g",
+            target);
+      }
+      return context_.arena.pointer(
+          sketch.name, target,
+          inner != nullptr ? [inner] { return inner; } : std::function<const Type*()>());
+    }
+    if (sketch.kind == Kind::kOpaque)
+      return context_.arena.opaque(sketch.name, sketch.name + " has no layout", target);
+    Type scalar{.kind = sketch.kind,
+                .name = sketch.name,
+                .target = &target,
+                .size = sketch.size,
+                .is_signed = sketch.is_signed};
+    if (sketch.kind == Kind::kFloat)
+      scalar.float_format = float_format_of(sketch.name, sketch.size, target);
+    if (sketch.kind == Kind::kComplex) {
+      scalar.element = inner;
+      scalar.count = 2;
+    }
+    set_natural_alignment(scalar);
+    return context_.arena.add(std::move(scalar));
+  }
+
+  Context& context_;
+  Program& program_;
+  std::optional<uint64_t> pc_;
+};
+
+}  // namespace
+
+ValueType type_of_value(Context& context, const Value& value, std::string_view expression) {
+  const std::string& source = context.options.types_from;
+  const bool has_reader = context.program.module_count() > 0 && context.program.module(0).info;
+  if (source != "lldb" && has_reader) {
+    TypeResolver resolver(context);
+    if (ValueType found = resolver.by_path(expression, value); found.type != nullptr) return found;
+    context.distrust_debugger_if_mismatched(value.address);
+    if (const Type* type = resolver.by_sketch(value.detailed_type())) return {type};
+  }
+  context.distrust_debugger_if_mismatched(value.address);
+  if (source != "dwarf" && value.native_type) return {value.native_type()};
+  context.need_debug_info();
+  const TypeSketch& record = value.type.inner ? *value.type.inner : value.type;
+  const std::vector<std::string>& missing = context.module_check.missing;
+  fail("the type of '{}', {}, is not in the debug info, or several types there fit it.{}",
+       expression, record.name.empty() ? "which has no name" : record.name,
+       missing.empty() ? ""
+                       : fmt::format(" Note that {} is missing, unreadable or rebuilt.",
+                                     first_few(missing, 3)));
+}
+
+}  // namespace padlens

@@ -1,0 +1,17 @@
+// From a debugger's value to its type in the model.
+#pragma once
+
+#include "verbs/context.h"
+
+namespace padlens {
+
+struct ValueType {
+  const Type* type = nullptr;
+  // Known only by the reader; LLDB gives zeros for these.
+  std::optional<std::vector<BitRange>> optimised_out;
+};
+
+// The reader's type where it has the module, else the debugger's own. `expression` may be empty.
+ValueType type_of_value(Context& context, const Value& value, std::string_view expression);
+
+}  // namespace padlens
