@@ -98,9 +98,9 @@ def records(count: int, changed: bool = False) -> Path:
     return _made(f"records{count}{'-changed' * changed}", "\n".join(lines))
 
 
-def core_of(program: Path, *arguments: str) -> Path:
-    path = Path(f"{program}-{'-'.join(arguments)}.core")
+def core_of(program: Path, *arguments: str, stop: str = "stop_here") -> Path:
+    path = FOLDER / f"{program.name}-{'-'.join(arguments)}.core"
     if not path.exists():
-        commands = ["break stop_here", "run " + " ".join(arguments), f"gcore {path}"]
+        commands = [f"break {stop}", "run " + " ".join(arguments), f"gcore {path}"]
         _run("gdb", "-batch", *(word for text in commands for word in ("-ex", text)), program)
     return path

@@ -24,6 +24,14 @@ try:
 except drgn.MissingDebugInfoError:
     pass
 print(program.type(sys.argv[2]))"""
+DRGN_CORE = """import drgn, sys
+program = drgn.Program()
+program.set_core_dump(sys.argv[2])
+try:
+    program.load_debug_info([sys.argv[1]])
+except drgn.MissingDebugInfoError:
+    pass
+"""
 
 
 @dataclass
@@ -159,6 +167,29 @@ def values() -> Iterator[Job]:
     yield Job("`show` of a value", "1 GiB array", ours, floors={"`cat`": shell("cat", core)})
 
 
+def cores() -> Iterator[Job]:
+    core = inputs.core_of(PYTHON, "-c", "pass", stop="PyEval_EvalCode")
+    opening = "import padlens, sys; program = padlens.open(sys.argv[1], core=sys.argv[2]); "
+    for label, expression, in_drgn in (
+        ("a global", "PyLong_Type", "program['PyLong_Type']"),
+        ("a local", "co", "program.stack_trace(next(program.threads()).tid)[0]['co'][0]"),
+    ):
+        ours = {
+            "shell": shell(PADLENS, "show", PYTHON, "--core", core, expression),
+            "Python": _python(f"{opening}print(program.value('{expression}'))", PYTHON, core),
+        }
+        peers = {"drgn": _python(f"{DRGN_CORE}print({in_drgn})", PYTHON, core)}
+        yield Job("`show` from a core", f"python3.11d, {label}", ours, peers)
+    program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
+    core = inputs.core_of(program, "800000")
+    reading = "assert len([item['flags'].value for item in program.instances('Item')]) == 400000"
+    following = """for item in program['lists']:
+    while item: item.flags.value_(); item = item.next.read_()"""
+    peers = {"drgn": _python(DRGN_CORE + following, program, core)}
+    ours = {"Python": _python(opening + reading, program, core)}
+    yield Job("a member of each instance", "400,000 instances", ours, peers)
+
+
 def scan() -> Iterator[Job]:
     real = {
         "GraphicsMagick": inputs.graphicsmagick(),
@@ -222,6 +253,7 @@ GROUPS: list[Callable[[], Iterator[Job]]] = [
     types,
     second_types,
     values,
+    cores,
     scan,
     leaks,
     census,

@@ -1,4 +1,4 @@
-add_executable(padlens main.cpp debugger.cpp)
+add_executable(padlens main.cpp)
 target_link_libraries(padlens PRIVATE padlens_core)
 # Only here: inside a debugger, the allocator is the debugger's.
 find_package(mimalloc QUIET)

@@ -1,42 +1,38 @@
+// The shell program.
 #ifdef PADLENS_MIMALLOC
 #include <mimalloc.h>
 #endif
 
+#include "command/relay.h"
+#include "command/shell.h"
 #include "command/verbs.h"
-#include "debugger.h"
 #include "support/error.h"
+#include "support/process.h"
 #include "support/text.h"
-#include "target/file_host.h"
 
 namespace padlens {
 namespace {
 
 Status run(const std::vector<std::string>& words, Console& console) {
-  if (words.empty() || words[0] == "help" || words[0] == "--version") {
-    const Verb* verb = words.size() > 1 ? find_verb(words[1]) : nullptr;
-    if (words.empty()) fail("name a verb.\n\n{}", trimmed(general_help(false)));
-    console.print(words[0] != "help" ? "padlens " PADLENS_VERSION "\n"
-                  : verb != nullptr  ? verb_help(*verb, false)
-                                     : general_help(false));
+  if (words.empty()) fail("name a verb.\n\n{}", trimmed(general_help(Interface::kShell)));
+  if (words[0] == "--version") {
+    console.print("padlens " PADLENS_VERSION "\n");
     return Status::kDone;
   }
-  if (words[0] == "lldb" || words[0] == "gdb")
-    become_debugger(words[0], {words.begin() + 1, words.end()});
-
-  Request request = parse_request(words, false);
-  if (!request.names_verb && !request.options.help) {
-    std::vector<std::string> names = {"lldb", "gdb"};
-    for (const Verb& verb : verbs()) names.emplace_back(verb.name);
-    fail("'{}' is not a verb.{} See padlens --help.", words[0], did_you_mean(words[0], names));
+  if (words[0] == "help") {
+    const Verb* verb = words.size() > 1 ? find_verb(words[1]) : nullptr;
+    console.print(verb != nullptr ? verb_help(*verb, Interface::kShell)
+                                  : general_help(Interface::kShell));
+    return Status::kDone;
   }
-  const std::vector<std::string> programs = take_program(request);
-  if (!programs.empty() && !request.options.core.empty())
-    return run_on_core(programs.front(), request.options, words);
-
-  FileHost host(programs);
+  if (words[0] == "lldb" || words[0] == "gdb") {
+    std::vector<std::string> command = debugger_command(words[0]);
+    command.insert(command.end(), words.begin() + 1, words.end());
+    become(command);
+  }
   // Never destroyed: freeing every type one by one would only delay the exit.
-  static Session& session = *new Session(false);
-  return session.run(request, host, console);
+  static Session& session = *new Session(Session::Commands::kOne);
+  return run_shell_command(words, session, console);
 }
 
 }  // namespace

@@ -39,11 +39,17 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS output/page.html)
 configure_file(output/page_template.h.in generated/page_template.h @ONLY)
 target_include_directories(padlens_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(padlens_core PUBLIC PADLENS_VERSION="${PROJECT_VERSION}")
+# Debian's Abseil is older than libstdc++ 16: it includes <ciso646>, and counts on <cstdint>.
+target_compile_options(padlens_core PUBLIC -Wno-cpp "$<$<CXX_COMPILER_ID:Clang>:SHELL:-include cstdint>")
 target_link_libraries(padlens_core
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json absl::flat_hash_map absl::flat_hash_set absl::strings
   PRIVATE CLI11::CLI11 Threads::Threads ${CMAKE_DL_LIBS})
 
-# Most of the compile time goes into library headers, so each folder is compiled as one unit.
+# Most of the compile time goes into library headers. So those are precompiled, and each folder is
+# compiled as one unit.
+target_precompile_headers(padlens_core PRIVATE
+  <algorithm> <chrono> <deque> <filesystem> <functional> <map> <ranges> <set> <thread> <variant>
+  <absl/container/flat_hash_map.h> <fmt/format.h> <nlohmann/json.hpp>)
 set_target_properties(padlens_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source ${sources})
   cmake_path(GET source PARENT_PATH folder)

@@ -10,7 +10,8 @@ endif()
 add_library(padlens_plugin MODULE entry.cpp expression_ban.cpp lldb_host.cpp lldb_values.cpp
             sb_types.cpp)
 set_target_properties(padlens_plugin PROPERTIES OUTPUT_NAME padlens)
-target_include_directories(padlens_plugin SYSTEM PRIVATE ${LLDB_INCLUDE_DIR})
+# Searched last, as that folder may also have libc++'s cxxabi.h.
+target_compile_options(padlens_plugin PRIVATE -idirafter${LLDB_INCLUDE_DIR})
 # Not linked to liblldb: the plugin must bind to whichever LLDB loads it.
 target_link_libraries(padlens_plugin PRIVATE padlens_core ${CMAKE_DL_LIBS})
 if(APPLE)

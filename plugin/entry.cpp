@@ -4,6 +4,7 @@
 // front command: an override callback keeps its line, and it then runs the hidden native command.
 // Where LLDB can, the front is a script command, for the sake of tab completion. Its few lines of
 // Python are defined on first use, as starting the interpreter takes longer than loading us.
+#include "command/relay.h"
 #include "command/session.h"
 #include "command/verbs.h"
 #include "lldb_host.h"
@@ -29,13 +30,8 @@ class LldbConsole final : public Console {
     if (!text.empty())
       result_.AppendMessage(std::string(text.substr(0, text.find_last_not_of('\n') + 1)).c_str());
   }
-  void remark(std::string_view text) override {
-    if (text.starts_with("warning: ")) {
-      result_.AppendWarning(std::string(trimmed(text.substr(text.find(' ')))).c_str());
-    } else {
-      print(text);
-    }
-  }
+  void remark(std::string_view text) override { print(text); }
+  void warn(std::string_view text) override { result_.AppendWarning(printable(text).c_str()); }
   bool is_interrupted() override { return debugger_.GetCommandInterpreter().WasInterrupted(); }
 
  private:
@@ -101,7 +97,7 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
 
   void define_script() {
     if (!std::exchange(needs_script_, false)) return;
-    const std::string help = general_help(true);
+    const std::string help = general_help(Interface::kDebugger);
     run_command(
         lldb::SBDebugger::FindDebuggerWithID(static_cast<int>(debugger_)),
         fmt::format(
@@ -112,7 +108,7 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
   }
 
   lldb::user_id_t debugger_;
-  Session session_{true};
+  Session session_{Session::Commands::kMany};
   std::string line_;
   bool needs_script_ = false;
 };

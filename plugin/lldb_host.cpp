@@ -11,6 +11,7 @@
 #include "expression_ban.h"
 #include "support/error.h"
 #include "support/text.h"
+#include "target/arch/architecture.h"
 
 namespace padlens {
 namespace {
@@ -153,6 +154,12 @@ lldb::SBFrame LldbHost::frame() {
     }
   }
   return frame_.emplace(thread.GetSelectedFrame());
+}
+
+bool LldbHost::select_thread(uint64_t id) {
+  lldb::SBThread thread = process_.GetThreadByID(id);
+  if (thread.IsValid()) frame_ = thread.GetFrameAtIndex(0);
+  return thread.IsValid();
 }
 
 bool LldbHost::select_frame(uint64_t depth) {

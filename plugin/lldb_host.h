@@ -19,12 +19,13 @@ class LldbHost final : public Host {
   std::vector<ModuleImage> modules() override;
   bool allows_debuginfod() override;
   ProcessInfo process() override;
+  bool select_thread(uint64_t id) override;
   bool select_frame(uint64_t depth) override;
   std::optional<uint64_t> pc() override;
   std::vector<std::string> local_names() override;
   bool has_local(const std::string& name) override;
   Value evaluate(const std::string& expression, bool may_call) override;
-  std::vector<const Type*> native_types(const std::string& name) override;
+  SbTypes* native_types() override;
   std::optional<NamedAddress> native_symbol(uint64_t address) override;
   size_t read(uint64_t address, std::span<uint8_t> out) override;
   std::vector<Region> regions() override;
@@ -40,7 +41,6 @@ class LldbHost final : public Host {
   lldb::SBValue find_local(const std::string& name);
   lldb::SBValue follow_path(const std::string& expression);
   Value value_of(lldb::SBValue value, bool may_call);
-  SbTypes& types();
 
   lldb::SBDebugger debugger_;
   lldb::SBTarget target_;

@@ -3,12 +3,11 @@
 
 #include <cstring>
 
-#include "command/request.h"
 #include "expression_ban.h"
 #include "lldb_host.h"
 #include "support/error.h"
-#include "support/process.h"
 #include "support/text.h"
+#include "value/stdlib/names.h"
 #include "value/variable_path.h"
 
 namespace padlens {
@@ -22,21 +21,13 @@ SBValue plain(SBValue value) {
   return value.GetType().IsReferenceType() ? value.Dereference().GetNonSyntheticValue() : value;
 }
 
-// For these, and only these, a number in brackets can only mean a position.
-bool is_indexed_by_position(SBValue& value) {
-  const std::string name =
-      std_template(text_of(value.GetType().GetCanonicalType().GetUnqualifiedType().GetName()));
-  return is_one_of(name, "std::vector", "std::deque", "std::span", "std::list", "std::forward_list",
-                   "std::valarray", "std::initializer_list");
-}
-
 SBValue element_of(SBValue value, int64_t index, const std::string& expression) {
   lldb::SBType type = value.GetType().GetCanonicalType();
   if (type.IsArrayType() || type.IsPointerType())
     return value.GetValueForExpressionPath(fmt::format("[{}]", index).c_str());
-  if (std_template(text_of(type.GetUnqualifiedType().GetName())) == "std::array")
-    return element_of(value.GetChildAtIndex(0), index, expression);
-  if (!is_indexed_by_position(value)) return {};
+  const std::string name = text_of(type.GetUnqualifiedType().GetName());
+  if (is_array_wrapper(name)) return element_of(value.GetChildAtIndex(0), index, expression);
+  if (!is_indexed_by_position(name)) return {};
   value.SetPreferSyntheticValue(true);
   if (!value.IsSynthetic()) return {};
   if (index < 0 || index >= UINT32_MAX || index >= value.GetNumChildren(index + 1)) {
@@ -121,9 +112,9 @@ std::string first_complaint(std::string_view message) {
 
 }  // namespace
 
-SbTypes& LldbHost::types() {
+SbTypes* LldbHost::native_types() {
   if (!types_) types_ = std::make_unique<SbTypes>(target_);
-  return *types_;
+  return types_.get();
 }
 
 std::vector<std::string> LldbHost::local_names() {
@@ -155,12 +146,12 @@ bool LldbHost::has_local(const std::string& name) { return find_local(name).IsVa
 SBValue LldbHost::follow_path(const std::string& expression) {
   using Kind = VariablePath::Step::Kind;
   const std::optional<VariablePath> path = parse_variable_path(expression);
-  if (!path) return {};
-  SBValue value = find_local(path->variable);
+  if (!path || path->root != VariablePath::Root::kVariable) return {};
+  SBValue value = find_local(path->name);
   if (!value.IsValid())
-    value = frame().GetValueForVariablePath(path->variable.c_str(), lldb::eNoDynamicValues);
+    value = frame().GetValueForVariablePath(path->name.c_str(), lldb::eNoDynamicValues);
   if (!value.IsValid() || (value.GetError().Fail() && !value.GetType().IsValid())) {
-    const lldb::SBValueList globals = target_.FindGlobalVariables(path->variable.c_str(), 2);
+    const lldb::SBValueList globals = target_.FindGlobalVariables(path->name.c_str(), 2);
     value = globals.GetSize() == 1 ? globals.GetValueAtIndex(0) : SBValue();
   }
   value = live_copy_of(value, target_);
@@ -175,13 +166,15 @@ SBValue LldbHost::follow_path(const std::string& expression) {
         return {};
       value = element_of(value, literal ? static_cast<int64_t>(*literal) : index.GetValueAsSigned(),
                          expression);
-    } else {
+    } else if (step.kind == Kind::kDereference) {
+      value = target_of(value);
+    } else if (step.kind == Kind::kMember || step.kind == Kind::kArrow) {
       value = (step.kind == Kind::kArrow ? plain(target_of(value)) : value)
                   .GetChildMemberWithName(step.text.c_str());
+    } else {
+      return {};
     }
   }
-  for (unsigned star = 0; star < path->stars && value.IsValid(); ++star)
-    value = target_of(plain(value));
   return value.GetType().IsValid() ? value : SBValue();
 }
 
@@ -247,7 +240,7 @@ Value LldbHost::value_of(SBValue value, bool may_call) {
       sketch.count = value.GetNumChildren();
     return sketch;
   };
-  out.native_type = [this, type] { return types().convert(type); };
+  out.native_type = [this, type] { return native_types()->convert(type); };
   out.summarise = [value, may_call](std::span<const PathStep> path, uint64_t address) {
     return summarise(value, path, address, may_call);
   };
@@ -277,29 +270,6 @@ Value LldbHost::value_of(SBValue value, bool may_call) {
     }
   }
   return out;
-}
-
-std::vector<const Type*> LldbHost::native_types(const std::string& name) {
-  std::vector<const Type*> found;
-  const auto look_up = [&] {
-    lldb::SBTypeList candidates = target_.FindTypes(name.c_str());
-    for (uint32_t i = 0; i < candidates.GetSize(); ++i) {
-      const Type* type = types().convert(candidates.GetTypeAtIndex(i));
-      const auto is_same = [&](const Type* known) { return known->signature == type->signature; };
-      if (std::ranges::none_of(found, is_same)) found.push_back(type);
-    }
-  };
-  // The crash is inside LLDB's parser, and its API cannot tell beforehand which types lead there.
-  if (target_.IsValid() && types().target().record_abi == RecordAbi::kMicrosoft &&
-      would_crash(look_up))
-    fail(
-        "this LLDB would crash on {}, as 14 and 19 do on a member pointer under MSVC's ABI. Use "
-        "LLDB 22.",
-        name);
-  look_up();
-  const auto is_incomplete = [](const Type* type) { return type->is(Kind::kOpaque); };
-  if (!std::ranges::all_of(found, is_incomplete)) std::erase_if(found, is_incomplete);
-  return found;
 }
 
 }  // namespace padlens

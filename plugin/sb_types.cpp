@@ -6,6 +6,7 @@
 #include "abi/targets.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "support/process.h"
 
 namespace padlens {
 namespace {
@@ -131,7 +132,7 @@ TypeSketch sketch_of(const SBType& type, const std::optional<lldb::SBModule>& mo
   return sketch_to_depth(type, module, 1);
 }
 
-SbTypes::SbTypes(lldb::SBTarget target) : target_(target_of(target)) {}
+SbTypes::SbTypes(lldb::SBTarget target) : debugged_(target), target_(target_of(target)) {}
 
 const Type* SbTypes::convert(SBType type) {
   const std::string name = text_of(type.GetName());
@@ -302,6 +303,31 @@ const Type* SbTypes::settle(Type draft) {
     }
   }
   return settle_recorded(std::move(draft), arena_, {.records_alignment = false});
+}
+
+std::vector<FoundType> SbTypes::find_types(const NameQuery& query, std::optional<uint64_t> /*pc*/) {
+  const std::string& name = query.text();
+  std::vector<FoundType> found;
+  const auto look_up = [&] {
+    lldb::SBTypeList candidates = debugged_.FindTypes(name.c_str());
+    for (uint32_t i = 0; i < candidates.GetSize(); ++i) {
+      const Type* type = convert(candidates.GetTypeAtIndex(i));
+      const auto is_same = [&](const FoundType& known) {
+        return known.type->signature == type->signature;
+      };
+      if (std::ranges::none_of(found, is_same)) found.push_back({type->name, type});
+    }
+  };
+  // The crash is inside LLDB's parser, and its API cannot tell beforehand which types lead there.
+  if (debugged_.IsValid() && target_.record_abi == RecordAbi::kMicrosoft && would_crash(look_up))
+    fail(
+        "this LLDB would crash on {}, as 14 and 19 do on a member pointer under MSVC's ABI. Use "
+        "LLDB 22.",
+        name);
+  look_up();
+  const auto is_incomplete = [](const FoundType& match) { return match.type->is(Kind::kOpaque); };
+  if (!std::ranges::all_of(found, is_incomplete)) std::erase_if(found, is_incomplete);
+  return found;
 }
 
 }  // namespace padlens

@@ -4,17 +4,18 @@
 
 #include <lldb/API/LLDB.h>
 
-#include "sources/debug_info.h"
+#include <map>
+#include "sources/type_source.h"
 
 namespace padlens {
 
 inline std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-class SbTypes {
+class SbTypes final : public TypeSource {
  public:
   explicit SbTypes(lldb::SBTarget target);
 
-  const Target& target() const { return target_; }
+  std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc) override;
   const Type* convert(lldb::SBType type);
 
  private:
@@ -25,6 +26,7 @@ class SbTypes {
   void add_bases(lldb::SBType& type, Record& record);
   const Type* settle(Type draft);
 
+  lldb::SBTarget debugged_;
   const Target& target_;
   TypeArena arena_;
   std::multimap<std::string, std::pair<lldb::SBType, const Type*>> known_;

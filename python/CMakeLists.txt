@@ -37,7 +37,8 @@ foreach(python ${pythons})
     message(WARNING "No module for ${python}: it needs python3-dev and pybind11-dev")
     continue()
   endif()
-  add_library(${target} MODULE module.cpp python_host.cpp binary.cpp)
+  add_library(${target} MODULE module.cpp python_host.cpp binary.cpp instances.cpp
+              open_program.cpp)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX ${suffix} UNITY_BUILD ON
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
   target_include_directories(${target} SYSTEM PRIVATE ${python_headers} ${pybind11_headers})

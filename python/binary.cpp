@@ -1,12 +1,13 @@
 #include "binary.h"
 
-#include <absl/cleanup/cleanup.h>
-
 #include "abi/retarget.h"
 #include "abi/targets.h"
-#include "output/explain.h"
 #include "python_host.h"
 #include "support/error.h"
+#include "verbs/expressions.h"
+#include "verbs/objects.h"
+#include "verbs/reorder/reorder.h"
+#include "verbs/why/report.h"
 
 namespace padlens {
 namespace {
@@ -22,80 +23,71 @@ Object object_for(const Type& type, const std::optional<std::string>& data) {
 
 }  // namespace
 
-std::unique_lock<std::mutex> OpenFile::lock() {
-  std::unique_lock held(mutex);
-  if (const std::optional<std::string> path = program->overwritten_file())
-    fail("{} has changed since it was opened: open it again.", *path);
-  return held;
-}
-
-std::string TypeHandle::json(const std::optional<std::string>& data, bool all) const {
-  const auto lock = file->lock();
+std::string json_of_object(const Object& object, const ShowOptions& options) {
   CapturingConsole console;
-  const Object object = object_for(*type, data);
-  return json_text(show_json(object, member_tree(object, {.all = all}, console)));
+  return json_text(json_of(make_object_report(object, options, console)));
 }
 
-std::string TypeHandle::text(const std::optional<std::string>& data, bool all) const {
-  const auto lock = file->lock();
+std::string table_of_object(const Object& object, const ShowOptions& options) {
   CapturingConsole console;
   Page page(console.style());
-  const Object object = object_for(*type, data);
-  print_table(make_table(object, {.all = all}, console), page);
+  print(make_table(object, options, console), page);
   return page.finish();
 }
 
+std::string TypeHandle::json(const std::optional<std::string>& data, bool all) const {
+  const auto held = lock();
+  return json_of_object(object_for(*type, data), {.all = all});
+}
+
+std::string TypeHandle::text(const std::optional<std::string>& data, bool all) const {
+  const auto held = lock();
+  return table_of_object(object_for(*type, data), {.all = all});
+}
+
 std::pair<std::string, uint32_t> TypeHandle::declared_at() const {
-  const auto lock = file->lock();
+  const auto held = lock();
   const SourceLine place = place_of(*type);
   return {printable(place.file), place.line};
 }
 
 std::optional<uint64_t> TypeHandle::best_size() const {
-  const auto lock = file->lock();
+  const auto held = lock();
   return padlens::best_size(*type);
 }
 
 TypeHandle TypeHandle::moved_to(const std::string& abi, std::optional<uint32_t> pack) const {
-  const auto lock = file->lock();
+  const auto held = lock();
   // The new type may point into the arena of this one.
   auto arenas = made_in;
   TypeArena& arena = *arenas.emplace_back(std::make_shared<TypeArena>());
-  return {file, &retarget(*type, abi.empty() ? *type->target : target_named(abi), pack, arena),
-          name, std::move(arenas)};
+  return {source, program,
+          &retarget(*type, abi.empty() ? *type->target : target_named(abi), pack, arena), name,
+          std::move(arenas)};
 }
 
 std::string TypeHandle::reorder_json(const std::vector<std::string>& pinned,
                                      bool free_first) const {
-  const auto lock = file->lock();
-  const Reordering result = reorder(*type, {pinned, free_first});
-  return json_text(padlens::reorder_json(result, reordered_source(result, *file->program),
-                                         type->target->cache_line));
+  const auto held = lock();
+  return json_text(
+      json_of(report_on_order(reorder(*type, {.pinned = pinned, .free_first = free_first}),
+                              type->target->cache_line, *program)));
 }
 
 std::string TypeHandle::why_json() const {
-  const auto lock = file->lock();
-  return json_text(padlens::why_json(explain(*type)));
-}
-
-Binary::Binary(const std::string& path) : file_(std::make_shared<OpenFile>()) {
-  file_->program = std::make_shared<Program>(Program::Settings());
-  file_->program->update(FileHost({path}).modules());
-  CapturingConsole console;
-  file_->program->report_to(&console);
-  const absl::Cleanup done = [&] { file_->program->report_to(nullptr); };
-  file_->program->module(0).need_types();
+  const auto held = lock();
+  return json_text(json_of(explain(*type)));
 }
 
 std::vector<TypeHandle> Binary::collect(
     const std::function<std::vector<FoundType>(Program&)>& search) const {
-  const auto lock = file_->lock();
+  const std::shared_ptr<Program> program = source_->program();
+  const auto held = source_->lock(*program);
   CapturingConsole console;
-  file_->program->report_to(&console);
-  const absl::Cleanup done = [&] { file_->program->report_to(nullptr); };
+  const ProgressScope reporting(*program, console);
   std::vector<TypeHandle> handles;
-  for (const FoundType& found : search(*file_->program))
-    handles.push_back({file_, found.type, printable(found.name)});
+  for (const FoundType& found : search(*program))
+    handles.push_back({source_, program, found.type, printable(found.name)});
   return handles;
 }
 
@@ -105,13 +97,34 @@ std::vector<TypeHandle> Binary::find(const std::string& name) const {
 }
 
 std::vector<TypeHandle> Binary::records() const {
-  return collect([](Program& program) { return program.module(0).info->records(); });
+  return collect([](Program& program) { return program.module(0).types().records(); });
 }
 
 std::string Binary::suggestions(const std::string& name) const {
-  const auto lock = file_->lock();
-  return printable(
-      did_you_mean(NameQuery(name).text(), file_->program->module(0).info->type_names()));
+  const std::shared_ptr<Program> program = source_->program();
+  const auto held = source_->lock(*program);
+  return printable(did_you_mean(NameQuery(name).text(), program->module(0).types().type_names()));
+}
+
+ShownValue Binary::value(const std::string& expression, std::optional<uint64_t> thread,
+                         std::optional<uint64_t> frame, bool all) const {
+  Options options;
+  options.edit(option::kThread) = thread;
+  options.edit(option::kFrame) = frame;
+  std::string json;
+  std::string table;
+  std::vector<std::string> warnings = source_->use(options, [&](Context& context) {
+    if (thread || frame) context.need_process("A thread or a frame");
+    const std::string text(trimmed(expression));
+    const std::optional<uint64_t> address = parse_number(text);
+    Object object =
+        address ? object_holding(context, *address) : object_of_expression(context, text);
+    object.notes.insert_range(object.notes.begin(), context.frame_notes);
+    // Both now, as a process will have moved on by the time they are wanted.
+    json = json_of_object(object, {.all = all});
+    table = table_of_object(object, {.all = all});
+  });
+  return {std::move(json), std::move(table), std::move(warnings)};
 }
 
 }  // namespace padlens

@@ -2,28 +2,27 @@
 #include <pybind11/stl.h>
 
 #include "binary.h"
-#include "command/request.h"
-#include "command/session.h"
-#include "command/verbs.h"
+#include "command/grammar.h"
+#include "command/shell.h"
+#include "instances.h"
 #include "python_host.h"
 #include "support/error.h"
+#include "target/arch/architecture.h"
 #include "value/variable_path.h"
 
 namespace padlens {
 namespace {
 
-using Outcome = std::tuple<int, std::string, std::string>;
+using Outcome = std::tuple<int, std::string, std::vector<std::string>>;
 
-Outcome run_on_files(const std::vector<std::string>& words) {
-  Request request = parse_request(words, false);
+Outcome run_verb(const std::vector<std::string>& words) {
+  const Request request = parse_request(words, Interface::kShell);
   if (!request.names_verb) fail("the first word must be a verb.");
-  if (request.options.help)
-    fail("--help has no JSON. It says:\n{}", verb_help(*request.verb, false));
-  if (!request.options.core.empty())
-    fail("a core dump needs a debugger: run padlens.inspect inside one, or the padlens program.");
-  FileHost host(take_program(request));
+  if (request.options[option::kHelp])
+    fail("--help has no JSON. It says:\n{}", verb_help(*request.verb, Interface::kShell));
   CapturingConsole console;
-  const Status status = Session(false).run(request, host, console);
+  Session session(Session::Commands::kOne);
+  const Status status = run_shell_command(words, session, console);
   return {static_cast<int>(status), console.output, console.warnings};
 }
 
@@ -32,7 +31,7 @@ std::vector<std::string> completions(const std::string& line, const std::string&
   const Verb* verb = words.empty() ? nullptr : find_verb(words[0]);
   std::vector<std::string> choices;
   if (word.starts_with('-'))
-    choices = option_names(verb != nullptr ? *verb : verbs().front(), true);
+    choices = option_names(verb != nullptr ? *verb : verbs().front(), Interface::kDebugger);
   for (const Verb& other : verbs()) {
     if (words.size() <= (word.empty() ? 0U : 1U)) choices.emplace_back(other.name);
   }
@@ -55,24 +54,45 @@ void bind_types(py::module_& module) {
       .def("moved_to", &TypeHandle::moved_to, without_gil)
       .def("reorder_json", &TypeHandle::reorder_json, without_gil)
       .def("why_json", &TypeHandle::why_json, without_gil);
+  py::class_<InstanceList>(module, "InstanceList")
+      .def_property_readonly("type", &InstanceList::type)
+      .def_property_readonly("addresses", &InstanceList::addresses)
+      .def_property_readonly("warnings", &InstanceList::warnings)
+      .def("values", &InstanceList::values, without_gil)
+      .def("json", &InstanceList::json, without_gil)
+      .def("text", &InstanceList::text, without_gil);
   py::class_<Binary>(module, "Binary")
-      .def(py::init<const std::string&>(), without_gil)
+      .def(py::init([](std::string program, std::string core, std::optional<uint64_t> pid,
+                       std::string sysroot) {
+        const py::gil_scoped_release released;
+        return Binary({.program = std::move(program),
+                       .core = std::move(core),
+                       .pid = pid,
+                       .sysroot = std::move(sysroot)});
+      }))
+      .def("value", &Binary::value, without_gil)
+      .def(
+          "instances",
+          [](const Binary& self, const std::string& name, const std::optional<TypeHandle>& type) {
+            return InstanceList(self.source(), name, type);
+          },
+          without_gil)
       .def("find", &Binary::find, without_gil)
       .def("records", &Binary::records, without_gil)
       .def("suggestions", &Binary::suggestions, without_gil);
-  module.def("run", run_on_files, without_gil);
+  module.def("run", run_verb, without_gil);
 }
 
 void bind_commands(py::module_& module) {
   py::class_<Session>(module, "Session")
-      .def(py::init([] { return Session(true); }))
+      .def(py::init([] { return Session(Session::Commands::kMany); }))
       .def("run_line",
            [](Session& self, const std::string& line, py::object host, py::object console) {
              PythonHost native_host(std::move(host));
              PythonConsole native_console(std::move(console));
              self.run_line(line, native_host, native_console);
            });
-  module.def("help_text", [] { return general_help(true); });
+  module.def("help_text", [] { return general_help(Interface::kDebugger); });
   module.def("refuse_side_effects", refuse_side_effects);
   module.def("completions", completions);
   module.def("dwarf_registers", dwarf_registers);
@@ -86,6 +106,8 @@ PYBIND11_MODULE(_core, module) {
   static const py::handle error = py::exception<padlens::Error>(module, "Error").release();
   static const py::handle needs_call =
       py::exception<padlens::NeedsCall>(module, "NeedsCall", error).release();
+  static const py::handle needs_debugger =
+      py::exception<padlens::NeedsDebugger>(module, "NeedsDebugger", error).release();
   static const py::handle unknown_name =
       py::exception<padlens::UnknownName>(module, "UnknownName", error).release();
   // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
@@ -96,6 +118,8 @@ PYBIND11_MODULE(_core, module) {
       PyErr_SetNone(PyExc_KeyboardInterrupt);
     } catch (const padlens::NeedsCall&) {
       PyErr_SetString(needs_call.ptr(), padlens::describe_current_exception().c_str());
+    } catch (const padlens::NeedsDebugger&) {
+      PyErr_SetString(needs_debugger.ptr(), padlens::describe_current_exception().c_str());
     } catch (const padlens::UnknownName&) {
       PyErr_SetString(unknown_name.ptr(), padlens::describe_current_exception().c_str());
     } catch (const padlens::Error&) {

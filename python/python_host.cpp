@@ -96,6 +96,8 @@ ProcessInfo PythonHost::process() {
   return *process_;
 }
 
+bool PythonHost::select_thread(uint64_t id) { return call<bool>(host_, "select_thread", id); }
+
 bool PythonHost::select_frame(uint64_t depth) { return call<bool>(host_, "select_frame", depth); }
 
 std::optional<uint64_t> PythonHost::pc() {

@@ -18,6 +18,7 @@ class PythonHost final : public Host {
   std::vector<ModuleImage> modules() override;
   bool allows_debuginfod() override;
   ProcessInfo process() override;
+  bool select_thread(uint64_t id) override;
   bool select_frame(uint64_t depth) override;
   std::optional<uint64_t> pc() override;
   std::vector<std::string> local_names() override;
@@ -55,13 +56,13 @@ class CapturingConsole final : public Console {
  public:
   Style style() override { return {.width = 100}; }
   void print(std::string_view text) override { output += text; }
-  void remark(std::string_view text) override {
-    (text.starts_with("warning: ") ? warnings : output) += text;
-  }
+  void remark(std::string_view text) override { print(text); }
+  void note(std::string_view text) override { warn(text); }
+  void warn(std::string_view text) override { warnings.push_back(printable(text)); }
   bool is_interrupted() override;
 
   std::string output;
-  std::string warnings;
+  std::vector<std::string> warnings;
 
  private:
   std::pair<int, int> descriptors() const override { return {-1, -1}; }

@@ -200,6 +200,7 @@ __attribute__((noinline)) bool ask_watcher(const Call& call, std::span<const uin
     protocol::BufferAtSink& facts = messages->question.buffer;
     for (size_t i = 0; call.sink[i] != '\0'; ++i) facts.sink[i] = call.sink[i];
     facts.named_sink = call.named_sink;
+    facts.is_comparison = call.is_comparison;
     facts.buffer = reinterpret_cast<uint64_t>(bytes.data());
     facts.length = bytes.size();
     facts.near_misses = path->near_misses;

@@ -160,6 +160,7 @@ struct ModulesLoaded {
 struct BufferAtSink {
   std::array<char, 32> sink;  // Empty for a named one.
   uint32_t named_sink;
+  bool is_comparison;
   uint64_t buffer;
   uint64_t length;
   // How often this call has sent bytes that looked like the start of a run, and were none. Among

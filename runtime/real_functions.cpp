@@ -25,7 +25,7 @@ class Exports {
   void* find(const char* name) const {
     const auto [first, end] = candidates(name);
     for (uint32_t index = first; index < end; ++index) {
-      const ElfW(Sym)& symbol = symbols_[index];
+      const ElfW(Sym) & symbol = symbols_[index];
       if (symbol.st_shndx != SHN_UNDEF && std::strcmp(names_ + symbol.st_name, name) == 0)
         return __builtin_bit_cast(void*, bias_ + symbol.st_value);
     }

@@ -130,7 +130,7 @@ VECTOR_SINK(pwritev64v2, (int fd, const iovec* parts, int count, off_t at, int f
 
 #define FILE_SINK(name)                                                                           \
   PADLENS_WRAPPER size_t wrap_##name(const void* buffer, size_t size, size_t count, FILE* file) { \
-    inspect(CALL(#name), buffer, size* count);                                                    \
+    inspect(CALL(#name), buffer, size * count);                                                   \
     return REAL(name)(buffer, size, count, file);                                                 \
   }                                                                                               \
   PADLENS_INTERPOSE(name)

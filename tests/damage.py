@@ -14,6 +14,7 @@ from pathlib import Path
 from support import FIXTURES, PADLENS, build, gcore, run
 
 SECONDS, KIBIBYTES = 5, 1 << 20
+PACKERS = ["zstd", "lz4", "xz -0", "gzip -1"]
 
 
 def damaged(rng, content, spans):
@@ -43,9 +44,10 @@ def faults(folder, count, seed):
     sections = r"\.(?:rela\.)?(?:debug_\w+|symtab) +\w+ +\w+ (\w+) (\w+)"
     originals = [(path.read_bytes(), spans_in(path, "-S", sections)) for path in binaries]
     core = gcore(program)
-    originals.append(
-        (core.read_bytes(), spans_in(core, "-l", r"(?:LOAD|NOTE) +(\w+) \w+ \w+ (\w+)"))
-    )
+    # The headers and the notes decide all else, so they get as much damage as memory does.
+    memory = spans_in(core, "-l", r"LOAD +(\w+) \w+ \w+ (\w+)")
+    notes = spans_in(core, "-l", r"NOTE +(\w+) \w+ \w+ (\w+)")
+    originals.append((core.read_bytes(), memory + notes * (len(memory) // 2)))
 
     def attempt(number):
         rng = random.Random(seed * 1_000_000 + number)
@@ -53,17 +55,14 @@ def faults(folder, count, seed):
         path.write_bytes(damaged(rng, *originals[number % 4]))
         if number % 4 == 3:
             verb, *words = rng.choice(
-                [["census", "--dirty"], ["show", "entries"], ["show", "ring"]]
+                [["census", "--dirty"], ["show", "entries"], ["show", "ring"], ["show", "argc"]]
             )
-            words = [
-                verb,
-                program,
-                "--core",
-                path,
-                "--debugger",
-                rng.choice(["lldb", "gdb"]),
-                *words,
-            ]
+            reader = rng.choice([[]] * 4 + [["--debugger", "lldb"], ["--debugger", "gdb"]])
+            words = [verb, program, "--core", path, *reader, *words]
+            if rng.random() < 0.2:
+                run("sh", "-c", f'{rng.choice(PACKERS)} <"$0" >"$0.packed"', path)
+                packed = Path(f"{path}.packed").replace(path).read_bytes()
+                path.write_bytes(damaged(rng, packed, [(0, len(packed))]))
         elif number % 20 < 2:
             words = ["lldb", "--batch", path, "-o", "layout scan", "-o", "layout Sample"]
         else:

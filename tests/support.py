@@ -35,6 +35,11 @@ DEBUGGERS = {
     "gdb-13": {"PADLENS_GDB": "gdb"},
     "gdb-new": {"PADLENS_GDB": str(DEPS / "conda/bin/gdb")},
 }
+# GDB loads these by itself only for a libstdc++ that Debian has installed.
+GDB_PRINTERS = (
+    "python import sys; sys.path.append('/usr/share/gcc/python'); "
+    "import libstdcxx.v6; libstdcxx.v6.register_libstdcxx_printers(None)"
+)
 MAIN_DEBUGGERS = ["lldb-19", "gdb-13"]
 
 
@@ -122,6 +127,8 @@ def debug(
             "set debuginfod enabled off",
             "-iex",
             "set breakpoint pending on",
+            "-iex",
+            GDB_PRINTERS,
         ]
         words += [word for line in lines for word in ("-ex", line)]
     words += [*([program] if program else []), *(["--core", core] if core else [])]

@@ -71,7 +71,7 @@ def test_bad_cores_are_named(values_program, classes_program, tmp_path):
 
 def test_the_shell_falls_back_to_gdb(values_program, tmp_path):
     (tmp_path / "gdb").symlink_to("/usr/bin/gdb")
-    words = ["show", values_program, "--core", gcore(values_program), "shapes.pairs[3]"]
+    words = ["show", values_program, "--core", gcore(values_program), "shapes.pairs[1 + 2]"]
     assert values(report(*words, env={"PATH": str(tmp_path)}))["number"] == "33"
 
 

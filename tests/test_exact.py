@@ -9,8 +9,17 @@ from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, layouts, report, run, walk
 CASES = json.loads((FIXTURES / "layout/expected.json").read_text())
 
 
-def compile_case(case, folder):
-    run(*case["build"], "-w", "-c", FIXTURES / "layout" / case["file"], "-o", "case.o", cwd=folder)
+def compile_case(case, folder, *flags):
+    run(
+        *case["build"],
+        *flags,
+        "-w",
+        "-c",
+        FIXTURES / "layout" / case["file"],
+        "-o",
+        "case.o",
+        cwd=folder,
+    )
     return folder / "case.o"
 
 
@@ -38,7 +47,9 @@ def test_cases_from_bug_reports(case, tmp_path):
 )
 def test_lldbs_api_never_takes_a_member_for_padding(case, tmp_path):
     look = f"--types-from lldb {case['type']}"
-    layout = layouts("lldb-19", compile_case(case, tmp_path), [look], start=False)[look]
+    # LLDB cannot apply relocations to a compressed section.
+    program = compile_case(case, tmp_path, "-gz=none")
+    layout = layouts("lldb-19", program, [look], start=False)[look]
     found, unknown = (int(layout[key], 16) for key in ("padding_mask", "unknown_mask"))
     assert found == int(case["padding_mask"], 16) & ~unknown
 

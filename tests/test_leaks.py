@@ -58,7 +58,7 @@ def test_known_cases(case, compiler, level, tmp_path):
 def test_more_ways_out(path, level, tmp_path):
     verdict, *types = path.read_text().splitlines()[0].replace(":", "").split()[1:]
     # There gcc leaves these holes zero, and Valgrind too finds nothing.
-    if level == "-O2" and path.stem in ("in_string", "second_kind"):
+    if level == "-O2" and path.stem in ("in_string", "initialiser", "second_kind"):
         verdict, types = "clean", []
     # A clean program has no finding of any kind, once a rerun has cleared any match by chance.
     words = [*(["--confirm"] if verdict == "clean" else []), "--", build(tmp_path, path, level)]

@@ -155,7 +155,8 @@ def test_gdb_on_a_path_that_is_not_ascii(name, locale, debugger, tmp_path):
 @pytest.fixture
 def served(tmp_path):
     """A stripped program, a debuginfod server on loopback that has its debug file, and its log."""
-    full = build(tmp_path, MAIN.replace("set_up(void);", "set_up(void) {}"), name="full")
+    source = MAIN.replace("set_up(void);", "set_up(void) {}")
+    full = build(tmp_path, source, "-Wl,--build-id", name="full")
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", full).stdout)[1]
     run("strip", full, "-o", tmp_path / "stripped")
     requests = []

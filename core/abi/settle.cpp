@@ -53,7 +53,7 @@ void add_implicit_members(Type& type, TypeArena& arena) {
            (is_dynamic(*member.type) || (is_opaque(member) && member.offset.is_zero()));
   });
   if (record.is_dynamic && !inherits_pointer) {
-    const Type* pointer = arena.pointer("void **", *type.target, {});
+    const Type* pointer = arena.vtable_pointer(*type.target);
     record.members.insert(record.members.begin(),
                           {"(vtable pointer)", pointer, {}, pointer->bits(), Role::kVtablePointer});
   }
@@ -164,7 +164,7 @@ void adopt(Type& type, const Placement& placement) {
   type.size = placement.size;
   type.align = placement.align;
   type.record->sizes = placement.sizes;
-  for (size_t i = 0; Member & member : type.record->members) {
+  for (size_t i = 0; Member& member : type.record->members) {
     member.offset = placement.steps[i++].offset;
   }
 }

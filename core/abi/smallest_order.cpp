@@ -112,7 +112,7 @@ Reordering reorder(const Type& record, const ReorderOptions& options) {
   if (options.fewest_moves) search.calm();
   result.members = search.arranged(search.order());
   const Placement placement = lay_out({type, result.members, type.record->rules.value_or(Rules())});
-  for (size_t i = 0; Member & member : result.members) member.offset = placement.steps[i++].offset;
+  for (size_t i = 0; Member& member : result.members) member.offset = placement.steps[i++].offset;
   result.size = search.size();
   result.lower_bound = search.lower_bound();
   result.is_proven_smallest = search.is_proven();

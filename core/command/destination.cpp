@@ -14,7 +14,7 @@ namespace {
 
 // The descriptor that --output stands for, by its name or by the file that it is open on.
 std::optional<int> output_descriptor(const Context& context) {
-  const std::string& path = context.options.output;
+  const std::string& path = context.options[option::kOutput];
   if (const std::optional<int> named = descriptor_named_by(path)) return named;
   const auto [output, errors] = context.console.descriptors();
   if (is_open_on(output, path)) return STDOUT_FILENO;
@@ -26,13 +26,17 @@ std::vector<std::string> inputs_of(Context& context) {
   const Options& options = context.options;
   const std::vector<std::string>& operands = context.request.operands;
   std::vector<std::string> inputs = context.program.paths();
-  inputs.insert(inputs.end(), {options.data, options.core, options.suppressions,
-                               context.host.process().core_path});
-  if (context.host.is_debugger()) return inputs;
+  inputs.push_back(context.host.process().core_path);
+  for (const AnyOption& option : options_of(*context.request.verb, Interface::kShell)) {
+    if (spec_of(option).names_input) inputs.push_back(options[std::get<TextOption>(option)]);
+  }
+  if (!context.is_on_files()) return inputs;
   inputs.insert(inputs.end(), operands.begin(), operands.end());
-  if (context.request.verb->name == "leaks" && !operands.empty()) {
+  if (context.request.verb->first_operand == Verb::FirstOperand::kCommandToRun &&
+      !operands.empty()) {
     inputs.push_back(find_in_path(operands.front()).value_or(""));
-    if (is_open_on(STDIN_FILENO, options.output)) inputs.push_back(options.output);
+    if (is_open_on(STDIN_FILENO, options[option::kOutput]))
+      inputs.push_back(options[option::kOutput]);
   }
   return inputs;
 }
@@ -40,7 +44,7 @@ std::vector<std::string> inputs_of(Context& context) {
 }  // namespace
 
 void check_destination(Context& context) {
-  const std::string& path = context.options.output;
+  const std::string& path = context.options[option::kOutput];
   if (path.empty()) return;
   if (const std::optional<int> descriptor = output_descriptor(context)) {
     const int flags = fcntl(*descriptor, F_GETFL);
@@ -57,7 +61,7 @@ void check_destination(Context& context) {
 }
 
 void deliver(Context& context, const Answer& answer) {
-  const std::string& path = context.options.output;
+  const std::string& path = context.options[option::kOutput];
   const std::optional<int> descriptor = !path.empty()             ? output_descriptor(context)
                                         : answer.is_beside_output ? STDERR_FILENO
                                                                   : STDOUT_FILENO;

@@ -1,34 +1,18 @@
 #include "command/verbs.h"
 
 #include <fmt/format.h>
-
-#include "verbs/context.h"
+#include "verbs/abi/abi.h"
+#include "verbs/census/census.h"
+#include "verbs/diff/diff.h"
+#include "verbs/doctor/doctor.h"
+#include "verbs/leaks/leaks.h"
+#include "verbs/reorder/reorder.h"
+#include "verbs/scan/scan.h"
+#include "verbs/show/show.h"
+#include "verbs/why/why.h"
 
 namespace padlens {
 namespace {
-
-// clang-format off
-constexpr Verb kVerbs[] = {
-    {"show", "[EXPR | TYPE | ADDRESS]", "PROGRAM TYPE... | PROGRAM --core CORE EXPR",
-     "Every member, value and hole of an object or a type", run_show},
-    {"why", "EXPR | TYPE", "PROGRAM TYPE...",
-     "How each offset and each hole follows from the alignment rules", run_why},
-    {"reorder", "EXPR | TYPE", "PROGRAM TYPE...",
-     "The smallest safe member order, as source", run_reorder},
-    {"abi", "EXPR | TYPE", "PROGRAM TYPE...",
-     "One type on many ABIs, side by side", run_abi},
-    {"scan", "", "PROGRAM...",
-     "Every record of the program, ranked by waste", run_scan},
-    {"diff", "A B", "OLD NEW | PROGRAM --core CORE A B",
-     "What differs between two values, or two builds in the shell", run_diff, false},
-    {"leaks", "[on | off | report] [-- ARGS]", "-- PROGRAM ARGS",
-     "Uninitialised padding that leaves the program", run_leaks, false},
-    {"census", "[TYPE]", "PROGRAM --core CORE [TYPE]",
-     "The objects in memory by type, and what their padding costs and holds", run_census},
-    {"doctor", "", "",
-     "What is installed and loads, and how to mend what does not", run_doctor, false},
-};
-// clang-format on
 
 constexpr std::string_view kDebuggerExamples = R"(Examples:
   layout reply                      a variable, with what its padding holds
@@ -48,35 +32,71 @@ constexpr std::string_view kShellExamples =
 Examples:
   padlens show ./server Reply 'net::*'
   padlens show ./server --core core 'session->reply'
+  padlens show ./server --pid 4242 config
   padlens scan ./server --reorderable
   padlens leaks -- ./server --port 8080
 
 Exit status: 0 done, 1 something was found, 2 error.
 )";
 
+std::string options_help(const Verb& verb, Interface interface) {
+  std::string text;
+  for (const AnyOption& option : options_of(verb, interface)) {
+    const OptionSpec& spec = spec_of(option);
+    text += fmt::format("  {:<24} {}\n", fmt::format("{} {}", spec.name, spec.value), spec.help);
+  }
+  return text;
+}
+
 }  // namespace
 
-std::span<const Verb> verbs() { return kVerbs; }
+std::span<const Verb> verbs() {
+  static const std::array kVerbs = {show_verb(),  why_verb(),    reorder_verb(),
+                                    abi_verb(),   scan_verb(),   diff_verb(),
+                                    leaks_verb(), census_verb(), doctor_verb()};
+  return kVerbs;
+}
 
 const Verb* find_verb(std::string_view name) {
-  const auto* verb = std::ranges::find(kVerbs, name, &Verb::name);
-  return verb != std::end(kVerbs) ? verb : nullptr;
+  const auto verb = std::ranges::find(verbs(), name, &Verb::name);
+  return verb != verbs().end() ? &*verb : nullptr;
 }
 
-std::string general_help(bool in_debugger) {
+std::vector<AnyOption> options_of(const Verb& verb, Interface interface) {
+  using namespace option;
+  std::vector<AnyOption> options = verb.options;
+  if (verb.reads != Verb::Reads::kNothing)
+    options.insert(options.end(), {kCore, kPid, kSysroot, kDebugger});
+  if (verb.reads == Verb::Reads::kFrames) options.insert(options.end(), {kThread, kFrame});
+  options.insert(options.end(), {kJson, kOutput, kWidth, kAscii, kHelp});
+  if (interface == Interface::kDebugger)
+    std::erase_if(options, [](const AnyOption& option) { return spec_of(option).is_for_shell; });
+  return options;
+}
+
+std::vector<std::string> option_names(const Verb& verb, Interface interface) {
+  std::vector<std::string> names;
+  for (const AnyOption& option : options_of(verb, interface))
+    names.emplace_back(spec_of(option).name);
+  return names;
+}
+
+std::string general_help(Interface interface) {
+  const bool in_shell = interface == Interface::kShell;
   std::string text = fmt::format("Usage: {} [OPTIONS] ARGS\n\nVerbs (each has --help):\n",
-                                 in_debugger ? "layout [VERB]" : "padlens VERB");
-  for (const Verb& verb : kVerbs) text += fmt::format("  {:<8} {}\n", verb.name, verb.summary);
-  if (!in_debugger) return text + std::string(kShellExamples);
+                                 in_shell ? "padlens VERB" : "layout [VERB]");
+  for (const Verb& verb : verbs()) text += fmt::format("  {:<8} {}\n", verb.name, verb.summary);
+  if (in_shell) return text + std::string(kShellExamples);
   return fmt::format("{}\nOptions of show, the default verb:\n{}\n{}", text,
-                     options_help(kVerbs[0], true), kDebuggerExamples);
+                     options_help(verbs().front(), interface), kDebuggerExamples);
 }
 
-std::string verb_help(const Verb& verb, bool in_debugger) {
+std::string verb_help(const Verb& verb, Interface interface) {
+  const bool in_shell = interface == Interface::kShell;
   return fmt::format("Usage: {} {} [OPTIONS] {}\n\n{}.\n\nOptions:\n{}",
-                     in_debugger ? "layout" : "padlens", verb.name,
-                     in_debugger ? verb.operands : verb.shell_operands, verb.summary,
-                     options_help(verb, in_debugger));
+                     in_shell ? "padlens" : "layout", verb.name,
+                     in_shell ? verb.shell_operands : verb.operands, verb.summary,
+                     options_help(verb, interface));
 }
 
 }  // namespace padlens

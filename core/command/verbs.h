@@ -1,39 +1,21 @@
-// The verbs. Each has a row in verbs.cpp and a file of its own name.
+// The list of verbs, the options that each one takes, and the help that follows from those.
 #pragma once
 
 #include <span>
-#include <string>
-#include <string_view>
+#include "verbs/verb.h"
 
 namespace padlens {
 
-class Context;
-struct Answer;
-
-struct Verb {
-  std::string_view name;
-  std::string_view operands;
-  std::string_view shell_operands;
-  std::string_view summary;
-  Answer (*run)(Context&);
-  // In the shell, whether its first operand is the program.
-  bool takes_program = true;
-};
+// The grammar and the options differ a little between the two.
+enum class Interface : uint8_t { kShell, kDebugger };
 
 // `show`, the default, is first.
 std::span<const Verb> verbs();
 const Verb* find_verb(std::string_view name);
-std::string general_help(bool in_debugger);
-std::string verb_help(const Verb& verb, bool in_debugger);
+std::vector<AnyOption> options_of(const Verb& verb, Interface interface);
+std::vector<std::string> option_names(const Verb& verb, Interface interface);
 
-Answer run_show(Context& context);
-Answer run_why(Context& context);
-Answer run_reorder(Context& context);
-Answer run_abi(Context& context);
-Answer run_scan(Context& context);
-Answer run_diff(Context& context);
-Answer run_leaks(Context& context);
-Answer run_census(Context& context);
-Answer run_doctor(Context& context);
+std::string general_help(Interface interface);
+std::string verb_help(const Verb& verb, Interface interface);
 
 }  // namespace padlens

@@ -93,6 +93,19 @@ inline __uint128_t read_unsigned(std::span<const uint8_t> bytes, ByteOrder order
   return value;
 }
 
+// Fills `bytes` with a number, extended with zeros or cut to fit.
+inline void write_unsigned(std::span<uint8_t> bytes, __uint128_t value, ByteOrder order) {
+  for (size_t i = 0; i < bytes.size(); ++i, value >>= 8)
+    bytes[order == ByteOrder::kBig ? bytes.size() - 1 - i : i] = static_cast<uint8_t>(value);
+}
+
+// The low `width` bits of a number, with the highest of them repeated above.
+inline __uint128_t sign_extended(__uint128_t value, Bits width) {
+  if (width.is_zero() || width >= Bits(128)) return value;
+  const __uint128_t sign = __uint128_t{1} << (width.count() - 1);
+  return ((value & ((sign << 1) - 1)) ^ sign) - sign;
+}
+
 // Up to 128 bits as an unsigned number; `bytes` starts with the first byte that `range` touches.
 inline __uint128_t read_bits(std::span<const uint8_t> bytes, BitRange range, ByteOrder order) {
   if (range.is_whole_bytes()) return read_unsigned(bytes.first(range.size.floor_bytes()), order);

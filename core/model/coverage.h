@@ -13,9 +13,22 @@ namespace padlens {
 
 using Mask = std::vector<uint8_t>;
 
+// The bytes of a value. `missing` has a set bit for each bit that could not be read.
+struct Block {
+  std::vector<uint8_t> bytes;
+  Mask missing;
+};
+
 struct Masks {
   Mask padding;
   Mask unknown;
+};
+
+// What the padding of a value holds.
+struct PaddingTally {
+  uint64_t dirty_bytes = 0;
+  uint64_t unavailable_bytes = 0;
+  std::optional<uint64_t> first_dirty_byte;
 };
 
 // Makes masks for any window of a type, so that a huge array never needs a huge mask.

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <unordered_set>
 #include "model/coverage.h"
+#include "model/parts.h"
 #include "support/text.h"
 
 namespace padlens {
@@ -10,85 +12,72 @@ namespace {
 
 constexpr size_t kMostHolders = 64;
 
-std::string joined(const std::string& path, const Member& member) {
-  if (member.is_base() || member.name.empty()) return path;
-  return path.empty() ? member.name : fmt::format("{}.{}", path, member.name);
+// A member that has no data, such as an empty base, holds no bit and borders no hole.
+bool holds_data(const Part& part) {
+  return part.is_bit_field() || !part.type->has_no_data() ||
+         part.type->innermost().is(Kind::kOpaque);
 }
 
-struct Search {
-  Bits bit;
-  bool (*is_whole)(const Type&);
-};
+bool is_in_union(Trail trail) {
+  return std::ranges::any_of(trail.first(trail.size() - 1), [](const Part& outer) {
+    return outer.type->as_record() != nullptr && outer.type->as_record()->is_union();
+  });
+}
 
-void collect(const Holder& outer, const Search& search, std::vector<Holder>& found);
+std::string name_of_neighbour(const std::string& record_path, const Member& member) {
+  if (member.is_base()) return "base " + member.name;
+  if (member.name.empty()) return label_of(member);
+  return record_path.empty() ? member.name : record_path + "." + member.name;
+}
 
-void collect_in_record(const Holder& outer, const Search& search, std::vector<Holder>& found) {
-  const Bits bit = search.bit;
-  const Record& record = *outer.type->as_record();
-  const bool in_union = outer.in_union || record.is_union();
-  Holder hole{.path = outer.path, .in_union = outer.in_union};
-  Bits from = outer.range.offset;
-  Bits to = outer.range.end();
+// The hole around `bit` between the members of a record. Nothing if one of them holds the bit.
+std::optional<Holder> hole_in_record(Trail trail, Bits bit) {
+  Bits from = trail.back().offset;
+  Bits to = trail.back().range().end();
+  const Member* previous = nullptr;
+  const Member* next = nullptr;
   bool is_held = false;
-  for (const Member& member : record.members) {
-    const BitRange range{outer.range.offset + member.offset, member.size};
-    const std::string path = joined(outer.path, member);
-    const std::string name = path != outer.path ? path
-                             : member.is_base() ? "base " + member.name
-                                                : label_of(member);
-    if (member.role != Role::kBitField && member.type->has_no_data() &&
-        !member.type->innermost().is(Kind::kOpaque))
-      continue;
+  for_each_part(trail.back(), {}, [&](const Part& part) {
+    const BitRange range = part.range();
+    if (!holds_data(part)) return;
     if (range.overlaps({bit, Bits(1)})) {
       is_held = true;
-      collect({.path = path, .type = member.type, .range = range, .in_union = in_union}, search,
-              found);
     } else if (range.end() <= bit && range.end() >= from) {
       from = range.end();
-      hole.after = name;
+      previous = part.member;
     } else if (range.offset > bit && range.offset < to) {
       to = range.offset;
-      hole.before = name;
+      next = part.member;
     }
-  }
-  hole.range = BitRange::between(from, to);
-  if (!is_held) found.push_back(std::move(hole));
+  });
+  if (is_held) return std::nullopt;
+  Holder hole{
+      .path = path_of(trail), .range = BitRange::between(from, to), .in_union = is_in_union(trail)};
+  if (previous != nullptr) hole.after = name_of_neighbour(hole.path, *previous);
+  if (next != nullptr) hole.before = name_of_neighbour(hole.path, *next);
+  return hole;
 }
 
-void collect(const Holder& outer, const Search& search, std::vector<Holder>& found) {
-  const Type& type = outer.type->bare();
-  if (found.size() >= kMostHolders) return;
-  const Bits bit = search.bit;
-  if (search.is_whole != nullptr && search.is_whole(type)) {
-    found.push_back(outer);
-    return;
-  }
-  if (type.record && bit < outer.range.offset + type.bits()) {
-    collect_in_record(outer, search, found);
-    return;
-  }
-  const Bits into = bit - outer.range.offset;
-  if (type.element != nullptr && type.element->size > 1 &&
-      into < type.element->bits() * type.count) {
-    const uint64_t index = into.floor_bytes() / type.element->size;
-    collect({.path = fmt::format("{}[{}]", outer.path, index),
-             .type = type.element,
-             .range = {outer.range.offset + type.element->bits() * index, type.element->bits()},
-             .in_union = outer.in_union},
-            search, found);
-    return;
-  }
-  Holder holder = outer;
+Holder whole_holder(Trail trail) {
+  return {.path = path_of(trail),
+          .type = trail.back().type,
+          .range = trail.back().range(),
+          .in_union = is_in_union(trail)};
+}
+
+// A scalar may end in padding of its own, as an x87 long double does.
+Holder holder_in_scalar(Trail trail, Bits bit) {
+  Holder holder = whole_holder(trail);
+  const Type& type = holder.type->bare();
   const Bits used =
       Bits::of_bytes(type.element != nullptr ? type.element->size * type.count : value_bytes(type));
-  if (type.kind != Kind::kOpaque && used < outer.range.size) {
-    holder.range.size = used;
-    if (into >= used)
-      holder = {.path = outer.path,
-                .range = BitRange::between(holder.range.end(), outer.range.end()),
-                .after = outer.path};
-  }
-  found.push_back(std::move(holder));
+  if (type.kind == Kind::kOpaque || used >= holder.range.size) return holder;
+  if (bit >= holder.range.offset + used)
+    return {.path = holder.path,
+            .range = BitRange::between(holder.range.offset + used, holder.range.end()),
+            .after = holder.path};
+  holder.range.size = used;
+  return holder;
 }
 
 std::vector<Holder> holders_of_byte(const Type& type, uint64_t byte) {
@@ -113,19 +102,6 @@ std::string label_of(const Member& member) {
              : "(anonymous struct)";
 }
 
-std::string amount_text(Bits amount) {
-  if (amount.spare_bits() == 0) return counted(amount.floor_bytes(), "byte");
-  const std::string bits = counted(amount.spare_bits(), "bit");
-  return amount.floor_bytes() == 0
-             ? bits
-             : fmt::format("{} and {}", counted(amount.floor_bytes(), "byte"), bits);
-}
-
-std::string offset_text(Bits offset) {
-  if (offset.spare_bits() == 0) return std::to_string(offset.floor_bytes());
-  return fmt::format("{}:{}", offset.floor_bytes(), offset.spare_bits());
-}
-
 std::string Holder::text() const {
   if (type != nullptr) return path.empty() ? "the value" : path;
   if (after.empty()) return before.empty() ? "padding" : "padding before " + before;
@@ -135,8 +111,28 @@ std::string Holder::text() const {
 
 std::vector<Holder> holders_of(const Type& type, Bits bit, bool (*is_whole)(const Type&)) {
   std::vector<Holder> found;
-  if (bit < type.bits())
-    collect({.type = &type, .range = {{}, type.bits()}}, {bit, is_whole}, found);
+  walk_parts({&type}, [&](Trail trail) {
+    const Part& part = trail.back();
+    if (!part.range().overlaps({bit, Bits(1)}) || found.size() >= kMostHolders ||
+        (part.member != nullptr && !holds_data(part)))
+      return Selection::none();
+    const Type& bare = part.type->bare();
+    const Bits into = bit - part.offset;
+    if (is_whole != nullptr && is_whole(bare)) {
+      found.push_back(whole_holder(trail));
+    } else if (bare.record && into < bare.bits()) {
+      std::optional<Holder> hole = hole_in_record(trail, bit);
+      if (!hole) return Selection();
+      found.push_back(std::move(*hole));
+    } else if (bare.element != nullptr && bare.element->size > 1 &&
+               into < bare.element->bits() * bare.count) {
+      return Selection{.first_element = into.floor_bytes() / bare.element->size,
+                       .element_count = 1};
+    } else {
+      found.push_back(holder_in_scalar(trail, bit));
+    }
+    return Selection::none();
+  });
   if (std::ranges::any_of(found, [](const Holder& holder) { return holder.type != nullptr; })) {
     std::erase_if(found, [](const Holder& holder) { return holder.type == nullptr; });
   }
@@ -160,6 +156,21 @@ std::string describe_byte(const Type& type, uint64_t byte) {
     parts.push_back(std::move(text));
   }
   return fmt::format("Offset {0} ({0:#x}) is {1}.", byte, fmt::join(parts, ", and "));
+}
+
+bool holds_by_value(const Type& type, const NameQuery& name) {
+  bool found = false;
+  std::unordered_set<const Type*> seen;
+  walk_parts({&type.bare()}, [&](Trail trail) {
+    const Type& inner = *trail.back().type;
+    if (found || !seen.insert(&inner).second) return Selection::none();
+    // Each typedef on the way counts, and so do the elements of an array that has none.
+    for (const Type* level = trail.size() > 1 ? &inner : inner.element; level != nullptr;
+         level = level->element)
+      found |= name.fits(level->name);
+    return Selection{.element_count = 1};
+  });
+  return found;
 }
 
 }  // namespace padlens

@@ -1,19 +1,16 @@
-// Words for places and amounts in a type.
+// Names what holds a given bit of a type: a member, or a hole between two.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "model/type.h"
+#include "model/type_name.h"
 
 namespace padlens {
 
 // "(anonymous union)" for a member with no name, "(base)" for a base.
 std::string label_of(const Member& member);
-// "16 bytes and 5 bits".
-std::string amount_text(Bits amount);
-// "16" for whole bytes, else "16:3".
-std::string offset_text(Bits offset);
 
 // What holds a bit, at the greatest depth.
 struct Holder {
@@ -36,5 +33,8 @@ std::vector<Holder> holders_of(const Type& type, Bits bit, bool (*is_whole)(cons
 // The text of each holder of any bit of a byte, and a sentence on them.
 std::vector<std::string> paths_at_byte(const Type& type, uint64_t byte);
 std::string describe_byte(const Type& type, uint64_t byte);
+
+// Whether `type` holds a type of that name by value, at any depth.
+bool holds_by_value(const Type& type, const NameQuery& name);
 
 }  // namespace padlens

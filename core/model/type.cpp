@@ -1,5 +1,6 @@
 #include "model/type.h"
 
+#include <ranges>
 #include "model/coverage.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -90,6 +91,15 @@ const Type* TypeArena::pointer(std::string name, const Target& target,
               .pointee = std::move(pointee)});
 }
 
+const Type* TypeArena::vtable_pointer(const Target& target) {
+  return add({.kind = Kind::kPointer,
+              .name = "void **",
+              .target = &target,
+              .size = target.pointer_size,
+              .align = target.pointer_size,
+              .is_vtable_pointer = true});
+}
+
 Type draft_array(const Type& element, std::optional<uint64_t> count) {
   const std::string bound = count ? fmt::format("[{}]", *count) : "[]";
   if (element.size != 0 && count.value_or(0) > limits::kTypeBytes / element.size) {
@@ -116,6 +126,20 @@ Type draft_alias(std::string name, const Type& element) {
           .size = element.size,
           .align = element.align,
           .element = &element};
+}
+
+std::optional<Member> field_at(const Type& type, std::initializer_list<std::string_view> paths) {
+  for (const std::string_view path : paths) {
+    std::optional<Member> at = Member{.type = &type};
+    for (const auto name : std::views::split(path, '.')) {
+      const Bits outer = at->offset;
+      at = find_field(*at->type, std::string_view(name.begin(), name.end()));
+      if (!at) break;
+      at->offset += outer;
+    }
+    if (at) return at;
+  }
+  return std::nullopt;
 }
 
 }  // namespace padlens

@@ -145,6 +145,7 @@ struct Type {
   bool is_atomic = false;
   bool is_vector = false;
   bool is_flexible = false;
+  bool is_vtable_pointer = false;
   bool is_function = false;  // Or, for a member pointer, points to one.
   FloatFormat float_format = FloatFormat::kIeee;
 
@@ -195,6 +196,10 @@ SourceLine place_of(const Type& type);
 // A field by name, also inside bases and anonymous members, with its offset from `type`'s start.
 std::optional<Member> find_field(const Type& type, std::string_view name);
 
+// The field at the end of a path such as "_M_dataplus._M_p"; of several paths, the first that
+// exists.
+std::optional<Member> field_at(const Type& type, std::initializer_list<std::string_view> paths);
+
 // Owns types, which never change or move once added.
 class TypeArena {
  public:
@@ -202,6 +207,7 @@ class TypeArena {
   const Type* opaque(std::string name, std::string why, const Target& target, uint64_t size = 0);
   const Type* array_of(const Type& element, uint64_t count);
   const Type* pointer(std::string name, const Target& target, std::function<const Type*()> pointee);
+  const Type* vtable_pointer(const Target& target);
 
  private:
   std::deque<Type> types_;

@@ -197,14 +197,6 @@ std::string_view leaf_name(std::string_view qualified) {
   return trimmed(qualified.substr(start, end - start));
 }
 
-std::string std_template(std::string_view qualified) {
-  if (!qualified.starts_with("std::")) return {};
-  const std::string_view leaf = leaf_name(qualified);
-  // A class nested in a template is not that template.
-  if (static_cast<size_t>(leaf.data() - qualified.data()) > qualified.find('<')) return "std::";
-  return "std::" + std::string(leaf);
-}
-
 std::string without_keywords(std::string_view spelled) {
   std::string name;
   name.reserve(spelled.size());

@@ -12,8 +12,6 @@ namespace padlens {
 
 // "vector" for "std::vector<int>".
 std::string_view leaf_name(std::string_view qualified);
-// "std::vector" for "std::__1::vector<int>"; empty for types outside `std`.
-std::string std_template(std::string_view qualified);
 // Without the words `struct`, `class`, `union` and `enum`.
 std::string without_keywords(std::string_view spelled);
 // The inline namespace, such as "__cxx11", that tells two ABIs of one library class apart.

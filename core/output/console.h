@@ -5,6 +5,7 @@
 
 #include "output/page.h"
 #include "support/progress.h"
+#include "support/text.h"
 
 namespace padlens {
 
@@ -14,13 +15,16 @@ class Console : public Progress {
   virtual void print(std::string_view text) = 0;
   // Beside the output proper, which a script may be parsing.
   virtual void remark(std::string_view text) = 0;
+  // How a request was understood.
+  virtual void note(std::string_view text) { remark("note: " + printable(text) + "\n"); }
+  virtual void warn(std::string_view text) { remark("warning: " + printable(text) + "\n"); }
   virtual bool is_interrupted() { return false; }
 
   // After half a second, keeps a line on a terminal up to date.
   void step(std::string_view what, uint64_t done, uint64_t total) final;
   void announce(std::string_view text) override;
   void end_progress();
-  // What the user knows as standard output and standard error.
+  // What the user knows as standard output and standard error. Each is -1 if the text is captured.
   virtual std::pair<int, int> descriptors() const { return {1, 2}; }
 
  private:

@@ -1,66 +1,76 @@
 #include "output/html.h"
 
-#include <fmt/format.h>
-
-#include "abi/smallest_order.h"
-#include "model/holders.h"
 #include "output/json.h"
+#include "output/words.h"
 #include "page_template.h"
 
 namespace padlens {
 namespace {
 
-// The page draws no more than this of a type.
-constexpr uint64_t kDrawnBytes = 4096;
-
-// Rows are arrays, as keys would be most of a large page: name, type, offset, size, kind, detail.
-Json row_json(const std::string& name, const std::string& type, BitRange range,
-              std::string_view kind, const std::string& detail) {
-  return Json::array({printable(name), printable(type), range.offset.count(), range.size.count(),
-                      kind, printable(detail)});
-}
-
-Json rows_of(std::span<const Member> members, const std::vector<bool>& moved, uint64_t size,
-             const Type& type) {
-  Json rows = Json::array();
-  for (size_t i = 0; const Member& member : members) {
-    const bool is_moved = i < moved.size() && moved[i];
-    ++i;
-    if (member.offset.floor_bytes() >= kDrawnBytes || member.size.is_zero()) continue;
-    const bool is_unknown = member.type->innermost().kind == Kind::kOpaque;
-    rows.push_back(row_json(label_of(member), short_type_name(member.type->name), member.range(),
-                            is_unknown ? "unknown"
-                            : is_moved ? "moved"
-                                       : "member",
-                            ""));
+std::vector<DrawnRow> rows_in_order(const Type& record, std::span<const Member> members,
+                                    const std::vector<bool>& moved, uint64_t size) {
+  std::vector<DrawnRow> rows;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const Member& member = members[i];
+    DrawnRow row{.name = label_of(member), .type = member.type, .range = member.range()};
+    if (i < moved.size() && moved[i]) row.kind = DrawnRow::Kind::kMoved;
+    if (member.type->innermost().kind == Kind::kOpaque) row.kind = DrawnRow::Kind::kUnknown;
+    rows.push_back(std::move(row));
   }
-  Type arranged = type.bare();
+  Type arranged = record.bare();
   arranged.size = size;
   arranged.record = std::make_shared<Record>(Record{.members = {members.begin(), members.end()}});
-  for (const BitRange hole :
-       runs_of(Coverage().masks(arranged, 0, std::min(size, kDrawnBytes)).padding, 0,
-               type.target->order)) {
-    rows.push_back(row_json("padding", "", hole, "padding", ""));
-  }
+  const Mask padding = Coverage().masks(arranged, 0, std::min(size, kDrawnBytes)).padding;
+  for (const BitRange hole : runs_of(padding, 0, record.target->order))
+    rows.push_back({.kind = DrawnRow::Kind::kPadding, .name = "padding", .range = hole});
   return rows;
 }
 
-Json entry_json(const std::string& name, const Type& type, std::optional<uint64_t> best,
-                const SourceLine& place, uint32_t line_size, bool fewest_moves) {
-  Json entry = {{"name", printable(name)},
+// Rows are arrays, as keys would be most of a large page: name, type, offset, size, kind, detail.
+Json rows_json(const std::vector<DrawnRow>& rows) {
+  constexpr std::array kKinds = {"member", "moved", "unknown", "padding", "unused"};
+  Json list = Json::array();
+  for (const DrawnRow& row : rows) {
+    if (row.range.first_byte() >= kDrawnBytes || row.range.size.is_zero()) continue;
+    list.push_back(Json::array(
+        {printable(row.name), row.type != nullptr ? printable(short_type_name(row.type->name)) : "",
+         row.range.offset.count(), row.range.size.count(), kKinds.at(static_cast<size_t>(row.kind)),
+         printable(row.detail)}));
+  }
+  return list;
+}
+
+Json type_json(const DrawnType& drawn) {
+  const Type& type = *drawn.type;
+  const Reordering* smaller = drawn.smaller;
+  Json entry = {{"name", printable(drawn.name)},
                 {"size", type.size},
                 {"padding", type.padding_bits.count()},
-                {"best", best.value_or(type.size)},
-                {"place", printable(short_place(place))},
-                {"line", line_size}};
-  if (best.value_or(type.size) < type.size && type.as_record() != nullptr) {
-    const Reordering smaller = reorder(type, {.fewest_moves = fewest_moves});
-    entry["reordered"] = rows_of(smaller.members, smaller.moved, smaller.size, type);
+                {"best", smaller != nullptr ? smaller->size : type.size},
+                {"place", printable(short_place(drawn.place))},
+                {"line", drawn.line_size},
+                {"rows", rows_json(drawn.rows)}};
+  if (drawn.start_in_line != 0) entry["start"] = drawn.start_in_line;
+  if (drawn.is_system) entry["system"] = true;
+  if (smaller != nullptr)
+    entry["reordered"] =
+        rows_json(rows_in_order(type, smaller->members, smaller->moved, smaller->size));
+  if (drawn.first_bytes != nullptr) {
+    entry["bytes"] = hex(drawn.first_bytes->bytes);
+    entry["missing"] = hex(drawn.first_bytes->missing);
   }
   return entry;
 }
 
-std::string page_with(const std::string& title, Json entries) {
+}  // namespace
+
+std::vector<DrawnRow> drawn_members(const Type& record) {
+  return rows_in_order(record, record.as_record()->members, {}, record.size);
+}
+
+std::string html_page(const std::string& title, std::span<const DrawnType> types) {
+  Json entries = Json::array();
+  for (const DrawnType& type : types) entries.push_back(type_json(type));
   const std::string data = json_line(
       {{"title", printable(title)}, {"drawn", kDrawnBytes}, {"types", std::move(entries)}});
   constexpr std::string_view kSlot = "/*DATA*/";
@@ -69,56 +79,6 @@ std::string page_with(const std::string& title, Json entries) {
   // With no "<" in the data, no name can end the script or start a tag.
   for (const char letter : data) letter == '<' ? page += "\\u003c" : page += letter;
   return page.append(kPageTemplate.substr(slot + kSlot.size()));
-}
-
-}  // namespace
-
-std::string scan_html(const std::vector<ScannedType>& types, const std::string& title,
-                      const ShowOptions& options) {
-  Json entries = Json::array();
-  for (const ScannedType& scanned : types) {
-    const Type& type = *scanned.type;
-    Json entry = entry_json(scanned.name, type, scanned.best_size, scanned.place,
-                            options.line_size(type), false);
-    entry["system"] = scanned.is_system();
-    entry["rows"] = rows_of(type.as_record()->members, {}, type.size, type);
-    entries.push_back(std::move(entry));
-  }
-  return page_with(title, std::move(entries));
-}
-
-std::string tables_html(const std::vector<Table>& tables, const std::string& title) {
-  Json entries = Json::array();
-  for (const Table& table : tables) {
-    const Object& object = table.object;
-    const Type& type = *object.type;
-    Json entry = entry_json(
-        object.label.empty() ? type.name : fmt::format("{}: {}", object.label, type.name), type,
-        best_size(type), place_of(type), table.line_size, true);
-    entry["start"] = object.address.value_or(0) % table.line_size;
-    if (object.content) {
-      const Slice slice = object.content->slice(0, std::min(type.size, kDrawnBytes));
-      entry["bytes"] = hex(slice.bytes);
-      entry["missing"] = hex(slice.missing);
-    }
-    Json& rows = entry["rows"] = Json::array();
-    for (const Row& row : table.rows) {
-      if (row.kind == Row::Kind::kGroup || row.range.first_byte() >= kDrawnBytes ||
-          row.range.size.is_zero())
-        continue;
-      const std::string_view kind = row.kind == Row::Kind::kPadding   ? "padding"
-                                    : row.kind == Row::Kind::kUnused  ? "unused"
-                                    : row.kind == Row::Kind::kUnknown ? "unknown"
-                                                                      : "member";
-      const std::string value = row.value.value_or(object.content ? "unavailable" : "");
-      rows.push_back(row_json(
-          row.name, row.type != nullptr ? short_type_name(row.type->name) : "", row.range, kind,
-          std::string(
-              trimmed(fmt::format("{} {} {}", value, fmt::join(row.alarms, ", "), row.remark)))));
-    }
-    entries.push_back(std::move(entry));
-  }
-  return page_with(title, std::move(entries));
 }
 
 }  // namespace padlens

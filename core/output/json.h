@@ -1,10 +1,9 @@
-// Reports as JSON, in the form that docs/json.md promises.
+// What the JSON of every verb has in common. docs/json.md describes the formats.
 #pragma once
 
 #include <nlohmann/json.hpp>
-
-#include "verbs/show/member_tree.h"
-#include "verbs/show/text.h"
+#include <optional>
+#include "model/bits.h"
 
 namespace padlens {
 
@@ -20,9 +19,9 @@ std::string json_text(const Json& body);
 std::string json_line(const Json& value);
 std::string json_string(const std::string& text);
 
-Json show_json(const Object& object, const MemberNode& tree);
-Json frame_json(const std::vector<FrameRecord>& records);
-std::string_view role_name(Role role);
+inline Json range_json(BitRange range) {
+  return {{"bit_offset", range.offset.count()}, {"bit_size", range.size.count()}};
+}
 
 template <typename T>
 Json or_null(const std::optional<T>& value) {

@@ -2,6 +2,7 @@
 // screen unescaped, and every line fits the width.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

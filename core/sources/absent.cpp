@@ -1,20 +1,14 @@
 // Stands in for the reader on platforms without libdw.
 #include "sources/debug_info.h"
 #include "support/error.h"
-#include "target/core_file.h"
 
 namespace padlens {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real reader keeps the options.
 std::shared_ptr<DebugInfo> open_debug_info(const std::string& path, DebugInfoOptions /*options*/) {
-  fail("cannot read {}: this build of padlens has no DWARF reader (libdw). Use `layout` in LLDB.",
-       path);
-}
-
-std::vector<CoreSegment> read_core_segments(const FileDescriptor& /*core*/) { return {}; }
-std::vector<std::pair<AddressRange, std::string>> read_core_mappings(
-    const FileDescriptor& /*core*/) {
-  return {};
+  fail<NeedsDebugger>(
+      "cannot read {}: this build of padlens has no DWARF reader (libdw). Use `layout` in LLDB.",
+      path);
 }
 
 }  // namespace padlens

@@ -20,6 +20,12 @@ class NeedsCall : public Error {
   using Error::Error;
 };
 
+// An expression is more than a variable path, or a file is of a kind that only a debugger reads.
+class NeedsDebugger : public Error {
+ public:
+  using Error::Error;
+};
+
 // No variable or type has the name that was typed.
 class UnknownName : public Error {
  public:

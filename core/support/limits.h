@@ -12,6 +12,8 @@ constexpr uint64_t kTypeBytes = uint64_t{1} << 56;
 constexpr uint64_t kValueBytes = uint64_t{64} << 30;
 // Where members that have holes overlap, their masks are combined byte by byte.
 constexpr uint64_t kOverlapBytes = uint64_t{4} << 30;
+constexpr size_t kFrames = 1'000'000;  // Of one thread.
+constexpr unsigned kPathNesting = 256;
 constexpr size_t kRows = 1'000'000;
 constexpr size_t kNameLength = 1 << 20;
 constexpr uint64_t kMaskBytes = 64 << 10;

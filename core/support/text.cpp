@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <numeric>
 #include <set>
 
@@ -167,6 +168,14 @@ std::string did_you_mean(std::string_view wanted, const std::vector<std::string>
     if (best.size() < 3) best.push_back(name);
   }
   return best.empty() ? "" : fmt::format(" Did you mean '{}'?", fmt::join(best, "' or '"));
+}
+
+std::optional<uint64_t> parse_number(std::string_view text) {
+  const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
+  if (is_hex) text.remove_prefix(2);
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, is_hex ? 16 : 10);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace padlens

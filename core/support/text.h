@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ std::string_view prefix_within(std::string_view text, size_t columns);
 
 std::string hex(ByteView bytes);
 std::string_view trimmed(std::string_view text);
+// Decimal, or hex after 0x.
+std::optional<uint64_t> parse_number(std::string_view text);
 constexpr bool is_identifier_char(char character) {
   const auto byte = static_cast<uint8_t>(character);
   return static_cast<uint8_t>((byte | 0x20) - 'a') < 26 || static_cast<uint8_t>(byte - '0') < 10 ||

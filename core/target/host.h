@@ -1,25 +1,38 @@
-// All that the core needs from whatever it runs in: LLDB, GDB, or the shell over plain files.
-// The defaults are those of a host with no process.
+// All that the core needs from whatever it runs in: LLDB, GDB, or the shell and Python over files,
+// a core or a process. The defaults are those of a host with no process.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
-
-#include "sources/debug_info.h"
+#include "model/address_range.h"
+#include "model/parts.h"
+#include "sources/frame.h"
+#include "sources/type_source.h"
 
 namespace padlens {
 
+class Snapshot;
+
+// A program or a library, and where it is loaded. A host gives whichever address it knows.
 struct ModuleImage {
-  std::string path;
+  std::string path;                      // Of the file to read.
   std::string build_id;                  // In hex; empty if the host does not know it.
   std::optional<uint64_t> text_address;  // Where .text is loaded.
-  // Where the file's first byte is loaded, for a host that knows no sections.
-  std::optional<uint64_t> load_address;
+  std::optional<uint64_t> load_address;  // Where the file's first byte is loaded.
+  // The loader's own list gives these two: the bias, and where the dynamic section is loaded.
+  std::optional<uint64_t> bias;
+  std::optional<uint64_t> dynamic_address;
+  // The path that the process knew it by, if that is not `path`.
+  std::string path_in_process;
 
-  std::optional<uint64_t> anchor() const { return text_address ? text_address : load_address; }
+  const std::string& name() const { return path_in_process.empty() ? path : path_in_process; }
+  // Some address in the module. Nothing if it is not loaded.
+  std::optional<uint64_t> anchor() const {
+    if (text_address) return text_address;
+    return load_address ? load_address : dynamic_address;
+  }
 };
 
 struct ProcessInfo {
@@ -32,27 +45,16 @@ struct ProcessInfo {
   bool is_readable() const { return state == State::kStopped || state == State::kCore; }
 };
 
-struct Region {
-  AddressRange range;
-  bool is_writable = false;
-  bool is_executable = false;
-  std::string name;
-};
-
 struct ThreadStack {
   uint64_t id = 0;
   uint64_t stack_pointer = 0;
-  std::vector<Frame> frames;
-
-  // Of the main program's thread-locals, which take `size` bytes. Known only on x86-64.
-  std::optional<uint64_t> storage_start(uint64_t size) const;
+  std::vector<Frame> frames;  // Innermost first, and none for an inlined call.
 };
 
-// A member's name or an element's index.
-using PathStep = std::variant<std::string, uint64_t>;
 // The debugger's own text for the part of a value at the end of a path and at an address.
 using Summariser = std::function<std::optional<std::string>(std::span<const PathStep>, uint64_t)>;
 
+// A debugger's answer to an expression.
 struct Value {
   // Without the sizes and fields of records, for which a debugger must build the whole type.
   TypeSketch type;
@@ -84,22 +86,23 @@ struct WatchSetup {
   std::function<std::tuple<std::string, std::string, uint32_t>()> on_stop;
 };
 
-// The registers that locations and frames are measured from, by a debugger's name for each and
-// its DWARF number. `architecture` is a triple, or GDB's name for one.
-std::vector<std::pair<std::string, unsigned>> dwarf_registers(std::string_view architecture);
-
 class Host {
  public:
   virtual ~Host() = default;
 
   virtual std::string_view name() const = 0;
+  // A debugger evaluates expressions itself. For any other host, the core follows variable paths.
   virtual bool is_debugger() const { return true; }
+  // Not null if this host is a core or a process that is read with no debugger.
+  virtual Snapshot* snapshot() { return nullptr; }
   // The main program first.
   virtual std::vector<ModuleImage> modules() = 0;
   // Whether debug files may be asked of the servers in DEBUGINFOD_URLS.
   virtual bool allows_debuginfod() { return true; }
   virtual ProcessInfo process() { return {}; }
 
+  // By the number that the kernel gave it. Returns false if there is no such thread.
+  virtual bool select_thread(uint64_t /*id*/) { return false; }
   // Of the selected thread, counted as the debugger does. Returns false if there is no such frame.
   virtual bool select_frame(uint64_t /*depth*/) { return false; }
   // Of the selected frame.
@@ -109,7 +112,8 @@ class Host {
   virtual bool has_local(const std::string& /*name*/) { return false; }
   // Fails rather than run the program's code, unless `may_call`.
   virtual Value evaluate(const std::string& expression, bool may_call);
-  virtual std::vector<const Type*> native_types(const std::string& /*name*/) { return {}; }
+  // The debugger's own types, if its API gives enough of them to lay one out.
+  virtual TypeSource* native_types() { return nullptr; }
   virtual std::optional<NamedAddress> native_symbol(uint64_t /*address*/) { return std::nullopt; }
 
   // Returns how many leading bytes could be read.

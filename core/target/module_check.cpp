@@ -1,47 +1,10 @@
 #include "target/module_check.h"
 
-#include <absl/strings/strip.h>
-#include <fcntl.h>
 #include <fmt/format.h>
+#include "target/module_search.h"
 
 namespace padlens {
 namespace {
-
-constexpr size_t kFirstPageSize = 4096;
-
-// A file with code, from its first mapping to the end of its last.
-struct LoadedFile {
-  std::string path;
-  AddressRange range;
-  bool was_replaced = false;  // Or deleted, while the process ran.
-  bool has_code = false;
-};
-
-std::vector<uint8_t> elf_page_at(AddressSpace& space, uint64_t address) {
-  std::vector<uint8_t> page(kFirstPageSize);
-  page.resize(space.read_own(address, page));
-  if (!as_chars(page).starts_with("\177ELF")) page.clear();
-  return page;
-}
-
-std::vector<LoadedFile> loaded_files(AddressSpace& space) {
-  std::vector<LoadedFile> files;
-  for (const Region& mapping : space.file_mappings()) {
-    const std::string path(absl::StripSuffix(mapping.name, " (deleted)"));
-    if (files.empty() || files.back().path != path)
-      files.push_back({.path = path, .range = mapping.range, .was_replaced = path != mapping.name});
-    files.back().range.end = mapping.range.end;
-    files.back().has_code |= mapping.is_executable;
-  }
-  std::erase_if(files, [](const LoadedFile& file) { return !file.has_code; });
-  return files;
-}
-
-bool starts_with_page(const std::string& path, ByteView page) {
-  std::vector<uint8_t> start(page.size());
-  read_at(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)), 0, start);
-  return std::ranges::equal(start, page);
-}
 
 bool is_newer_than_core(const std::string& path, const ProcessInfo& process) {
   std::error_code ignored;
@@ -54,23 +17,23 @@ void mark_as_other_build(Module& module, const ProcessInfo& process) {
   module.mismatch = fmt::format(
       "the {} is not of this build of {}: their {} differ, so its types would misread the memory.",
       process.state == ProcessInfo::State::kCore ? "core dump" : "process", module.image.path,
-      module.info->build_id().empty() ? "headers" : "build ids");
+      module.file().build_id().empty() ? "headers" : "build ids");
 }
 
 void check_module(Program& program, size_t index, const LoadedFile& file, AddressSpace& space,
                   ModuleCheck& check) {
   const std::string& path = program.image(index).path;
-  const std::vector<uint8_t> page = elf_page_at(space, file.range.begin);
-  const bool was_replaced = file.was_replaced && file.path == path;
+  const std::vector<uint8_t> page = elf_page_at(space.memory().source(), file.range.begin);
+  const bool was_replaced = file.was_replaced && file.path == program.image(index).name();
   const bool may_have_changed = was_replaced || is_newer_than_core(path, space.process());
   // Nearly always this settles it, and the module need not be opened.
   if (!may_have_changed && starts_with_page(path, page)) return;
   Module& module = program.module(index);
   if (!module.info) {
     if (index > 0) check.missing.push_back(path);
-  } else if (!page.empty() && !module.info->could_start_with(page)) {
+  } else if (!page.empty() && !module.file().could_start_with(page)) {
     mark_as_other_build(module, space.process());
-  } else if (page.empty() || module.info->build_id().empty()) {
+  } else if (page.empty() || module.file().build_id().empty()) {
     if (was_replaced) {
       module.mismatch = fmt::format(
           "{} was replaced while the process ran, and no build id shows that it is the same. Its "
@@ -85,12 +48,27 @@ void check_module(Program& program, size_t index, const LoadedFile& file, Addres
   }
 }
 
+// For a library that only the loader's list tells of. Its first page may not be in the core.
+void check_listed_module(Program& program, size_t index, AddressSpace& space, ModuleCheck& check) {
+  const ModuleImage& image = program.image(index);
+  const LoadedFile file{.path = image.name(), .range = {*image.bias, *image.dynamic_address}};
+  Module& module = program.module(index);
+  if (!module.info) {
+    check.missing.push_back(image.path);
+  } else if (&module.file().target() != &space.memory().target() ||
+             module.file().layout().dynamic_section != *image.dynamic_address - *image.bias) {
+    mark_as_other_build(module, space.process());
+  } else {
+    check_module(program, index, file, space, check);
+  }
+}
+
 // A debugger cannot tell where the program lay in a core of another. So try every first page.
 void check_main_against_all(Module& main, AddressSpace& space) {
   unsigned pages = 0;
-  for (const Region& region : space.regions()) {
-    const std::vector<uint8_t> page = elf_page_at(space, region.range.begin);
-    if (!page.empty() && main.info->could_start_with(page)) return;
+  for (const Region& region : space.memory().regions()) {
+    const std::vector<uint8_t> page = elf_page_at(space.memory().source(), region.range.begin);
+    if (!page.empty() && main.file().could_start_with(page)) return;
     pages += page.empty() ? 0 : 1;
   }
   // With only the vDSO's, first pages were not dumped.
@@ -102,7 +80,7 @@ void check_main_against_all(Module& main, AddressSpace& space) {
 ModuleCheck check_modules(Program& program, AddressSpace& space) {
   ModuleCheck check;
   bool is_main_checked = false;
-  for (const LoadedFile& file : loaded_files(space)) {
+  for (const LoadedFile& file : loaded_files(space.memory().source())) {
     std::optional<size_t> found;
     for (size_t i = 0; i < program.module_count(); ++i) {
       const ModuleImage& image = program.image(i);
@@ -112,9 +90,12 @@ ModuleCheck check_modules(Program& program, AddressSpace& space) {
     is_main_checked |= found == 0;
     if (found) {
       check_module(program, *found, file, space, check);
-    } else if (!elf_page_at(space, file.range.begin).empty()) {
+    } else if (!elf_page_at(space.memory().source(), file.range.begin).empty()) {
       check.missing.push_back(file.path);
     }
+  }
+  for (size_t i = 0; i < program.module_count(); ++i) {
+    if (program.image(i).dynamic_address) check_listed_module(program, i, space, check);
   }
   if (!is_main_checked && !space.process().core_path.empty() && program.module_count() > 0 &&
       program.module(0).info)

@@ -13,40 +13,34 @@ std::filesystem::file_time_type modified_time(const std::string& path) {
 }
 
 void set_bias(Module& module) {
-  const std::optional<uint64_t> text = module.info ? module.info->text_address() : std::nullopt;
-  module.bias = text && module.image.text_address
-                    ? std::optional(*module.image.text_address - *text)
-                    : std::nullopt;
-  if (module.info && module.image.load_address)
-    module.bias = *module.image.load_address - module.info->extent().begin;
+  module.bias.reset();
+  if (!module.info) return;
+  const ModuleImage& image = module.image;
+  const LoadLayout& layout = module.file().layout();
+  if (image.bias) {
+    module.bias = image.bias;
+  } else if (image.load_address) {
+    module.bias = *image.load_address - layout.extent.begin;
+  } else if (image.text_address && layout.text_address) {
+    module.bias = *image.text_address - *layout.text_address;
+  }
 }
 
 }  // namespace
 
 std::optional<uint64_t> Module::file_address(std::optional<uint64_t> address) const {
-  if (!address || !bias || !info->extent().contains(*address - *bias)) return std::nullopt;
+  if (!address || !bias || !file().layout().extent.contains(*address - *bias)) return std::nullopt;
   return *address - *bias;
 }
 
 void Module::need_types() const {
   if (!has_types())
-    fail("{}", !info ? problem : mismatch.empty() ? info->why_no_types() : mismatch);
-}
-
-bool is_system_library(const std::string& path) {
-  return path.starts_with("/usr/lib") || path.starts_with("/lib");
-}
-
-bool is_language_runtime(const std::string& path) {
-  const std::string name = std::filesystem::path(path).filename();
-  const auto is_it = [&](std::string_view runtime) { return name.starts_with(runtime); };
-  return std::ranges::any_of(
-      std::array{"ld-", "libc.", "libm.", "libgcc_s.", "libstdc++.", "libc++"}, is_it);
+    fail("{}", !info ? problem : mismatch.empty() ? types().why_no_types() : mismatch);
 }
 
 bool Program::update(const std::vector<ModuleImage>& images) {
   const bool wants_more = std::ranges::any_of(by_path_, [](const auto& entry) {
-    return entry.second.info && entry.second.info->has_incomplete_types();
+    return entry.second.info && entry.second.types().has_incomplete_types();
   });
   modules_.clear();
   if (overwritten_file()) return false;
@@ -77,7 +71,7 @@ void Program::announce(std::string_view text) {
 std::optional<std::string> Program::overwritten_file() const {
   for (const auto& [path, module] : by_path_) {
     if (!module.info) continue;
-    for (const FileVersion& file : module.info->files_read()) {
+    for (const FileVersion& file : module.file().files_read()) {
       if (file.was_overwritten()) return file.path();
     }
   }
@@ -88,15 +82,18 @@ Module& Program::opened(Module& module) {
   if (std::exchange(module.opened, true)) return module;
   module.modified = modified_time(module.image.path);
   try {
-    const auto complete_elsewhere = [this](const std::string& name, const DebugInfo& asker) {
+    const auto complete_elsewhere = [this](const std::string& name, DebugInfo& asker) {
       return complete(name, asker);
     };
-    auto info = open_debug_info(module.image.path, {.progress = this,
-                                                    .many_lookups = settings_.many_lookups,
-                                                    .may_download = settings_.may_download,
-                                                    .complete_elsewhere = complete_elsewhere});
+    auto info = open_debug_info(
+        module.image.path,
+        {.progress = this,
+         .many_lookups = settings_.many_lookups,
+         .may_download = [this] { return settings_.may_download && !is_in_a_hurry_(); },
+         .sysroot = settings_.sysroot,
+         .complete_elsewhere = complete_elsewhere});
     // LLDB makes up a short identity for a file with no build id.
-    const std::string id = info->build_id();
+    const std::string id = info->file().build_id();
     if (!id.empty() && module.image.build_id.size() == id.size() && module.image.build_id != id) {
       fail("{} was rebuilt after the debugger loaded it.", module.image.path);
     }
@@ -112,7 +109,10 @@ Module* Program::module_at(uint64_t address) {
   // Only the modules whose code lies next below and next above can hold it.
   std::array<Module*, 2> neighbours{};
   for (Module* module : modules_) {
-    if (!module->image.anchor()) continue;
+    if (!module->image.anchor()) {
+      if (module->image.bias && opened(*module).file_address(address)) return module;
+      continue;
+    }
     const bool above = module->image.anchor() > address;
     Module*& best = neighbours[above ? 1 : 0];
     if (best == nullptr || (module->image.anchor() < best->image.anchor()) == above) best = module;
@@ -123,10 +123,18 @@ Module* Program::module_at(uint64_t address) {
   return nullptr;
 }
 
-bool Program::search(std::optional<uint64_t> pc, const std::function<bool(Module&)>& visit) {
+const Architecture* Program::architecture() {
+  if (modules_.empty() || !module(0).info) return nullptr;
+  const ObjectFile& file = module(0).file();
+  return architecture_of(file.layout().machine, file.target().pointer_size);
+}
+
+bool Program::search(std::optional<uint64_t> pc, const std::function<bool(Module&)>& visit,
+                     Modules which) {
   Module* in_scope = pc ? module_at(*pc) : nullptr;
   if (in_scope != nullptr && in_scope->has_types() && visit(*in_scope)) return true;
   return std::ranges::any_of(modules_, [&](Module* module) {
+    if (which == Modules::kOwn && module != modules_.front() && module->is_system()) return false;
     return module != in_scope && opened(*module).has_types() && visit(*module);
   });
 }
@@ -135,7 +143,7 @@ std::vector<FoundType> Program::find_types(const NameQuery& query, std::optional
   std::vector<FoundType> found;
   const auto look_up = [&](const NameQuery& name) {
     return search(pc, [&](Module& module) {
-      found = module.info->find_types(name, module.file_address(pc));
+      found = module.types().find_types(name, module.file_address(pc));
       return !found.empty();
     });
   };
@@ -157,7 +165,7 @@ std::vector<Module*> Program::dependencies() {
   std::vector<Module*> needed;
   for (Module* module : modules_) {
     if (!module->info || module->image.anchor()) continue;
-    for (const std::string& path : module->info->needed_libraries()) {
+    for (const std::string& path : module->file().needed_libraries()) {
       const auto [entry, is_new] =
           by_path_.try_emplace(path, Module{.image = {path}, .is_dependency = true});
       needed.push_back(&entry->second);
@@ -166,7 +174,7 @@ std::vector<Module*> Program::dependencies() {
   return needed;
 }
 
-const Type* Program::complete(const std::string& name, const DebugInfo& asker) {
+const Type* Program::complete(const std::string& name, DebugInfo& asker) {
   if (!being_completed_.insert(name).second) return nullptr;
   const absl::Cleanup done = [&] { being_completed_.erase(name); };
   std::vector<Module*> others = modules_;
@@ -177,8 +185,8 @@ const Type* Program::complete(const std::string& name, const DebugInfo& asker) {
         std::filesystem::path(module->image.path).filename().string().starts_with("libc.so");
     if (is_libc && name.find("::") != std::string::npos) continue;
     if (opened(*module).info.get() == &asker || !module->has_types()) continue;
-    if (&module->info->target() != &asker.target()) continue;
-    if (const Type* found = module->info->definition_of(name); found != nullptr && found->record)
+    if (&module->file().target() != &asker.file().target()) continue;
+    if (const Type* found = module->types().definition_of(name); found != nullptr && found->record)
       return found;
   }
   return nullptr;
@@ -202,9 +210,8 @@ std::vector<std::string> Program::warnings() const {
   std::vector<std::string> all;
   for (const Module* module : modules_) {
     if (!module->info) continue;
-    if (!module->mismatch.empty() && !is_system_library(module->image.path))
-      all.push_back(module->mismatch);
-    for (std::string& warning : module->info->warnings()) all.push_back(std::move(warning));
+    if (!module->mismatch.empty() && !module->is_system()) all.push_back(module->mismatch);
+    for (std::string& warning : module->types().warnings()) all.push_back(std::move(warning));
   }
   return all;
 }

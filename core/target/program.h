@@ -7,7 +7,10 @@
 #include <memory>
 #include <set>
 
+#include "sources/debug_info.h"
+#include "target/arch/architecture.h"
 #include "target/host.h"
+#include "target/system_code.h"
 
 namespace padlens {
 
@@ -24,15 +27,24 @@ struct Module {
   // Of the file's program, found by following its needed libraries with no process to tell.
   bool is_dependency = false;
 
-  bool has_types() const { return info && mismatch.empty() && info->why_no_types().empty(); }
+  // These four need `info`.
+  ObjectFile& file() const { return info->file(); }
+  TypeSource& types() const { return info->types(); }
+  VariableSource& variables() const { return info->variables(); }
+  const CallFrames& call_frames() const { return info->call_frames(); }
+
+  bool is_system() const { return is_system_path(image.name()); }
+  bool is_runtime() const { return is_language_runtime(image.name()); }
+  bool has_types() const { return info && mismatch.empty() && types().why_no_types().empty(); }
   // Fails with the reason if it has none.
   void need_types() const;
+  // Nothing unless the address lies in this module.
   std::optional<uint64_t> file_address(std::optional<uint64_t> address) const;
 };
 
-bool is_system_library(const std::string& path);
-// The loader, or a standard library of C or C++.
-bool is_language_runtime(const std::string& path);
+// The program's own modules are the main one, the one that holds the pc, and all that are not the
+// system's.
+enum class Modules : uint8_t { kAll, kOwn };
 
 class Program : private Progress {
  public:
@@ -40,15 +52,20 @@ class Program : private Progress {
   struct Settings {
     bool many_lookups = false;
     bool may_download = true;
+    std::string sysroot;
   };
 
-  explicit Program(Settings settings) : settings_(settings) {}
+  explicit Program(Settings settings) : settings_(std::move(settings)) {}
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   // False if what was read no longer holds, and a new Program must take over.
   bool update(const std::vector<ModuleImage>& images);
-  void report_to(Progress* progress) { progress_ = progress; }
+
+  // No debug file is downloaded while this says so: a stopped process must not wait for a server.
+  void pause_downloads_while(std::function<bool()> condition) {
+    is_in_a_hurry_ = std::move(condition);
+  }
 
   bool may_download() const { return settings_.may_download; }
   // A file that was written into since it was opened. Nothing may be read from it any more.
@@ -58,8 +75,11 @@ class Program : private Progress {
   Module& module(size_t index) { return opened(*modules_[index]); }
   const ModuleImage& image(size_t index) const { return modules_[index]->image; }
   Module* module_at(uint64_t address);
+  // Null if the reader cannot use the main program, or has no row for its processor.
+  const Architecture* architecture();
   // Calls `visit` on each module with types, that of `pc` first, until it returns true.
-  bool search(std::optional<uint64_t> pc, const std::function<bool(Module&)>& visit);
+  bool search(std::optional<uint64_t> pc, const std::function<bool(Module&)>& visit,
+              Modules which = Modules::kAll);
 
   std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc);
   std::vector<std::string> paths() const;
@@ -68,18 +88,35 @@ class Program : private Progress {
   std::vector<const Module*> mismatched() const;
 
  private:
+  friend class ProgressScope;
+
   void step(std::string_view what, uint64_t done, uint64_t total) override;
   void announce(std::string_view text) override;
   Module& opened(Module& module);
-  const Type* complete(const std::string& name, const DebugInfo& asker);
+  const Type* complete(const std::string& name, DebugInfo& asker);
   std::vector<Module*> dependencies();
 
   Settings settings_;
   Progress* progress_ = nullptr;
+  std::function<bool()> is_in_a_hurry_ = [] { return false; };
   // Unloaded modules stay, as types in others may point into them.
   std::map<std::string, Module> by_path_;
   std::vector<Module*> modules_;
   std::set<std::string> being_completed_;
+};
+
+// While it lasts, reading the program's debug info reports to `progress`.
+class ProgressScope {
+ public:
+  ProgressScope(Program& program, Progress& progress)
+      : program_(program), outer_(std::exchange(program.progress_, &progress)) {}
+  ProgressScope(const ProgressScope&) = delete;
+  ProgressScope& operator=(const ProgressScope&) = delete;
+  ~ProgressScope() { program_.progress_ = outer_; }
+
+ private:
+  Program& program_;
+  Progress* outer_;
 };
 
 }  // namespace padlens

@@ -32,24 +32,28 @@ std::optional<VtableOwner> owner_of_vtable(uint64_t vtable_pointer, const Target
   // A vtable with no functions ends where the pointer points.
   const std::optional<NamedAddress> symbol = space.symbol_at(vtable_pointer - header);
   if (!symbol || !symbol->symbol.starts_with(kPrefix)) return std::nullopt;
-  const std::optional<uint64_t> to_top = space.read_word(vtable_pointer - header, target);
+  const std::optional<uint64_t> to_top = space.memory().read_word(vtable_pointer - header, target);
   if (!to_top) return std::nullopt;
   VtableOwner owner{.name = symbol->symbol.substr(kPrefix.size())};
   owner.offset = target.pointer_size == 4 ? -*to_top & UINT32_MAX : -*to_top;
   // Its first function is in the unit that tells it from namesakes.
-  owner.type = class_named(owner.name, space.read_word(vtable_pointer, target), program);
+  owner.type = class_named(owner.name, space.memory().read_word(vtable_pointer, target), program);
   if (owner.type != nullptr && owner.offset >= owner.type->size) return std::nullopt;
   return owner;
 }
 
+std::optional<std::vector<Located>> virtual_bases_in_memory(const Type& type, uint64_t address,
+                                                            Memory& memory) {
+  return locate_virtual_bases(*type.as_record(), address, [&](uint64_t position, uint64_t slot) {
+    const std::optional<uint64_t> vtable = memory.read_word(position, *type.target);
+    return vtable ? memory.read_word(*vtable - slot, *type.target) : std::nullopt;
+  });
+}
+
 Located as_base_subobject(Located part, AddressSpace& space, TypeArena& arena) {
   const Type& complete = part.type->bare();
-  const auto read_offset = [&](uint64_t position, uint64_t slot) {
-    const std::optional<uint64_t> vtable = space.read_word(position, *complete.target);
-    return vtable ? space.read_word(*vtable - slot, *complete.target) : std::nullopt;
-  };
   std::optional<std::vector<Located>> located =
-      locate_virtual_bases(*complete.record, part.address, read_offset);
+      virtual_bases_in_memory(complete, part.address, space.memory());
   if (!located)
     fail("the virtual bases of the {} at {:#x} cannot be found from its vtable.", complete.name,
          part.address);

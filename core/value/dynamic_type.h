@@ -17,6 +17,11 @@ struct VtableOwner {
 std::optional<VtableOwner> owner_of_vtable(uint64_t vtable_pointer, const Target& target,
                                            AddressSpace& space, Program& program);
 
+// Where the vtables put the virtual bases of the class at `address`. Nothing if they cannot be
+// read.
+std::optional<std::vector<Located>> virtual_bases_in_memory(const Type& type, uint64_t address,
+                                                            Memory& memory);
+
 // `part` as a base of some larger object: its virtual bases are where the vtable says, and
 // whatever lies between them belongs to a class that is not shown.
 Located as_base_subobject(Located part, AddressSpace& space, TypeArena& arena);

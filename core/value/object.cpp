@@ -59,7 +59,7 @@ Object object_in_memory(std::string label, const Type& type, uint64_t address, A
   const auto fetch = [&space, &progress, address, size = type.size](uint64_t offset, uint64_t count,
                                                                     Block& block) {
     progress.step("Reading memory", offset, size);
-    space.read_block(address + offset, count, block);
+    space.memory().read_block(address + offset, count, block);
   };
   return {.label = std::move(label),
           .type = &type,

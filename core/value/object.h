@@ -11,6 +11,7 @@ struct Slice {
   ByteView bytes;
   ByteView missing;
 
+  Block copy() const { return {{bytes.begin(), bytes.end()}, {missing.begin(), missing.end()}}; }
   bool is_whole() const {
     return std::ranges::all_of(missing, [](uint8_t bits) { return bits == 0; });
   }

@@ -21,7 +21,7 @@ std::optional<std::string> pointer_target(uint64_t known, unsigned unknown_bytes
   }
   const uint64_t high = low + ((uint64_t{1} << (8 * unknown_bytes)) - 1);
   std::set<Place> places;
-  for (const Region& region : space.regions()) {
+  for (const Region& region : space.memory().regions()) {
     if (region.range.begin <= high && region.range.end > low && places.size() < 2)
       places.insert(space.place_of(region));
   }
@@ -34,7 +34,7 @@ std::optional<std::string> pointer_target(uint64_t known, unsigned unknown_bytes
 std::optional<std::string> target_by_middle(uint64_t middle, AddressSpace& space) {
   constexpr uint64_t kSmall = 1 << 20;
   uint64_t budget = 32 * kSmall;
-  for (const Region& region : space.regions()) {
+  for (const Region& region : space.memory().regions()) {
     if (region.range.size() > std::min(2 * kSmall, budget)) continue;
     budget -= region.range.size();
     if ((((middle << 8) - region.range.begin) & UINT32_MAX) < region.range.size())

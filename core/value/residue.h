@@ -26,12 +26,6 @@ Bits flexible_start(const Type& type);
 // That array, at any depth, with its offset from the start of `type`.
 std::optional<Member> flexible_member(const Type& type);
 
-struct PaddingTally {
-  uint64_t dirty_bytes = 0;
-  uint64_t unavailable_bytes = 0;
-  std::optional<uint64_t> first_dirty_byte;
-};
-
 // Over `range` of the object, however large, in constant memory.
 PaddingTally tally_padding(const Object& object, BitRange range, Coverage& coverage);
 

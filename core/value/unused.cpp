@@ -5,9 +5,9 @@
 namespace padlens {
 namespace {
 
-using Verdicts = std::unordered_map<const Type*, bool>;
+using KnownTypes = std::unordered_map<const Type*, bool>;
 
-bool may_have_unused(const Type& type, Verdicts& known) {
+bool may_have_unused(const Type& type, KnownTypes& known) {
   const Type& bare = type.bare();
   if (bare.kind == Kind::kArray)
     return is_character_array(bare) || may_have_unused(*bare.element, known);
@@ -24,25 +24,24 @@ class UnusedFinder {
  public:
   explicit UnusedFinder(const Object& object) : object_(object), content_(*object.content) {}
 
-  void visit(Part part) {
-    const Type& type = part.type->bare();
-    if (!may_have_unused(type, verdicts_)) return;
-    if (is_character_array(type)) {
-      if (const auto length = text_length(part, content_); length && *length < type.count) {
-        add(BitRange::between(part.offset + type.element->bits() * (*length + 1),
-                              part.range().end()));
+  void visit(const Part& whole) {
+    walk_parts(whole, [&](Trail trail) {
+      const Part& part = trail.back();
+      const Type& type = part.type->bare();
+      const bool runs_past_parent =
+          trail.size() > 1 && part.member != nullptr && !part.member->is_base() &&
+          part.member->offset + type.bits() > trail[trail.size() - 2].type->bare().bits();
+      if (runs_past_parent || !may_have_unused(type, known_)) return Selection::none();
+      if (is_character_array(type)) {
+        if (const auto length = text_length(part, content_); length && *length < type.count)
+          add(BitRange::between(part.element(*length + 1).offset, part.offset + type.bits()));
+      } else if (has_library_rule(type)) {
+        visit_library({part.type, part.offset});
+      } else {
+        return Selection();
       }
-    } else if (type.kind == Kind::kArray) {
-      for (uint64_t i = 0; i < type.count && type.element->size != 0; ++i)
-        visit({type.element, part.offset + type.element->bits() * i});
-    } else if (has_library_rule(type)) {
-      visit_library(part);
-    } else {
-      for (const Member& member : type.record->members) {
-        if (member.offset + member.type->bits() <= type.bits() || member.is_base())
-          visit({member.type, part.offset + member.offset});
-      }
-    }
+      return Selection::none();
+    });
   }
 
   std::vector<BitRange> take() {
@@ -79,7 +78,7 @@ class UnusedFinder {
   const Object& object_;
   Content& content_;
   Coverage coverage_;
-  Verdicts verdicts_;
+  KnownTypes known_;
   std::vector<BitRange> ranges_;
 };
 
@@ -115,7 +114,7 @@ std::optional<uint64_t> text_length(Part array, Content& content) {
 }
 
 bool may_have_unused(const Type& type) {
-  Verdicts known;
+  KnownTypes known;
   return may_have_unused(type, known);
 }
 

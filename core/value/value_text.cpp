@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "value/scalar_text.h"
+#include "value/stdlib/containers.h"
 #include "value/unused.h"
 
 namespace padlens {
@@ -12,19 +13,18 @@ constexpr size_t kLongestString = 256;
 constexpr uint64_t kListedElements = 16;
 
 // The one scalar of a wrapper such as std::atomic or std::unique_ptr.
-std::optional<Part> only_scalar(Part part) {
-  while (const Record* record = part.type->as_record()) {
-    const Member* only = nullptr;
-    for (const Member& member : record->members) {
-      if (member.type->has_no_data()) continue;
-      if (only != nullptr || member.role == Role::kBitField || member.size != member.type->bits())
-        return std::nullopt;
-      only = &member;
-    }
-    if (only == nullptr) return std::nullopt;
-    part = {only->type, part.offset + only->offset};
-  }
-  return part;
+std::optional<Part> only_scalar(const Part& wrapper) {
+  std::vector<Part> scalars;
+  bool is_plain = true;
+  walk_parts(wrapper, [&](Trail trail) {
+    const Part& part = trail.back();
+    if (part.type->has_no_data() || scalars.size() > 1) return Selection::none();
+    is_plain &= !part.is_bit_field() && part.range().size == part.type->bits();
+    if (part.type->as_record() != nullptr) return Selection();
+    scalars.push_back(part);
+    return Selection::none();
+  });
+  return is_plain && scalars.size() == 1 ? std::optional(scalars.front()) : std::nullopt;
 }
 
 const Type* type_at(const Type& whole, std::span<const PathStep> path) {
@@ -97,9 +97,16 @@ std::optional<std::string> ValueText::of(const Type& type, BitRange range,
                            : scalar_text(bare, *bits, range.size);
 }
 
+std::optional<std::string> ValueText::of(Trail trail) {
+  const Part& part = trail.back();
+  // Only a debugger's summary of a record needs the path.
+  if (!object_.summarise || part.type->as_record() == nullptr) return of(*part.type, part.range());
+  return of(*part.type, part.range(), steps_of(trail));
+}
+
 std::string ValueText::c_string_at(uint64_t address, const Type& character) {
   std::array<uint8_t, kLongestString> buffer{};
-  const size_t count = object_.space != nullptr ? object_.space->read(address, buffer) : 0;
+  const size_t count = object_.space != nullptr ? object_.space->memory().read(address, buffer) : 0;
   if (count == 0) return "";
   if (character.size > 1) return wide_text(ByteView(buffer).first(count), character);
   const std::string_view text = as_chars(ByteView(buffer).first(count));
@@ -109,8 +116,7 @@ std::string ValueText::c_string_at(uint64_t address, const Type& character) {
 
 std::string ValueText::of_pointer(const Type& pointer, uint64_t address) {
   // A vtable with no functions ends where its pointer points.
-  const bool is_vtable_pointer = !pointer.pointee && pointer.name == "void **";
-  std::string text = address_text(address, object_.space, is_vtable_pointer ? 1 : 0);
+  std::string text = address_text(address, object_.space, pointer.is_vtable_pointer ? 1 : 0);
   // The name rules out most pointers without building what they point to.
   const bool may_be_text = address != 0 && pointer.kind == Kind::kPointer && pointer.pointee &&
                            pointer.name.find("char") != std::string::npos;
@@ -177,7 +183,8 @@ std::optional<std::string> ValueText::of_string(const StringState& string) {
     return quoted_text(
         as_chars(object_.content->slice(string.inline_text->floor_bytes(), string.length).bytes));
   std::vector<uint8_t> text(std::min<uint64_t>(string.length, kLongestString));
-  if (object_.space == nullptr || object_.space->read(string.text_address, text) != text.size()) {
+  if (object_.space == nullptr ||
+      object_.space->memory().read(string.text_address, text) != text.size()) {
     return counted(string.length, "unavailable character");
   }
   return quoted_text(as_chars(text)) + (text.size() < string.length ? "..." : "");
@@ -204,6 +211,13 @@ std::optional<std::string> ValueText::of_record(Part record, std::span<const Pat
     const std::string held = of(*choice->active->type, choice->active->range()).value_or("");
     return held.empty() ? "(holds a value)" : held;
   }
+  if (object_.address && object_.space != nullptr) {
+    if (const auto count =
+            element_count(*record.type, *object_.address + first, object_.space->memory()))
+      return fmt::format("size={}", *count);
+  }
+  if (const auto pointer = pointer_inside(*record.type))
+    return of(*pointer->type, {record.offset + pointer->offset, pointer->size});
   const std::optional<Part> scalar = only_scalar(record);
   return scalar ? of(*scalar->type, scalar->range()) : "";
 }

@@ -13,6 +13,9 @@ class ValueText {
   std::optional<std::string> of(const Type& type, BitRange range,
                                 std::span<const PathStep> path = {});
 
+  // The same for the last part of a trail that starts at the whole object.
+  std::optional<std::string> of(Trail trail);
+
  private:
   std::optional<std::string> of_array(Part array);
   std::optional<std::string> of_record(Part record, std::span<const PathStep> path);

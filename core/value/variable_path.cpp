@@ -1,28 +1,131 @@
 #include "value/variable_path.h"
-
 #include <cctype>
-
 #include "support/error.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace padlens {
 namespace {
 
-bool take(std::string_view& text, std::string_view token) {
-  text = trimmed(text);
-  if (!text.starts_with(token)) return false;
-  text.remove_prefix(token.size());
-  return true;
-}
+using StepKind = VariablePath::Step::Kind;
 
-std::string take_name(std::string_view& text) {
-  text = trimmed(text);
-  size_t end = 0;
-  while (end < text.size() && (is_identifier_char(text[end]) || text.substr(end).starts_with("::")))
-    end += text[end] == ':' ? 2 : 1;
-  if (end == 0 || std::isdigit(static_cast<unsigned char>(text[0])) != 0) return "";
-  return std::string(std::exchange(text, text.substr(end)).substr(0, end));
-}
+// Each function takes what it names off the front of the text, and returns false if it is not
+// there.
+class PathParser {
+ public:
+  explicit PathParser(std::string_view text) : rest_(text) {}
+
+  std::optional<VariablePath> parse() {
+    return take_unary(0) && trimmed(rest_).empty() ? std::optional(std::move(path_)) : std::nullopt;
+  }
+
+ private:
+  bool take(std::string_view token) {
+    rest_ = trimmed(rest_);
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  // The text up to the bracket that matches one that was just taken.
+  std::optional<std::string> take_enclosed(char opening, char closing) {
+    for (size_t end = 0, depth = 1; end < rest_.size(); ++end) {
+      if (rest_[end] == opening) ++depth;
+      if (rest_[end] == closing && --depth == 0)
+        return std::string(trimmed(std::exchange(rest_, rest_.substr(end + 1)).substr(0, end)));
+    }
+    return std::nullopt;
+  }
+
+  // A word or a number, with any scopes, as in `Pool<int>::count`.
+  std::string take_name() {
+    std::string name;
+    while (true) {
+      if (take("::")) name += "::";
+      rest_ = trimmed(rest_);
+      const size_t length = std::ranges::find_if_not(rest_, is_identifier_char) - rest_.begin();
+      if (length == 0) return "";
+      name += std::exchange(rest_, rest_.substr(length)).substr(0, length);
+      const std::string_view after_word = rest_;
+      const std::optional<std::string> arguments =
+          take("<") ? take_enclosed('<', '>') : std::nullopt;
+      if (arguments && trimmed(rest_).starts_with("::")) {
+        name += "<" + *arguments + ">";
+      } else {
+        rest_ = after_word;
+      }
+      if (!trimmed(rest_).starts_with("::")) return name;
+    }
+  }
+
+  bool add(StepKind kind, std::optional<std::string> text = "") {
+    const bool needs_text = kind != StepKind::kDereference && kind != StepKind::kAddressOf;
+    if (!text || (needs_text && text->empty())) return false;
+    path_.steps.push_back({kind, std::move(*text)});
+    return true;
+  }
+
+  bool take_unary(unsigned depth) {
+    if (depth > limits::kPathNesting) return false;
+    if (take("*")) return take_unary(depth + 1) && add(StepKind::kDereference);
+    if (take("&")) return take_unary(depth + 1) && add(StepKind::kAddressOf);
+    // Parentheses are a cast if an operand follows them.
+    const std::string_view start = rest_;
+    if (const std::optional<std::string> type =
+            take("(") ? take_enclosed('(', ')') : std::nullopt) {
+      rest_ = trimmed(rest_);
+      if (!rest_.empty() && (is_identifier_char(rest_[0]) ||
+                             std::string_view("(*&:").find(rest_[0]) != std::string_view::npos))
+        return take_unary(depth + 1) && add(StepKind::kCast, type);
+    }
+    rest_ = start;
+    return take_primary(depth) && take_postfixes();
+  }
+
+  bool take_primary(unsigned depth) {
+    if (take("(")) return take_unary(depth + 1) && take(")");
+    const bool is_negative = take("-");
+    const std::string name = take_name();
+    if (name.empty()) return false;
+    if (std::isdigit(static_cast<unsigned char>(name[0])) != 0) {
+      const std::optional<uint64_t> number = parse_number(name);
+      // A leading zero makes it octal, which is left to a debugger.
+      if (!number || (name.size() > 1 && name[0] == '0' &&
+                      std::isdigit(static_cast<unsigned char>(name[1])) != 0))
+        return false;
+      path_.root = VariablePath::Root::kNumber;
+      path_.number = is_negative ? -*number : *number;
+      return true;
+    }
+    if (is_negative) return false;
+    if (is_one_of(name, "static_cast", "const_cast", "reinterpret_cast")) {
+      const std::optional<std::string> type = take("<") ? take_enclosed('<', '>') : std::nullopt;
+      return take("(") && take_unary(depth + 1) && take(")") &&
+             add(name == "reinterpret_cast" ? StepKind::kReinterpretCast : StepKind::kCast, type);
+    }
+    if (name[0] == '$') path_.root = VariablePath::Root::kRegister;
+    path_.name = name.substr(name[0] == '$' ? 1 : 0);
+    return !is_one_of(name, "sizeof", "true", "false", "nullptr");
+  }
+
+  bool take_postfixes() {
+    while (true) {
+      if (take("[")) {
+        if (!add(StepKind::kIndex, take_enclosed('[', ']'))) return false;
+      } else if (const bool is_arrow = take("->"); is_arrow || take(".")) {
+        const std::string name = take_name();
+        if (std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+            !add(is_arrow ? StepKind::kArrow : StepKind::kMember, name))
+          return false;
+      } else {
+        return true;
+      }
+    }
+  }
+
+  std::string_view rest_;
+  VariablePath path_;
+};
 
 }  // namespace
 
@@ -34,30 +137,7 @@ void refuse_side_effects(std::string_view typed) {
 }
 
 std::optional<VariablePath> parse_variable_path(std::string_view expression) {
-  using Kind = VariablePath::Step::Kind;
-  VariablePath path;
-  while (take(expression, "*")) ++path.stars;
-  path.variable = take_name(expression);
-  if (path.variable.empty()) return std::nullopt;
-  while (!trimmed(expression).empty()) {
-    if (take(expression, "[")) {
-      size_t end = 0;
-      for (int depth = 1; end < expression.size(); ++end) {
-        depth +=
-            static_cast<int>(expression[end] == '[') - static_cast<int>(expression[end] == ']');
-        if (depth == 0) break;
-      }
-      if (end == expression.size()) return std::nullopt;
-      path.steps.push_back({Kind::kIndex, std::string(trimmed(expression.substr(0, end)))});
-      expression.remove_prefix(end + 1);
-    } else if (const bool is_arrow = take(expression, "->"); is_arrow || take(expression, ".")) {
-      path.steps.push_back({is_arrow ? Kind::kArrow : Kind::kMember, take_name(expression)});
-    } else {
-      return std::nullopt;
-    }
-    if (path.steps.back().text.empty()) return std::nullopt;
-  }
-  return path;
+  return PathParser(expression).parse();
 }
 
 }  // namespace padlens

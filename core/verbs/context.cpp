@@ -1,21 +1,23 @@
 #include "verbs/context.h"
 
 #include "support/error.h"
+#include "target/snapshot.h"
 
 namespace padlens {
 
-Context::Context(Session& session, Host& host, Console& console, const Request& request)
-    : held_program_(session.program(host)),
+Context::Context(SessionState& session, std::shared_ptr<Program> program, Host& host,
+                 Console& console, const Request& request)
+    : held_program_(std::move(program)),
       session(session),
       host(host),
       console(console),
       request(request),
       options(request.options),
       program(*held_program_),
-      earlier_warnings_(program.warnings()) {
-  program.report_to(&console);
+      reporting_(*held_program_, console),
+      earlier_warnings_(held_program_->warnings()) {
   if (!host.process().is_readable()) return;
-  module_check = check_modules(program, space());
+  module_check = check_modules(*held_program_, space());
   warnings_ = module_check.doubts;
 }
 
@@ -32,18 +34,29 @@ void Context::need_process(std::string_view what) {
       fail("{} cannot be read: the process has exited. Run it again, or name a type.", what);
     case ProcessInfo::State::kNone:
       fail("{} needs a process, and there is none: {}.", what,
-           host.is_debugger() ? "run the program or load a core" : "add --core CORE");
+           host.is_debugger() ? "run the program or load a core" : "add --core CORE or --pid PID");
     default:
       break;
   }
   if (program.module_count() > 0 && !program.module(0).mismatch.empty())
     fail("{}", program.module(0).mismatch);
+  if (host.snapshot() != nullptr && !program.module(0).bias)
+    fail(
+        "{} cannot be read: nothing shows where {} was loaded. The core dump is damaged, or is of "
+        "another program.",
+        what, program.image(0).path);
+}
+
+void Context::release_process() {
+  Snapshot* snapshot = host.snapshot();
+  if (snapshot == nullptr) return;
+  for (std::string& warning : snapshot->source()->warnings()) warn(std::move(warning));
+  snapshot->source()->resume();
 }
 
 void Context::distrust_debugger_if_mismatched(std::optional<uint64_t> address) {
   for (const Module* module : program.mismatched()) {
-    if (!is_system_library(module->image.path) || module->file_address(address))
-      fail("{}", module->mismatch);
+    if (!module->is_system() || module->file_address(address)) fail("{}", module->mismatch);
   }
 }
 
@@ -54,16 +67,14 @@ void Context::need_debug_info() {
 
 Page Context::page() {
   Style style = console.style();
-  if (options.width) style.width = terminal_style(*options.width, false).width;
-  style.colour &= options.output.empty();
-  style.unicode &= !options.ascii;
+  if (const auto width = options[option::kWidth]) style.width = terminal_style(*width, false).width;
+  style.colour &= options[option::kOutput].empty();
+  style.unicode &= !options[option::kAscii];
   return Page(style);
 }
 
-ShowOptions Context::show_options() const {
-  const auto depth = std::clamp<uint64_t>(options.depth.value_or(1), 1, UINT32_MAX);
-  return {options.depth ? std::optional<unsigned>(depth) : std::nullopt, options.all,
-          static_cast<uint32_t>(options.cache_line.value_or(0))};
+void Context::warn(std::string warning) {
+  if (std::ranges::count(warnings_, warning) == 0) warnings_.push_back(std::move(warning));
 }
 
 std::vector<std::string> Context::warnings() const {

@@ -1,28 +1,43 @@
 // From what the user typed to the objects or types that are meant.
 #pragma once
 
-#include "output/json.h"
 #include "verbs/context.h"
 
 namespace padlens {
 
+// Whether a verb has a use for the value that a global has in the file, where there is no process.
+enum class Want : uint8_t { kType, kValue };
+
 // A variable, a type or an expression. A pointer to a record gives the object it points to.
-Object resolve(Context& context, const std::string& typed);
-
-// In the shell, each operand is a name or a glob; in a debugger they are one expression.
-std::vector<Object> resolve_operands(Context& context, const std::vector<std::string>& words);
-// One report as it is; those of several operands or of a glob under "types".
-std::string json_for_operands(Context& context, std::vector<Json> reports);
-// Only of the types with this name; fails if it is ambiguous. Null if there is none.
-const Type* find_type(Context& context, const std::string& name);
-
-Object object_of_value(Context& context, Value value, const std::string& expression);
-// A number, or an expression that is one or a pointer.
-uint64_t resolve_address(Context& context, const std::string& text);
-// Fails unless there is memory for an object at `address`, which `text` led to.
-void need_readable(Context& context, const Type& type, uint64_t address, const std::string& text);
+Object resolve(Context& context, const std::string& typed, Want want);
+// In the shell, each operand stands alone and may be a glob. In a debugger they are one expression.
+std::vector<Object> resolve_operands(Context& context, const std::vector<std::string>& words,
+                                     Want want);
 bool is_variable(Context& context, const std::string& name);
 // Under --abi and --pack.
 const Type& with_what_if(Context& context, const Type& type);
+
+// The record that each operand is, or is an array of.
+std::vector<const Type*> records_of_operands(Context& context);
+// One report as it is. Those of several operands, or of a glob, stand under "types".
+std::string json_for_operands(Context& context, std::vector<Json> reports);
+
+// The answer of a verb that makes a report on each record that the operands name.
+template <typename Analyse>
+Answer answer_for_each_record(Context& context, const Analyse& analyse) {
+  const std::vector<const Type*> records = records_of_operands(context);
+  context.release_process();
+  std::vector<Json> reports;
+  Page page = context.page();
+  for (const Type* const& record : records) {
+    if (context.options[option::kJson]) {
+      reports.push_back(json_of(analyse(*record)));
+    } else {
+      if (&record != records.data()) page.blank_line();
+      print(analyse(*record), page);
+    }
+  }
+  return {reports.empty() ? page.finish() : json_for_operands(context, std::move(reports))};
+}
 
 }  // namespace padlens

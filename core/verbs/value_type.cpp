@@ -1,3 +1,7 @@
+// A debugger's own types are not exact enough to lay out, so its value only shows the way to ours.
+// For a variable path, the same steps are taken from the variable's entry in the debug info. For
+// any other expression, the debugger's sketch of the type is matched against the entries of that
+// name.
 #include "verbs/value_type.h"
 
 #include "abi/targets.h"
@@ -23,6 +27,10 @@ struct Reached {
   bool follow(const VariablePath::Step& step) {
     using StepKind = VariablePath::Step::Kind;
     if (type->is(Kind::kReference)) dereference();
+    if (step.kind == StepKind::kDereference) return dereference();
+    if (step.kind != StepKind::kMember && step.kind != StepKind::kArrow &&
+        step.kind != StepKind::kIndex)
+      return false;
     const std::optional<uint64_t> index = parse_number(step.text);
     if (step.kind == StepKind::kIndex && index && type->is(Kind::kArray)) {
       type = type->bare().element;
@@ -62,23 +70,19 @@ class TypeResolver {
   // A variable's own DIE leads to the very type, even among namesakes that debuggers merge.
   ValueType by_path(std::string_view expression, const Value& value) {
     const std::optional<VariablePath> path = parse_variable_path(expression);
-    const std::optional<Variable> variable = path ? find_variable(path->variable) : std::nullopt;
-    if (!path || !variable) return {};
+    if (!path || path->root != VariablePath::Root::kVariable) return {};
+    const std::optional<Variable> variable = find_variable(path->name);
+    if (!variable) return {};
     Reached at{variable->type, Bits()};
     for (const VariablePath::Step& step : path->steps) {
       if (!at.follow(step)) return {};
     }
-    for (unsigned stars = path->stars; stars > 0 || at.type->is(Kind::kReference);) {
-      if (!at.type->is(Kind::kReference)) --stars;
-      if (!at.dereference()) return {};
-    }
+    if (at.type->is(Kind::kReference)) at.dereference();
     if (!agrees(*at.type, value.type)) return {};
     // Only the debugger has worked out the length of a variable-length array.
     if (at.type->bare().is_flexible) {
       if (path->steps.empty() && value.knows_variable_lengths) return {};
-      context_.warn(
-          fmt::format("the length of {} is unknown: use --count N for more than one.", expression));
-      return {at.type->bare().element};
+      return {&element_of_unknown_length(context_, *at.type, expression)};
     }
     ValueType found{at.type, std::vector<BitRange>()};
     for (const BitRange missing : variable->optimised_out) {
@@ -101,13 +105,15 @@ class TypeResolver {
   std::optional<Variable> find_variable(const std::string& name) {
     Module* in_scope = pc_ ? program_.module_at(*pc_) : nullptr;
     if (in_scope != nullptr && in_scope->has_types()) {
-      if (auto local = in_scope->info->find_local(name, in_scope->file_address(pc_).value_or(0)))
-        return local;
+      const Frame frame{.pc = *pc_};
+      std::vector<Variable> locals =
+          in_scope->variables().locals({.frame = frame, .bias = *in_scope->bias}, name);
+      if (!locals.empty()) return std::move(locals.front());
     }
-    if (name.starts_with('$') || context_.host.has_local(name)) return std::nullopt;
+    if (context_.host.has_local(name)) return std::nullopt;
     std::vector<Variable> globals;
     program_.search(pc_, [&](Module& module) {
-      globals = module.info->find_globals(NameQuery(name), module.file_address(pc_));
+      globals = module.variables().find_globals(NameQuery(name), module.file_address(pc_));
       return !globals.empty();
     });
     const auto is_like_first = [&](const Variable& other) {
@@ -122,12 +128,12 @@ class TypeResolver {
     if (sketch.kind == Kind::kRecord || sketch.kind == Kind::kEnum) {
       const Type* found = nullptr;
       program_.search(pc_, [&](Module& module) {
-        found = module.info->find_sketched(sketch, module.file_address(pc_));
+        found = module.types().find_sketched(sketch, module.file_address(pc_));
         return found != nullptr;
       });
       if (found != nullptr || sketch.kind == Kind::kRecord) return found;
     }
-    const Target& target = program_.module(0).info->target();
+    const Target& target = program_.module(0).file().target();
     const Type* inner = sketch.inner ? by_sketch(*sketch.inner) : nullptr;
     if (sketch.inner && inner == nullptr && sketch.inner->size != 0) return nullptr;
     if (sketch.kind == Kind::kArray)
@@ -168,7 +174,7 @@ class TypeResolver {
 }  // namespace
 
 ValueType type_of_value(Context& context, const Value& value, std::string_view expression) {
-  const std::string& source = context.options.types_from;
+  const std::string& source = context.options[option::kTypesFrom];
   const bool has_reader = context.program.module_count() > 0 && context.program.module(0).info;
   if (source != "lldb" && has_reader) {
     TypeResolver resolver(context);
@@ -186,6 +192,13 @@ ValueType type_of_value(Context& context, const Value& value, std::string_view e
        missing.empty() ? ""
                        : fmt::format(" Note that {} is missing, unreadable or rebuilt.",
                                      first_few(missing, 3)));
+}
+
+const Type& element_of_unknown_length(Context& context, const Type& array,
+                                      std::string_view expression) {
+  context.warn(
+      fmt::format("the length of {} is unknown: use --count N for more than one.", expression));
+  return *array.bare().element;
 }
 
 }  // namespace padlens

@@ -6,6 +6,7 @@ import os
 
 from . import _core
 from .layout import Layout as Layout
+from .layout import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,17 +17,27 @@ Path = str | os.PathLike[str]
 _debugger_session = _core.Session()
 
 
-def _parse(text: str) -> dict[str, Any]:
-    import json
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        from warnings import warn
 
-    return dict(json.loads(text))
+        warn(warning, stacklevel=3)
+
+
+def _encode(*words: Path | int) -> list[bytes]:
+    return [os.fsencode(str(word) if isinstance(word, int) else word) for word in words]
+
+
+def _check_number(name: str, number: int | None) -> None:
+    if number is not None and not 0 <= number < 2**63:
+        raise _core.Error(f"{number} is not a {name}.")
 
 
 class Type(Layout):
     """A type of a binary. Its name and sizes cost nothing; its members are read on first use."""
 
     def __init__(self, handle: _core.TypeHandle) -> None:
-        super().__init__(lambda: _parse(handle.json(None, False)), lambda: handle.text(None, False))
+        super().__init__(lambda: parse(handle.json(None, False)), lambda: handle.text(None, False))
         self._handle = handle
 
     @property
@@ -58,7 +69,7 @@ class Type(Layout):
     def annotate(self, data: bytes | bytearray | memoryview, *, all: bool = False) -> Layout:
         """Lays the type over exactly `size` bytes. With `all`, arrays list every element."""
         copy = bytes(memoryview(data))
-        report = _parse(self._handle.json(copy, all))
+        report = parse(self._handle.json(copy, all))
         return Layout(lambda: report, lambda: self._handle.text(copy, all))
 
     def on(self, abi: str = "", *, pack: int | None = None) -> Type:
@@ -67,19 +78,71 @@ class Type(Layout):
 
     def reorder(self, *, pin: Iterable[str] = (), free_first: bool = False) -> dict[str, Any]:
         """What `reorder --json` prints."""
-        return _parse(self._handle.reorder_json(list(pin), free_first))
+        return parse(self._handle.reorder_json(list(pin), free_first))
 
     def why(self) -> dict[str, Any]:
         """What `why --json` prints."""
-        return _parse(self._handle.why_json())
+        return parse(self._handle.why_json())
 
 
 class Binary:
-    """An ELF program, library, object file or archive. Iterating gives each distinct record."""
+    """An ELF program, library, object file or archive, perhaps with a core dump or a process.
 
-    def __init__(self, path: Path) -> None:
+    Iterating gives each distinct record.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        core: Path | None = None,
+        pid: int | None = None,
+        sysroot: Path | None = None,
+    ) -> None:
+        if core is not None and pid is not None:
+            raise _core.Error("give a core or a pid, not both.")
+        if sysroot is not None and core is None and pid is None:
+            raise _core.Error("a sysroot needs a core or a pid.")
+        _check_number("pid", pid)
         self.path = os.fspath(path)
-        self._native = _core.Binary(os.fsencode(path))
+        self._process = {"--core": core, "--pid": pid, "--sysroot": sysroot}
+        self._native = _core.Binary(
+            os.fsencode(path), os.fsencode(core or ""), pid, os.fsencode(sysroot or "")
+        )
+
+    def value(
+        self,
+        expression: str,
+        *,
+        thread: int | None = None,
+        frame: int | None = None,
+        all: bool = False,
+    ) -> Layout:
+        """The layout of a variable or an expression; of a pointer, its object's."""
+        _check_number("thread", thread)
+        _check_number("frame", frame)
+        try:
+            report, text, warnings = self._native.value(expression, thread, frame, all)
+        except _core.NeedsDebugger:
+            options = {**self._process, "--thread": thread, "--frame": frame}
+            words: list[Path | int] = ["show", self.path, *["--all"] * all]
+            for name, given in options.items():
+                words += [] if given is None else [name, given]
+            _, report, warnings = _core.run(_encode(*words, "--json", "--", expression))
+            _, text, _ = _core.run(_encode(*words, "--width", 100, "--", expression))
+        _warn(warnings)
+        return Layout(lambda: parse(report), lambda: text)
+
+    def instances(self, type: str | Type) -> Iterator[Layout]:
+        """Each object of a type that a census finds, in the order of their addresses."""
+        from .instances import each_instance
+
+        if isinstance(type, str):
+            found = self._native.instances(type, None)
+        else:
+            found = self._native.instances(type.name, type._handle)
+        _warn(found.warnings)
+        return each_instance(found)
 
     def find(self, name: str) -> list[Type]:
         """Every different type that a name or a glob fits."""
@@ -106,9 +169,11 @@ class Binary:
         return map(Type, self._native.records())
 
 
-def open(path: Path) -> Binary:
+def open(
+    path: Path, *, core: Path | None = None, pid: int | None = None, sysroot: Path | None = None
+) -> Binary:
     """Opens a file with debug info. Raises Error, with the cause, if it has none."""
-    return Binary(path)
+    return Binary(path, core=core, pid=pid, sysroot=sysroot)
 
 
 class Result:
@@ -124,18 +189,10 @@ class Result:
 
 
 def run(verb: str, *arguments: Path | int) -> Result:
-    """Runs any verb that needs no debugger, with the shell's words: run("scan", "./server")."""
-    status, output, remarks = _core.run(
-        [
-            os.fsencode(str(word) if isinstance(word, int) else word)
-            for word in (verb, "--json", *arguments)
-        ]
-    )
-    for remark in remarks.splitlines():
-        import warnings
-
-        warnings.warn(remark.removeprefix("warning: "), stacklevel=2)
-    return Result(status == 1, _parse(output) if output else {})
+    """Runs any verb with the shell's words: run("scan", "./server")."""
+    status, output, warnings = _core.run(_encode(verb, "--json", *arguments))
+    _warn(warnings)
+    return Result(status == 1, parse(output) if output else {})
 
 
 def inspect(value: object, *, all: bool = False) -> Layout:
@@ -160,5 +217,5 @@ def inspect(value: object, *, all: bool = False) -> Layout:
         return "".join(console.pieces)
 
     # Both now, as the process may have moved on by the time they are wanted.
-    report, text = _parse(show("--json")), show("")
+    report, text = parse(show("--json")), show("")
     return Layout(lambda: report, lambda: text)

@@ -109,6 +109,13 @@ class GdbHost(Host):
             "",
         )
 
+    def select_thread(self, kernel_id: int) -> bool:
+        for thread in gdb.selected_inferior().threads():
+            if thread.ptid[1] == kernel_id:
+                thread.switch()
+                return True
+        return False
+
     def select_frame(self, depth: int) -> bool:
         try:
             gdb.execute(f"select-frame level {depth}")

@@ -1,4 +1,4 @@
-"""What the core asks of a debugger: the Python side of core/program/host.h."""
+"""What the core asks of a debugger: the Python side of core/target/host.h."""
 
 from __future__ import annotations
 
@@ -66,6 +66,9 @@ class Host:
         raise NotImplementedError
 
     def allows_debuginfod(self) -> bool:
+        return False
+
+    def select_thread(self, kernel_id: int) -> bool:
         return False
 
     def select_frame(self, depth: int) -> bool:

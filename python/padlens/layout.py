@@ -2,33 +2,19 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from .results import HasMembers, Hole, Member
 
-# Importing typing, dataclasses and json takes longer than finding a type, so each waits.
+# Importing typing and json takes longer than finding a type, so each waits.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from typing import Any
 
-    from .results import Hole, Member
 
+def parse(text: str) -> dict[str, Any]:
+    import json
 
-class HasMembers:
-    """Gives `members` by name, and to iterate over."""
-
-    members: tuple[Member, ...]
-
-    def __getitem__(self, name: str) -> Member:
-        for member in self.members:
-            if member.name == name:
-                return member
-        raise KeyError(name)
-
-    def __iter__(self) -> Iterator[Member]:
-        return iter(self.members)
-
-    def __contains__(self, name: str) -> bool:
-        return any(member.name == name for member in self.members)
+    return dict(json.loads(text))
 
 
 class Layout(HasMembers):
@@ -38,14 +24,19 @@ class Layout(HasMembers):
     objects above 64 KiB, and those of a value are None where there is only a type.
     """
 
+    _json: dict[str, Any] | None = None
+    _members: tuple[Member, ...] | None = None
+
     def __init__(self, report: Callable[[], dict[str, Any]], text: Callable[[], str]) -> None:
         self._report = report
         self._text = text
 
-    @cached_property
+    @property
     def json(self) -> dict[str, Any]:
         """What `show --json` prints."""
-        return self._report()
+        if self._json is None:
+            self._json = self._report()
+        return self._json
 
     @property
     def name(self) -> str:
@@ -67,16 +58,14 @@ class Layout(HasMembers):
     def address(self) -> int | None:
         return self.json.get("address")
 
-    @cached_property
-    def members(self) -> tuple[Member, ...]:  # type: ignore[override]
-        from .results import Member
-
-        return tuple(map(Member.from_json, self.json["members"]))
+    @property
+    def members(self) -> tuple[Member, ...]:
+        if self._members is None:
+            self._members = tuple(map(Member, self.json["members"]))
+        return self._members
 
     @property
     def holes(self) -> tuple[Hole, ...] | None:
-        from .results import Hole
-
         return tuple(Hole(**hole) for hole in self.json["holes"]) if "holes" in self.json else None
 
     def _bytes(self, key: str) -> bytes | None:

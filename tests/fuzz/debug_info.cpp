@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const FileDescriptor file(memfd_create("input", 0));
   write_all(file.get(), as_chars({data, size}));
   FileHost host({fmt::format("/proc/self/fd/{}", file.get())});
-  Session session(false);
+  Session session(Session::Commands::kOne);
   for (const char* line : {"show Sample", "scan --html", "show * --json", "show *", "show * --grid",
                            "why *", "reorder *", "reorder * --explicit", "abi *"}) {
     attempt([&](Console& console) { session.run_line(line, host, console); });

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "command/request.h"
+#include "command/grammar.h"
 #include "command/session.h"
 #include "support/error.h"
 #include "support/text.h"

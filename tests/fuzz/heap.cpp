@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "harness.h"
-#include "target/core_file.h"
+#include "target/linux/core_file.h"
 
 namespace padlens {
 namespace {
@@ -14,7 +14,7 @@ class ChangedCore final : public Host {
     // The sample is not position-independent, so its own memory lies below this.
     constexpr uint64_t kLibraries = uint64_t{1} << 32;
     static const MappedFile core(sample("population.core"));
-    static const std::vector<CoreSegment> segments = read_core_segments(core.descriptor());
+    static const std::vector<CoreSegment> segments = read_core_headers(core.descriptor())->memory;
     for (const CoreSegment& segment : segments) {
       if (!segment.is_writable || segment.range.begin > kLibraries) continue;
       regions_.push_back({segment.range, true});
@@ -57,7 +57,7 @@ class ChangedCore final : public Host {
 }  // namespace padlens
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static padlens::Session session(true);
+  static padlens::Session session(padlens::Session::Commands::kMany);
   padlens::ChangedCore host({data, size});
   padlens::attempt(
       [&](padlens::Console& console) { session.run_line("census --dirty", host, console); });

@@ -1,8 +1,8 @@
 // The input is two saved scans with a NUL between them.
-#include "verbs/scan/saved_scan.h"
 
 #include "harness.h"
-#include "verbs/scan/text.h"
+#include "verbs/diff/diff.h"
+#include "verbs/scan/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;
@@ -10,10 +10,11 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   attempt([&](Console& console) {
     const std::vector<ScannedType> before = read_scan(text.substr(0, text.find('\0')), "old");
     const std::vector<ScannedType> after = read_scan(text.substr(text.find('\0') + 1), "new");
-    const ScanDiff diff = diff_scans(before, after);
+    BuildDiff diff = diff_builds(before, after);
+    diff.most_listed = 2;
     Page page(console.style());
-    print_scan_diff(diff, 2, page);
-    console.print(page.finish() + json_text(scan_diff_json(diff)));
+    print(diff, page);
+    console.print(page.finish() + json_text(json_of(diff)));
   });
   return 0;
 }

@@ -3,9 +3,9 @@
 
 #include <numeric>
 
-#include "abi/settle.h"
 #include "abi/smallest_order.h"
 #include "abi/targets.h"
+#include "made_up.h"
 #include "model/coverage.h"
 #include "protocol.h"
 
@@ -17,18 +17,14 @@ struct Field {
   unsigned width;  // Zero unless it is a bit-field.
 };
 
-const Type& record_of(const std::vector<Field>& fields, const Target& target, TypeArena& arena) {
-  Type record{
-      .kind = Kind::kRecord, .name = "T", .target = &target, .record = std::make_shared<Record>()};
+const Type* record_of(const std::vector<Field>& fields, MadeUpTypes& types) {
+  std::vector<Member> members;
   for (const Field& field : fields) {
-    Type integer{.kind = Kind::kInteger, .name = "integer", .target = &target, .size = field.size};
-    set_natural_alignment(integer);
-    record.record->members.push_back({.name = "m",
-                                      .type = arena.add(integer),
-                                      .size = Bits(field.width != 0 ? field.width : field.size * 8),
-                                      .role = field.width != 0 ? Role::kBitField : Role::kField});
+    const Type* integer = types.integer(field.size);
+    members.push_back(field.width != 0 ? MadeUpTypes::bit_field("m", integer, field.width)
+                                       : MadeUpTypes::field("m", integer));
   }
-  return *settle_by_rules(std::move(record), {.ms_bitfields = target.ms_bitfields}, arena);
+  return types.record("T", std::move(members));
 }
 
 std::vector<Field> any_fields(int most) {
@@ -52,17 +48,16 @@ TEST(Engine, AgreesWithTheCompilerOfThisTest) {
     int64_t d;
     int16_t e;
   };
-  TypeArena arena;
-  const Type& type =
-      record_of({{1, 0}, {4, 20}, {4, 20}, {8, 0}, {2, 0}}, target_named("x86_64"), arena);
+  MadeUpTypes types(target_named("x86_64"));
+  const Type& type = *record_of({{1, 0}, {4, 20}, {4, 20}, {8, 0}, {2, 0}}, types);
   EXPECT_EQ(type.size, sizeof(Sample));
   EXPECT_EQ(type.align, alignof(Sample));
   EXPECT_EQ(type.record->members[3].offset, Bits::of_bytes(offsetof(Sample, d)));
 }
 
 RC_GTEST_PROP(Coverage, MembersAndPaddingShareOutEveryBit, ()) {
-  TypeArena arena;
-  const Type& type = record_of(any_fields(12), any_target(), arena);
+  MadeUpTypes types(any_target());
+  const Type& type = *record_of(any_fields(12), types);
   Mask mask = Coverage().masks(type).padding;
   Bits owned;
   RC_ASSERT(count_bits(mask) == type.padding_bits);
@@ -75,20 +70,19 @@ RC_GTEST_PROP(Coverage, MembersAndPaddingShareOutEveryBit, ()) {
 }
 
 RC_GTEST_PROP(Coverage, AWindowOfAHugeArrayRepeatsItsElement, ()) {
-  TypeArena arena;
-  const Type& element = record_of(any_fields(5), any_target(), arena);
+  MadeUpTypes types(any_target());
+  const Type& element = *record_of(any_fields(5), types);
   const Mask one = Coverage().masks(element).padding;
   const auto first = *rc::gen::inRange<uint64_t>(0, uint64_t{1} << 39);
   const Mask window =
-      Coverage().masks(*arena.array_of(element, uint64_t{1} << 40), first, 60'000).padding;
+      Coverage().masks(*types.arena.array_of(element, uint64_t{1} << 40), first, 60'000).padding;
   bool repeats = true;
   for (size_t i = 0; i < window.size(); ++i) repeats &= window[i] == one[(first + i) % one.size()];
   RC_ASSERT(repeats);
 }
 
 RC_GTEST_PROP(Reorder, NoOrderIsSmallerOnAnyTarget, ()) {
-  TypeArena arena;
-  const Target& target = any_target();
+  MadeUpTypes types(any_target());
   const std::vector<Field> fields = any_fields(5);
   std::vector<size_t> order(fields.size());
   std::iota(order.begin(), order.end(), 0);
@@ -97,10 +91,10 @@ RC_GTEST_PROP(Reorder, NoOrderIsSmallerOnAnyTarget, ()) {
     std::vector<Field> arranged;
     arranged.reserve(order.size());
     for (const size_t index : order) arranged.push_back(fields[index]);
-    smallest = std::min(smallest, record_of(arranged, target, arena).size);
+    smallest = std::min(smallest, record_of(arranged, types)->size);
   } while (std::ranges::next_permutation(order).found);
-  RC_ASSERT(reorder(record_of(fields, target, arena), {}).size == smallest);
-  RC_ASSERT(best_size(record_of(fields, target, arena)).value() == smallest);
+  RC_ASSERT(reorder(*record_of(fields, types), {}).size == smallest);
+  RC_ASSERT(best_size(*record_of(fields, types)).value() == smallest);
 }
 
 // Only then do three bytes tell their place in the table.

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "command/request.h"
+#include "command/grammar.h"
 #include "model/type_name.h"
 #include "output/columns.h"
 #include "support/error.h"
@@ -47,12 +47,14 @@ TEST(TypeName, AQueryMayLeaveOutScopesAndDefaults) {
 }
 
 TEST(Request, OptionsStandAnywhereAndTheExpressionStaysWhole) {
-  const Request request = parse_request(split_line("m[\"a b\"] --depth=0x2 . x --json\r"), true);
+  const Request request =
+      parse_request(split_line("m[\"a b\"] --width=0x2 . x --json\r"), Interface::kDebugger);
   EXPECT_EQ(request.text(), "m[\"a b\"] . x");
-  EXPECT_EQ(request.options.depth, 2);
-  EXPECT_TRUE(request.options.json);
-  EXPECT_EQ(parse_request(split_line("-- scan --json"), true).text(), "scan --json");
-  EXPECT_THROW(parse_request(split_line("x --depth"), true), Error);
+  EXPECT_EQ(request.options[option::kWidth], 2);
+  EXPECT_TRUE(request.options[option::kJson]);
+  EXPECT_EQ(parse_request(split_line("-- scan --json"), Interface::kDebugger).text(),
+            "scan --json");
+  EXPECT_THROW(parse_request(split_line("x --depth"), Interface::kDebugger), Error);
 }
 
 }  // namespace

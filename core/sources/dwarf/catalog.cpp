@@ -100,7 +100,7 @@ void Catalog::merge(std::vector<Worker>& workers) {
   for (size_t number = 0; number < workers.size(); ++number) {
     const auto known = std::ssize(all);
     merged_[number].resize(workers[number].found.size());
-    for (size_t* merged = merged_[number].data(); Worker::Found & next : workers[number].found) {
+    for (size_t* merged = merged_[number].data(); Worker::Found& next : workers[number].found) {
       next.merged = merged++;
       all.push_back(&next);
     }

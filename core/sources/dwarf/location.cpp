@@ -1,95 +1,147 @@
 #include "sources/dwarf/location.h"
-
+#include <cstring>
 #include "sources/dwarf/attributes.h"
+#include "support/limits.h"
 
 namespace padlens {
 namespace {
 
-using Expression = std::span<const Dwarf_Op>;
-
-std::optional<uint64_t> plus(std::optional<uint64_t> base, uint64_t offset) {
-  return base ? std::optional(*base + offset) : std::nullopt;
-}
-
-std::optional<uint64_t> register_in(const Frame& frame, unsigned number) {
-  const auto found = frame.registers.find(number);
-  return found != frame.registers.end() ? std::optional(found->second) : std::nullopt;
-}
-
-std::optional<uint64_t> first_value(Dwarf_Attribute& attribute, const Dwarf_Op& operation,
-                                    const LocationContext& context) {
-  if (operation.atom >= DW_OP_breg0 && operation.atom <= DW_OP_breg31) {
-    return plus(register_in(context.frame, operation.atom - DW_OP_breg0), operation.number);
+// The bytes that a piece is cut from, as far as they can be had.
+std::vector<uint8_t> bytes_behind(const Piece& piece, uint64_t count,
+                                  const ExpressionContext& context) {
+  if (piece.kind == Piece::Kind::kBytes) return {piece.bytes.begin(), piece.bytes.end()};
+  std::vector<uint8_t> bytes(count);
+  if (piece.kind == Piece::Kind::kMemory) {
+    bytes.resize(context.frame.read ? context.frame.read(piece.number, bytes) : 0);
+    return bytes;
   }
-  if (operation.atom == DW_OP_fbreg) return plus(context.frame_base, operation.number);
-  if (operation.atom == DW_OP_call_frame_cfa) return context.frame.cfa;
-  Dwarf_Addr address = operation.atom == DW_OP_addr ? operation.number : 0;
-  Dwarf_Attribute indexed;
-  if ((operation.atom == DW_OP_addrx || operation.atom == DW_OP_GNU_addr_index) &&
-      dwarf_getlocation_attr(&attribute, &operation, &indexed) == 0) {
-    dwarf_formaddr(&indexed, &address);
-  }
-  // The linker leaves zero for what it dropped.
-  return address != 0 ? std::optional(address + context.bias) : std::nullopt;
+  const auto& wide = context.frame.frame.wide_registers;
+  if (piece.kind == Piece::Kind::kRegister && wide.contains(piece.number))
+    return wide.at(piece.number);
+  const std::optional<uint64_t> number = number_at(piece, count, context);
+  if (!number || count > sizeof *number) return {};
+  write_unsigned(bytes, *number, context.target.order);
+  return bytes;
 }
 
-std::vector<BitRange> missing_pieces(Expression expression, Bits size) {
-  std::vector<BitRange> missing;
+void copy_piece(const Piece& piece, BitRange place, const ExpressionContext& context,
+                Block& content) {
+  const ByteOrder order = context.target.order;
+  const std::vector<uint8_t> source =
+      bytes_behind(piece, (piece.offset + place.size).ceil_bytes(), context);
+  for (Bits bit; bit < place.size && piece.offset + bit < Bits::of_bytes(source.size());
+       bit += Bits(1)) {
+    const BitRange from{piece.offset + bit, Bits(1)};
+    const BitRange to{place.offset + bit, Bits(1)};
+    const uint8_t mask = bits_in_byte(to, to.first_byte(), order);
+    if ((source[from.first_byte()] & bits_in_byte(from, from.first_byte(), order)) != 0)
+      content.bytes[to.first_byte()] |= mask;
+    content.missing[to.first_byte()] &= ~mask;
+  }
+}
+
+void assemble(std::span<const Piece> pieces, const ExpressionContext& context, Variable& variable) {
+  const Bits whole = variable.type->bits();
+  // No compiler keeps so large a value anywhere but at one address.
+  const bool is_small = variable.type->size <= limits::kMaskBytes;
+  if (is_small)
+    variable.content = {std::vector<uint8_t>(variable.type->size), Mask(variable.type->size, 0xff)};
   Bits at;
-  bool has_location = false;
-  for (const Dwarf_Op& operation : expression) {
-    if (operation.atom != DW_OP_piece && operation.atom != DW_OP_bit_piece) {
-      has_location = true;
-      continue;
-    }
-    const Bits piece =
-        operation.atom == DW_OP_piece ? Bits::of_bytes(operation.number) : Bits(operation.number);
-    if (!std::exchange(has_location, false)) missing.push_back({at, piece});
-    at += piece;
+  for (const Piece& piece : pieces) {
+    const BitRange place{at, std::min(piece.size.is_zero() ? whole : piece.size, whole - at)};
+    if (piece.is_optimised_out) variable.optimised_out.push_back(place);
+    if (is_small && piece.offset < Bits::of_bytes(limits::kMaskBytes))
+      copy_piece(piece, place, context, variable.content);
+    at = place.end();
   }
-  if (!has_location && at < size) missing.push_back(BitRange::between(at, size));
-  return missing;
+  if (at < whole) variable.optimised_out.push_back(BitRange::between(at, whole));
+}
+
+// The compiler has worked the value out, and has given it no storage.
+void read_constant(Dwarf_Die& die, const ExpressionContext& context, Variable& variable) {
+  Dwarf_Attribute constant;
+  Dwarf_Block block;
+  if (dwarf_attr_integrate(&die, DW_AT_const_value, &constant) == nullptr) return;
+  Piece piece{.kind = Piece::Kind::kBytes};
+  if (dwarf_formblock(&constant, &block) == 0) {
+    piece.bytes = {block.data, block.length};
+  } else if (const std::optional<uint64_t> number = number_of(&constant)) {
+    piece = {.kind = Piece::Kind::kNumber, .number = *number};
+  } else if (const char* text = dwarf_formstring(&constant)) {
+    piece.bytes = {reinterpret_cast<const uint8_t*>(text), std::strlen(text) + 1};
+  }
+  assemble({&piece, 1}, context, variable);
+}
+
+// A bound is a constant, an expression, or a reference to a variable that the compiler made up.
+std::optional<uint64_t> bound_of(Dwarf_Die& subrange, unsigned name, ExpressionContext context) {
+  Dwarf_Attribute bound;
+  if (dwarf_attr(&subrange, name, &bound) == nullptr) return std::nullopt;
+  if (const std::optional<uint64_t> constant = number_of(&bound)) return constant;
+  context.attribute = &bound;
+  std::optional<Dwarf_Die> holder = die_of(&bound);
+  if (!holder) return evaluate_number(expression_of(&bound), context);
+  const DwarfExpression location =
+      expression_at(dwarf_attr(&*holder, DW_AT_location, &bound), context.frame.file_pc());
+  return number_at(evaluate_location(location, context).front(), context.target.pointer_size,
+                   context);
+}
+
+std::vector<uint64_t> lengths_of(Dwarf_Die& variable, const ExpressionContext& context) {
+  std::vector<uint64_t> lengths;
+  bool are_known = true;
+  std::optional<Dwarf_Die> type = die_of(variable, DW_AT_type);
+  for (unsigned depth = 0; type && depth < limits::kTypeNesting;
+       ++depth, type = die_of(*type, DW_AT_type)) {
+    if (dwarf_peel_type(&*type, &*type) != 0 || tag_of(*type) != DW_TAG_array_type) break;
+    for_each_child(*type, [&](Dwarf_Die& subrange) {
+      const std::optional<uint64_t> upper = bound_of(subrange, DW_AT_upper_bound, context);
+      const std::optional<uint64_t> count =
+          upper ? *upper + 1 : bound_of(subrange, DW_AT_count, context);
+      are_known &= count.has_value();
+      lengths.push_back(count.value_or(0));
+    });
+  }
+  return are_known ? lengths : std::vector<uint64_t>();
 }
 
 }  // namespace
 
-void locate(Dwarf_Die& die, unsigned attribute, const LocationContext& context,
-            Variable& variable) {
-  Dwarf_Attribute location;
+DwarfExpression expression_at(Dwarf_Attribute* attribute, uint64_t pc) {
   Dwarf_Op* operations = nullptr;
   size_t count = 0;
-  if (dwarf_attr(&die, attribute, &location) == nullptr ||
-      dwarf_getlocation_addr(&location, context.frame.pc, &operations, &count, 1) != 1 ||
-      count == 0) {
-    return;
-  }
-  Expression expression(operations, count);
-  if (variable.type != nullptr)
-    variable.optimised_out = missing_pieces(expression, variable.type->bits());
-  if (count == 1 && expression[0].atom >= DW_OP_reg0 && expression[0].atom <= DW_OP_reg31) {
-    variable.value = register_in(context.frame, expression[0].atom - DW_OP_reg0);
-    return;
-  }
-  if (count == 2 && (expression[1].atom == DW_OP_form_tls_address ||
-                     expression[1].atom == DW_OP_GNU_push_tls_address)) {
-    if (expression[0].atom == DW_OP_const8u) variable.thread_offset = expression[0].number;
-    return;
-  }
-  std::optional<uint64_t> result = first_value(location, expression[0], context);
-  for (expression = expression.subspan(1);
-       !expression.empty() && expression[0].atom == DW_OP_plus_uconst;
-       expression = expression.subspan(1)) {
-    result = plus(result, expression[0].number);
-  }
-  if (expression.empty()) variable.address = result;
-  if (expression.size() == 1 && expression[0].atom == DW_OP_deref) variable.address_slot = result;
-  if (expression.size() == 1 && expression[0].atom == DW_OP_stack_value) variable.value = result;
+  if (attribute == nullptr || dwarf_getlocation_addr(attribute, pc, &operations, &count, 1) != 1)
+    return {};
+  return {operations, count};
 }
 
-std::optional<uint64_t> frame_base_of(Dwarf_Die& function, const Frame& frame) {
-  Variable base;
-  locate(function, DW_AT_frame_base, {frame}, base);
-  return base.address ? base.address : base.value;
+std::optional<uint64_t> frame_base_of(Dwarf_Die& function, const FrameContext& frame,
+                                      const Target& target) {
+  Dwarf_Attribute base;
+  return evaluate_number(
+      expression_at(dwarf_attr(&function, DW_AT_frame_base, &base), frame.file_pc()),
+      {.frame = frame, .target = target, .attribute = &base});
+}
+
+void locate(Dwarf_Die& die, ExpressionContext context, Variable& variable) {
+  Dwarf_Attribute location;
+  context.attribute = dwarf_attr(&die, DW_AT_location, &location);
+  const DwarfExpression expression = expression_at(context.attribute, context.frame.file_pc());
+  if (expression.empty()) {
+    if (variable.type != nullptr) read_constant(die, context, variable);
+    return;
+  }
+  const std::vector<Piece> pieces = evaluate_location(expression, context);
+  const Piece& first = pieces.front();
+  if (first.size.is_zero() && first.kind == Piece::Kind::kMemory) {
+    variable.address = first.number;
+  } else if (first.size.is_zero() && first.kind == Piece::Kind::kThreadLocal) {
+    variable.thread_offset = first.number;
+  } else if (variable.type != nullptr) {
+    assemble(pieces, context, variable);
+  }
+  if (variable.type != nullptr && variable.type->is(Kind::kArray) && variable.type->size == 0)
+    variable.lengths = lengths_of(die, context);
 }
 
 }  // namespace padlens

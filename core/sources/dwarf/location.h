@@ -1,20 +1,17 @@
-// Evaluates the location expressions that compilers write for variables in memory or registers.
+// From a variable's entry in the debug info to its address, or to its content.
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "sources/debug_info.h"
+#include "sources/dwarf/expression.h"
+#include "sources/variable_source.h"
 
 namespace padlens {
 
-struct LocationContext {
-  const Frame& frame;
-  uint64_t bias = 0;
-  std::optional<uint64_t> frame_base;
-};
-
-// Fills in the variable's address or value, or which pieces are optimised out, as far as known.
-void locate(Dwarf_Die& die, unsigned attribute, const LocationContext& context, Variable& variable);
-std::optional<uint64_t> frame_base_of(Dwarf_Die& function, const Frame& frame);
+// The expression that an attribute has for this address of code. Empty if it has none there.
+DwarfExpression expression_at(Dwarf_Attribute* attribute, uint64_t pc);
+// What DW_OP_fbreg counts from.
+std::optional<uint64_t> frame_base_of(Dwarf_Die& function, const FrameContext& frame,
+                                      const Target& target);
+// Fills in where the variable is, as far as that is known. Its content needs its type to be set.
+void locate(Dwarf_Die& die, ExpressionContext context, Variable& variable);
 
 }  // namespace padlens

@@ -11,7 +11,7 @@ namespace {
 // Indexing everything costs about as much as this many passes for one name.
 constexpr size_t kSingleLookups = 3;
 
-bool is_variable(const Catalog::Entry* entry) { return entry->tag == DW_TAG_variable; }
+bool is_variable_entry(const Catalog::Entry* entry) { return entry->tag == DW_TAG_variable; }
 
 bool has_fields(const Type& type, const TypeSketch& sketch) {
   return std::ranges::all_of(sketch.fields, [&](const TypeSketch::Field& field) {
@@ -68,17 +68,17 @@ const Catalog& TypeFinder::everything() {
   return *everything_;
 }
 
+// Function bodies are half of the debug info. They define no global, and seldom a type.
+const Catalog& TypeFinder::outside_functions(const std::string& leaf) {
+  if (by_leaf_.contains(leaf)) return *by_leaf_[leaf];
+  if (everything_ != nullptr || options_.many_lookups || by_leaf_.size() >= kSingleLookups)
+    return everything();
+  return *(by_leaf_[leaf] = &keep({.leaf = leaf, .enter_functions = false}));
+}
+
 TypeFinder::Entries TypeFinder::with_leaf(const std::string& leaf) {
-  if (!by_leaf_.contains(leaf) && everything_ == nullptr && !options_.many_lookups &&
-      by_leaf_.size() < kSingleLookups) {
-    // Function bodies are half of the debug info, and seldom define a type.
-    const Catalog* catalog = &keep({.leaf = leaf, .enter_functions = false});
-    if (std::ranges::any_of(catalog->entries(),
-                            [](const Catalog::Entry& entry) { return !is_variable(&entry); })) {
-      by_leaf_[leaf] = catalog;
-    }
-  }
-  return (by_leaf_.contains(leaf) ? *by_leaf_[leaf] : everything()).with_leaf(leaf);
+  const Entries entries = outside_functions(leaf).with_leaf(leaf);
+  return std::ranges::all_of(entries, is_variable_entry) ? everything().with_leaf(leaf) : entries;
 }
 
 TypeFinder::Entries TypeFinder::with_leaf_in(const std::string& leaf, size_t unit) {
@@ -89,7 +89,7 @@ TypeFinder::Entries TypeFinder::with_leaf_in(const std::string& leaf, size_t uni
 std::vector<FoundType> TypeFinder::best_types(const Entries& entries, const NameQuery& query) {
   std::multimap<unsigned, const Catalog::Entry*> ranked;
   for (const Catalog::Entry* entry : entries) {
-    if (is_variable(entry) || entry->name.empty()) continue;
+    if (is_variable_entry(entry) || entry->name.empty()) continue;
     constexpr unsigned kInnerScopesLeftOut = 8;
     std::optional<unsigned> distance = query.distance(entry->name);
     if (!distance && !query.is_glob() && query.fits_without_inner_scopes(entry->name))
@@ -182,16 +182,21 @@ const Type* TypeFinder::definition_of(const std::string& name) {
 }
 
 std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::optional<size_t> unit) {
-  std::vector<Dwarf_Die> found;
-  for (const bool in_scope : {true, false}) {
-    if (in_scope ? !unit : !found.empty()) continue;
-    for (const Catalog::Entry* entry :
-         in_scope ? with_leaf_in(query.leaf(), *unit) : with_leaf(query.leaf())) {
-      if (is_variable(entry) && query.distance(entry->name))
-        found.push_back(units_.die_at(entry->die));
+  // `count` means ::count if there is one, and ns::count only otherwise.
+  const auto nearest = [&](const Entries& entries) {
+    std::map<unsigned, std::vector<Dwarf_Die>> by_distance;
+    for (const Catalog::Entry* entry : entries) {
+      if (const auto distance =
+              is_variable_entry(entry) ? query.distance(entry->name) : std::nullopt)
+        by_distance[*distance].push_back(units_.die_at(entry->die));
     }
+    return by_distance.empty() ? std::vector<Dwarf_Die>() : std::move(by_distance.begin()->second);
+  };
+  if (unit) {
+    if (std::vector<Dwarf_Die> near = nearest(with_leaf_in(query.leaf(), *unit)); !near.empty())
+      return near;
   }
-  return found;
+  return nearest(outside_functions(query.leaf()).with_leaf(query.leaf()));
 }
 
 std::optional<TypeFinder::Nameless> TypeFinder::nameless_behind(const Catalog::Entry& entry) const {
@@ -263,7 +268,8 @@ std::vector<FoundType> TypeFinder::records() {
 std::vector<std::string> TypeFinder::names(bool of_variables) {
   std::vector<std::string> names;
   for (const Catalog::Entry& entry : everything().entries()) {
-    if (!entry.name.empty() && is_variable(&entry) == of_variables) names.push_back(entry.name);
+    if (!entry.name.empty() && is_variable_entry(&entry) == of_variables)
+      names.push_back(entry.name);
   }
   return names;
 }

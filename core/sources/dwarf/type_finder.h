@@ -37,6 +37,7 @@ class TypeFinder {
   void add_nameless(std::vector<Nameless> all, std::vector<FoundType>& found);
   const Catalog& everything();
   const Catalog& keep(const CatalogFilter& filter);
+  const Catalog& outside_functions(const std::string& leaf);
   Entries with_leaf(const std::string& leaf);
   Entries with_leaf_in(const std::string& leaf, size_t unit);
   std::vector<FoundType> best_types(const Entries& entries, const NameQuery& query);

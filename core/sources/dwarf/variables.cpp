@@ -1,41 +1,34 @@
 #include "sources/dwarf/variables.h"
 
+#include <set>
 #include "sources/dwarf/attributes.h"
-#include "sources/dwarf/location.h"
-#include "sources/elf/call_frames.h"
-#include "support/limits.h"
+#include "sources/dwarf/call_sites.h"
 
 namespace padlens {
 namespace {
 
 bool is_variable(int tag) { return tag == DW_TAG_variable || tag == DW_TAG_formal_parameter; }
-bool is_block(int tag) { return tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine; }
 
-// Calls visit(die) on everything below `parent`, and goes into those for which it returns true.
-template <typename Visit>
-void descend(Dwarf_Die& parent, const Visit& visit, unsigned depth = 0) {
-  if (depth > limits::kTypeNesting) return;
-  for_each_child(parent, [&](Dwarf_Die& child) {
-    if (visit(child)) descend(child, visit, depth + 1);
-  });
+// The variables that a scope declares. A copy of an inlined function need not repeat those of its
+// abstract entry: the static ones, and those that are optimised out altogether.
+std::vector<Dwarf_Die> variables_in(Dwarf_Die& scope) {
+  std::vector<Dwarf_Die> variables;
+  std::set<DieAddress> repeated;
+  const auto add = [&](Dwarf_Die& die) {
+    if (!is_variable(tag_of(die)) || has(die, DW_AT_declaration) ||
+        repeated.contains(address_of(die)))
+      return;
+    variables.push_back(die);
+    if (const auto origin = die_of(die, DW_AT_abstract_origin))
+      repeated.insert(address_of(*origin));
+  };
+  for_each_child(scope, add);
+  if (auto abstract = die_of(scope, DW_AT_abstract_origin)) for_each_child(*abstract, add);
+  return variables;
 }
 
-bool may_hold_functions(int tag) {
-  return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-         is_record_tag(tag);
-}
-
-// The function, then each block in it that holds `pc`.
-std::vector<Dwarf_Die> scopes_at(std::optional<Dwarf_Die> function, uint64_t pc) {
-  std::vector<Dwarf_Die> scopes;
-  for (std::optional<Dwarf_Die> inner = function; inner;) {
-    scopes.push_back(*inner);
-    inner.reset();
-    for_each_child(scopes.back(), [&](Dwarf_Die& die) {
-      if (is_block(tag_of(die)) && dwarf_haspc(&die, pc) == 1) inner = die;
-    });
-  }
-  return scopes;
+unsigned count_inlined_calls(std::span<Dwarf_Die> scopes) {
+  return std::ranges::count(scopes, DW_TAG_inlined_subroutine, tag_of);
 }
 
 // An address inside each part of the code where `variable` has a location.
@@ -57,42 +50,8 @@ std::vector<uint64_t> live_addresses(Dwarf_Die& variable, uint64_t in_body) {
 
 }  // namespace
 
-void VariableReader::add_ranges(Dwarf_Die& die, CodeRanges& ranges) {
-  Dwarf_Addr base = 0;
-  AddressRange range;
-  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.begin, &range.end)) > 0;) {
-    if (range.begin > 1) ranges.push_back({range, die});
-  }
-}
-
-std::optional<Dwarf_Die> VariableReader::find(const CodeRanges& ranges, uint64_t pc) {
-  const auto after = std::ranges::upper_bound(
-      ranges, pc, {}, [](const CodeRange& code) { return code.range.begin; });
-  if (after == ranges.begin() || !after[-1].range.contains(pc)) return std::nullopt;
-  return after[-1].die;
-}
-
-// clang writes no .debug_aranges, so the units' own ranges are read.
-std::optional<Dwarf_Die> VariableReader::unit_at(uint64_t pc) {
-  if (!unit_ranges_) {
-    unit_ranges_.emplace();
-    for (const Unit& unit : units_.all()) {
-      if (unit.sections->is_split || unit.in_types_section) continue;
-      Dwarf_Die die = units_.die_at(unit.first_die);
-      add_ranges(die, *unit_ranges_);
-    }
-    std::ranges::stable_sort(*unit_ranges_, {},
-                             [](const CodeRange& code) { return code.range.begin; });
-  }
-  std::optional<Dwarf_Die> unit = find(*unit_ranges_, pc);
-  uint8_t type = 0;
-  Dwarf_Die split{};
-  if (unit) dwarf_cu_info(unit->cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-  return type == DW_UT_skeleton && split.cu != nullptr ? split : unit;
-}
-
 SourceLine VariableReader::line_at(uint64_t pc) {
-  std::optional<Dwarf_Die> unit = unit_at(pc);
+  std::optional<Dwarf_Die> unit = code_.unit_at(pc);
   Dwarf_Line* row = unit ? dwarf_getsrc_die(&*unit, pc) : nullptr;
   int line = 0;
   const char* file = dwarf_linesrc(row, nullptr, nullptr);
@@ -100,93 +59,97 @@ SourceLine VariableReader::line_at(uint64_t pc) {
   return {file, static_cast<uint32_t>(line)};
 }
 
-std::optional<Dwarf_Die> VariableReader::function_at(uint64_t pc) {
-  std::optional<Dwarf_Die> unit = unit_at(pc);
-  if (!unit) return std::nullopt;
-  const auto [entry, is_new] = function_ranges_.try_emplace(address_of(*unit));
-  CodeRanges& ranges = entry->second;
-  if (is_new) {
-    descend(*unit, [&](Dwarf_Die& die) {
-      if (tag_of(die) == DW_TAG_subprogram) add_ranges(die, ranges);
-      return may_hold_functions(tag_of(die));
-    });
-    std::ranges::stable_sort(ranges, {}, [](const CodeRange& code) { return code.range.begin; });
-  }
-  return find(ranges, pc);
+ExpressionContext VariableReader::inside(Dwarf_Die& function, const FrameContext& frame) const {
+  return {.frame = frame,
+          .target = file_.target(),
+          .frame_base = frame_base_of(function, frame, file_.target())};
+}
+
+void VariableReader::locate_static(Dwarf_Die& die, Variable& variable) const {
+  const Frame none;
+  locate(die, {.frame = {.frame = none}, .target = file_.target()}, variable);
 }
 
 Variable VariableReader::global(Dwarf_Die die) {
-  Variable variable{.name = types_.names().qualified(die), .type = types_.type_of(die)};
-  locate(die, DW_AT_location, {Frame()}, variable);
+  Variable variable{.name = types_.names().qualified(die),
+                    .type = types_.type_of(die),
+                    .is_external = dwarf_hasattr_integrate(&die, DW_AT_external) != 0};
+  locate_static(die, variable);
   return variable;
 }
 
-std::vector<Variable> VariableReader::globals(std::optional<uint64_t> Variable::* kind) {
+std::vector<Variable> VariableReader::find_globals(const NameQuery& query,
+                                                   std::optional<uint64_t> pc) {
+  std::vector<Dwarf_Die> dies = finder_.variables(query, code_.unit_number_at(pc));
+  std::vector<Variable> found;
+  for (Dwarf_Die& die : dies) {
+    found.push_back(global(die));
+    if (dies.size() > 1) found.back().declared_at = types_.names().declared_at(die);
+  }
+  return found;
+}
+
+std::vector<Variable> VariableReader::thread_locals() {
+  if (file_.layout().thread_segment.size == 0) return {};
+  return all_with(&Variable::thread_offset);
+}
+
+std::vector<Variable> VariableReader::all_with(std::optional<uint64_t> Variable::* place) {
   std::vector<Variable> found;
   for (const Unit& unit : units_.all()) {
     Dwarf_Die top = units_.die_at(unit.first_die);
     descend(top, [&](Dwarf_Die& die) {
       const int tag = tag_of(die);
-      Variable place;
-      if (tag == DW_TAG_variable && has(die, DW_AT_location))
-        locate(die, DW_AT_location, {Frame()}, place);
-      if (place.*kind) found.push_back(global(die));
+      Variable untyped;
+      if (tag == DW_TAG_variable && has(die, DW_AT_location)) locate_static(die, untyped);
+      if (untyped.*place) found.push_back(global(die));
       return may_hold_functions(tag) && !has(die, DW_AT_declaration);
     });
   }
   return found;
 }
 
-std::vector<Variable> VariableReader::locals(const Frame& given, uint64_t bias,
-                                             std::string_view only) {
-  std::optional<Dwarf_Die> function = function_at(given.pc);
-  if (!function) return {};
-  Frame frame = given;
-  if (const auto rule =
-          frame.cfa || frame.registers.empty() ? std::nullopt : frame_rule_at(file_, frame.pc)) {
-    if (frame.registers.contains(rule->cfa_register))
-      frame.cfa = frame.registers[rule->cfa_register] + rule->cfa_offset;
+std::vector<Variable> VariableReader::locals(const FrameContext& context, std::string_view only) {
+  std::vector<Dwarf_Die> scopes = code_.scopes_at(context.file_pc());
+  if (scopes.empty()) return {};
+  Frame frame = context.frame;
+  if (!frame.cfa && !frame.registers.empty()) {
+    if (const std::optional<Caller> caller = call_frames_.caller_of(context, 0))
+      frame.cfa = caller->cfa;
   }
-  const LocationContext context{frame, bias, frame_base_of(*function, frame)};
+  const FrameContext with_cfa{frame, context.bias, context.read, context.entry_value};
+  const ExpressionContext machine = inside(scopes.front(), with_cfa);
+
   std::vector<Variable> found;
   std::string owner;
-  for (Dwarf_Die& scope : scopes_at(function, frame.pc)) {
+  for (size_t level = 0; level < scopes.size(); ++level) {
+    Dwarf_Die& scope = scopes[level];
     if (tag_of(scope) != DW_TAG_lexical_block) owner = text_of(scope, DW_AT_name);
     std::vector<Variable> in_scope;
-    for_each_child(scope, [&](Dwarf_Die& die) {
-      if (!is_variable(tag_of(die)) || has(die, DW_AT_declaration)) return;
+    for (Dwarf_Die& die : variables_in(scope)) {
       const std::string_view name = text_of(die, DW_AT_name);
-      if (!only.empty() && name != only) return;
-      in_scope.push_back({std::string(name), owner, types_.type_of(die)});
-      locate(die, DW_AT_location, context, in_scope.back());
-    });
+      if (!only.empty() && name != only) continue;
+      in_scope.push_back(
+          {.name = std::string(name),
+           .function = owner,
+           .type = types_.type_of(die),
+           .inline_depth = count_inlined_calls(std::span(scopes).subspan(level + 1))});
+      locate(die, machine, in_scope.back());
+    }
     found.insert(found.begin(), in_scope.begin(), in_scope.end());
   }
   return found;
 }
 
-const Type* VariableReader::local_type(std::string_view name, uint64_t pc) {
-  std::optional<Dwarf_Die> found;
-  for (Dwarf_Die& scope : scopes_at(function_at(pc), pc)) {
-    for_each_child(scope, [&](Dwarf_Die& die) {
-      const int tag = tag_of(die);
-      if ((is_record_tag(tag) || tag == DW_TAG_typedef) && !has(die, DW_AT_declaration) &&
-          text_of(die, DW_AT_name) == name)
-        found = die;
-    });
-  }
-  return found ? types_.read(*found) : nullptr;
-}
-
 std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
-  std::optional<Dwarf_Die> function = function_at(pc);
+  std::optional<Dwarf_Die> function = code_.function_at(pc);
   if (!function) return {};
   // Any frame address will do: only distances from it are kept.
   constexpr uint64_t kCfa = uint64_t{1} << 62;
   constexpr uint64_t kLargestFrame = uint64_t{1} << 32;
   const auto frame_at = [&](uint64_t address) {
     Frame frame{.pc = address, .cfa = kCfa};
-    if (const auto rule = frame_rule_at(file_, address))
+    if (const auto rule = call_frames_.frame_rule(address))
       frame.registers[rule->cfa_register] = kCfa - rule->cfa_offset;
     return frame;
   };
@@ -197,7 +160,7 @@ std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
     for (const uint64_t address : live_addresses(die, pc)) {
       const Frame frame = frame_at(address);
       Variable place;
-      locate(die, DW_AT_location, {frame, 0, frame_base_of(*function, frame)}, place);
+      locate(die, inside(*function, {.frame = frame}), place);
       if (!place.address || kCfa - *place.address > kLargestFrame) continue;
       slots.push_back({std::string(text_of(die, DW_AT_name)), owner, types_.type_of(die),
                        kCfa - *place.address});
@@ -206,6 +169,45 @@ std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
     return false;
   });
   return slots;
+}
+
+std::optional<CompiledFunction> VariableReader::function_at(uint64_t pc) {
+  std::vector<Dwarf_Die> scopes = code_.scopes_at(pc);
+  if (scopes.empty()) return std::nullopt;
+  return CompiledFunction{.entry_point = entry_point_of(scopes.front()).value_or(0),
+                          .symbol = symbol_of(scopes.front()),
+                          .inlined_calls = count_inlined_calls(scopes)};
+}
+
+bool VariableReader::is_compiled_code(uint64_t pc) {
+  std::optional<Dwarf_Die> unit = code_.unit_at(pc);
+  if (!unit) return false;
+  constexpr uint64_t kCxx17 = 0x2a;
+  constexpr uint64_t kCxx20 = 0x2b;
+  const uint64_t language = number_of(*unit, DW_AT_language).value_or(0);
+  return is_c_language(language) || language == DW_LANG_C_plus_plus ||
+         language == DW_LANG_C_plus_plus_03 || language == DW_LANG_C_plus_plus_11 ||
+         language == DW_LANG_C_plus_plus_14 || language == kCxx17 || language == kCxx20;
+}
+
+std::optional<RecordedCall> VariableReader::call_made_by(const FrameContext& caller) {
+  std::optional<Dwarf_Die> function = code_.function_at(caller.file_pc());
+  auto site = function ? call_site_returning_to(*function, caller.file_pc() + 1) : std::nullopt;
+  if (!site) return std::nullopt;
+  const ExpressionContext machine = inside(*function, caller);
+  return describe_call(*site, &machine);
+}
+
+std::optional<uint64_t> VariableReader::argument_passed_by(const FrameContext& caller,
+                                                           unsigned register_number) {
+  std::optional<Dwarf_Die> function = code_.function_at(caller.file_pc());
+  auto site = function ? call_site_returning_to(*function, caller.file_pc() + 1) : std::nullopt;
+  return site ? argument_at(*site, register_number, inside(*function, caller)) : std::nullopt;
+}
+
+std::vector<RecordedCall> VariableReader::tail_calls_of(uint64_t pc) {
+  std::optional<Dwarf_Die> function = code_.function_at(pc);
+  return function ? tail_calls_in(*function) : std::vector<RecordedCall>();
 }
 
 }  // namespace padlens

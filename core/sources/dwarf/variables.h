@@ -1,45 +1,51 @@
-// Variables and where they are: scopes and location expressions.
+// The VariableSource for DWARF.
 #pragma once
 
-#include "sources/debug_info.h"
-#include "sources/dwarf/type_reader.h"
+#include "sources/call_frames.h"
+#include "sources/dwarf/code_index.h"
+#include "sources/dwarf/location.h"
+#include "sources/dwarf/type_finder.h"
 
 namespace padlens {
 
-class VariableReader {
+class VariableReader final : public VariableSource {
  public:
-  VariableReader(ElfFile& file, const Units& units, TypeReader& types)
-      : file_(file), units_(units), types_(types) {}
+  VariableReader(const ObjectFile& file, const CallFrames& call_frames, const Units& units,
+                 CodeIndex& code, TypeReader& types, TypeFinder& finder)
+      : file_(file),
+        call_frames_(call_frames),
+        units_(units),
+        code_(code),
+        types_(types),
+        finder_(finder) {}
 
-  // The unit that describes `pc`; for split DWARF, the split one.
-  std::optional<Dwarf_Die> unit_at(uint64_t pc);
-  SourceLine line_at(uint64_t pc);
-
-  Variable global(Dwarf_Die die);
-  // Those whose location gives this kind of place.
-  std::vector<Variable> globals(std::optional<uint64_t> Variable::* kind);
-  // With `only` given, no other variable's type is built.
-  std::vector<Variable> locals(const Frame& given, uint64_t bias, std::string_view only = {});
-  // The innermost type of this name that the function at `pc` defines; null if there is none.
-  const Type* local_type(std::string_view name, uint64_t pc);
-  std::vector<FrameSlot> frame_slots(uint64_t pc);
+  std::vector<Variable> find_globals(const NameQuery& query, std::optional<uint64_t> pc) override;
+  std::vector<std::string> global_names() override { return finder_.names(true); }
+  std::vector<Variable> globals() override { return all_with(&Variable::address); }
+  std::vector<Variable> thread_locals() override;
+  std::vector<Variable> locals(const FrameContext& context, std::string_view only) override;
+  std::vector<FrameSlot> frame_slots(uint64_t pc) override;
+  std::optional<CompiledFunction> function_at(uint64_t pc) override;
+  SourceLine line_at(uint64_t pc) override;
+  bool is_compiled_code(uint64_t pc) override;
+  std::optional<RecordedCall> call_made_by(const FrameContext& caller) override;
+  std::optional<uint64_t> argument_passed_by(const FrameContext& caller,
+                                             unsigned register_number) override;
+  std::vector<RecordedCall> tail_calls_of(uint64_t pc) override;
 
  private:
-  struct CodeRange {
-    AddressRange range;
-    Dwarf_Die die;
-  };
-  using CodeRanges = std::vector<CodeRange>;
+  Variable global(Dwarf_Die die);
+  // The variables that have this kind of place with no frame to go by.
+  std::vector<Variable> all_with(std::optional<uint64_t> Variable::* place);
+  ExpressionContext inside(Dwarf_Die& function, const FrameContext& frame) const;
+  void locate_static(Dwarf_Die& die, Variable& variable) const;
 
-  static void add_ranges(Dwarf_Die& die, CodeRanges& ranges);
-  static std::optional<Dwarf_Die> find(const CodeRanges& ranges, uint64_t pc);
-  std::optional<Dwarf_Die> function_at(uint64_t pc);
-
-  ElfFile& file_;
+  const ObjectFile& file_;
+  const CallFrames& call_frames_;
   const Units& units_;
+  CodeIndex& code_;
   TypeReader& types_;
-  std::optional<CodeRanges> unit_ranges_;
-  absl::flat_hash_map<DieAddress, CodeRanges> function_ranges_;
+  TypeFinder& finder_;
 };
 
 }  // namespace padlens

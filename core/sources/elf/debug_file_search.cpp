@@ -67,7 +67,8 @@ int find_debug_file(Dwfl_Module* module, void** user_data, const char* module_na
     file = find();
   }
   if (search == nullptr) return file;
-  if (file < 0 && !servers.empty() && search->options->may_download) {
+  if (file < 0 && !servers.empty() && search->options->may_download &&
+      search->options->may_download()) {
     Download download{
         .progress = search->options->progress,
         .notice = fmt::format("Asking {} for the debug info of {}.", servers, module_name)};

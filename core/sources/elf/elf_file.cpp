@@ -20,9 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const Dwfl_Callbacks kCallbacks = {.find_elf = dwfl_build_id_find_elf,
-                                   .find_debuginfo = find_debug_file,
-                                   .section_address = dwfl_offline_section_address};
+// In libdwfl's notation: beside the file, in .debug there, and in the system's tree of debug files.
+std::string debug_folders(const std::string& sysroot) {
+  return sysroot.empty() ? ":.debug:/usr/lib/debug"
+                         : fmt::format(":.debug:{}/usr/lib/debug:/usr/lib/debug", sysroot);
+}
 
 void check_magic(const std::string& path, const FileDescriptor& file) {
   std::array<uint8_t, SARMAG> start{};
@@ -30,7 +32,8 @@ void check_magic(const std::string& path, const FileDescriptor& file) {
   if (magic.starts_with(ELFMAG) || magic == ARMAG) return;
   if (magic.starts_with("MZ") ||
       magic.substr(std::min<size_t>(1, magic.size())).starts_with("\xfa\xed\xfe")) {
-    fail("{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.", path);
+    fail<NeedsDebugger>(
+        "{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.", path);
   }
   if (magic == "!<thin>\n") fail("{} is a thin archive: name its object files instead.", path);
   fail("{} is not an ELF program, library, object file or archive.", path);
@@ -125,7 +128,14 @@ bool is_unrelocated(Dwarf* dwarf) {
 }
 
 ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
-    : path_(std::move(path)), session_(dwfl_begin(&kCallbacks), &dwfl_end) {
+    : path_(std::move(path)),
+      debug_folders_(debug_folders(options.sysroot)),
+      debug_folders_text_(debug_folders_.data()),
+      callbacks_{.find_elf = dwfl_build_id_find_elf,
+                 .find_debuginfo = find_debug_file,
+                 .section_address = dwfl_offline_section_address,
+                 .debuginfo_path = &debug_folders_text_},
+      session_(dwfl_begin(&callbacks_), &dwfl_end) {
   FileDescriptor file = open_input(path_);
   check_magic(path_, file);
   note_file_read(path_);
@@ -151,6 +161,7 @@ ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
   }
   if (header.e_type == ET_CORE) fail("{} is a core dump: name its program, then --core.", path_);
   target_ = &target_of(header);
+  read_layout(header);
 }
 
 std::string ElfFile::build_id() const {
@@ -186,19 +197,46 @@ bool ElfFile::could_start_with(ByteView page) const {
   return agree(has_same_sections ? 0 : header_size, constant);
 }
 
-std::optional<uint64_t> ElfFile::text_address() const {
-  for (const Section& section : sections_of(elf_)) {
-    if (section.name == ".text") return section.header.sh_addr;
-  }
-  return std::nullopt;
-}
-
-AddressRange ElfFile::extent() const {
+void ElfFile::read_layout(const GElf_Ehdr& header) {
+  layout_.machine = header.e_machine;
+  layout_.has_fixed_address = header.e_type == ET_EXEC;
+  layout_.is_linked = header.e_type != ET_REL;
+  layout_.entry_point = header.e_entry;
   AddressRange range;
   dwfl_module_info(modules_.front(), nullptr, &range.begin, &range.end, nullptr, nullptr, nullptr,
                    nullptr);
   const uint64_t bias = bias_of(modules_.front());
-  return {range.begin - bias, range.end - bias};
+  layout_.extent = {range.begin - bias, range.end - bias};
+
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_DYNAMIC) layout_.dynamic_section = segment.p_vaddr;
+    if (segment.p_type == PT_TLS)
+      layout_.thread_segment = {.address = segment.p_vaddr,
+                                .size = segment.p_memsz,
+                                .alignment = std::max<uint64_t>(segment.p_align, 1)};
+  }
+  for (const Section& section : sections_of(elf_)) {
+    if (section.name == ".text" && !layout_.text_address)
+      layout_.text_address = section.header.sh_addr;
+    if (section.header.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(elf_getdata(section.handle, nullptr), i, &entry) != nullptr; ++i) {
+      // An entry is two words: its tag and its value.
+      if (entry.d_tag == DT_DEBUG)
+        layout_.loader_list_slot =
+            section.header.sh_addr + (((2 * i) + 1) * uint64_t{target_->pointer_size});
+    }
+  }
+  layout_.is_executable = layout_.has_fixed_address || layout_.loader_list_slot.has_value();
+}
+
+const InitialImage& ElfFile::initial_image() {
+  if (modules_.size() > 1)
+    fail("{} is an archive, so its variables have no addresses. Name one of its object files.",
+         path_);
+  if (!initial_image_) initial_image_.emplace(elf_, *target_);
+  return *initial_image_;
 }
 
 std::vector<std::string> ElfFile::needed_libraries() const {
@@ -253,22 +291,18 @@ std::string ElfFile::why_no_dwarf() const {
   return fmt::format("{} has no debug info: build it with -g, and do not strip it.", path_);
 }
 
-uint64_t ElfFile::thread_storage_size() const {
-  GElf_Phdr segment;
-  for (int i = 0; gelf_getphdr(elf_, i, &segment) != nullptr; ++i) {
-    if (segment.p_type == PT_TLS) return round_up(segment.p_memsz, segment.p_align);
-  }
-  return 0;
-}
-
 const std::vector<Symbol>& ElfFile::symbols() {
   if (symbols_) return *symbols_;
   std::vector<Symbol>& symbols = symbols_.emplace();
   const uint64_t bias = bias_of(modules_.front());
-  for_each_symbol(modules_.front(), [&](std::string_view name, const GElf_Sym& symbol,
-                                        uint64_t at) {
-    symbols.push_back({name, at - bias, symbol.st_size, GELF_ST_TYPE(symbol.st_info) == STT_FUNC});
-  });
+  for_each_symbol(modules_.front(),
+                  [&](std::string_view name, const GElf_Sym& symbol, uint64_t at) {
+                    symbols.push_back({.name = name,
+                                       .address = at - bias,
+                                       .size = symbol.st_size,
+                                       .is_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC,
+                                       .is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL});
+                  });
   // Of several names for one address, the last is used: the widest, then the plainest.
   std::ranges::sort(symbols, {}, [](const Symbol& symbol) {
     return std::tuple(symbol.address, symbol.size, !symbol.name.starts_with('_'), symbol.name);

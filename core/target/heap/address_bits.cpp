@@ -4,35 +4,6 @@
 
 namespace padlens {
 
-uint64_t Image::any_word(uint64_t address) {
-  return static_cast<uint64_t>(read_unsigned(bytes(address, word_size()), target_.order));
-}
-
-ByteView Image::move_window(uint64_t address, uint64_t size) {
-  constexpr uint64_t kPiece = 256 << 10;
-  const Region* region = space_.region_at(address);
-  if (region == nullptr) return {};
-  window_start_ = region->range.begin;
-  window_ = space_.mapped(window_start_);
-  if (window_.empty()) {
-    window_start_ = std::max(window_start_, address / kPiece * kPiece);
-    const auto [copy, is_new] = copies_.try_emplace(window_start_);
-    if (is_new) {
-      copy->second.resize(
-          std::min(region->range.end - window_start_, kPiece - (window_start_ % kPiece)));
-      copy->second.resize(space_.read(window_start_, copy->second));
-    }
-    window_ = copy->second;
-  }
-  const bool is_native = word_size() == 8 && target_.order == ByteOrder::kLittle &&
-                         std::endian::native == std::endian::little;
-  native_words_end_ = is_native && window_.size() >= 8 ? window_.size() - 7 : 0;
-  const uint64_t into = address - window_start_;
-  if (into < window_.size() && size <= window_.size() - into) return window_.subspan(into, size);
-  spanning_.resize(size);
-  return space_.read(address, spanning_) == size ? ByteView(spanning_) : ByteView();
-}
-
 AddressBits::AddressBits(AddressRange range, unsigned shift) : begin_(range.begin), shift_(shift) {
   const size_t count = (range.size() >> shift >> 6) + 1;
   reserve_large(words_, count);

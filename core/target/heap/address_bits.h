@@ -1,56 +1,10 @@
-// A process's memory for bulk reading: a core's own pages, or copies made as they are needed.
+// A bitmap over a range of addresses.
 #pragma once
-
-#include <absl/container/flat_hash_map.h>
-
-#include <cstring>
-
-#include "target/address_space.h"
+#include <bit>
+#include <optional>
+#include "model/address_range.h"
 
 namespace padlens {
-
-class Image {
- public:
-  Image(AddressSpace& space, const Target& target) : space_(space), target_(target) {}
-
-  unsigned word_size() const { return target_.pointer_size; }
-
-  // Empty unless all of it can be read. Valid until the next call.
-  ByteView bytes(uint64_t address, uint64_t size) {
-    const uint64_t into = address - window_start_;
-    if (into < window_.size() && size <= window_.size() - into) [[likely]]
-      return window_.subspan(into, size);
-    return move_window(address, size);
-  }
-
-  // Zero if it cannot be read, which ends any chain of pointers.
-  uint64_t word(uint64_t address) {
-    const uint64_t into = address - window_start_;
-    if (into >= native_words_end_) [[unlikely]]
-      return any_word(address);
-    uint64_t value = 0;
-    std::memcpy(&value, &window_[into], sizeof value);
-    return value;
-  }
-
-  void prefetch(uint64_t address) const {
-    if (address - window_start_ < window_.size())
-      __builtin_prefetch(&window_[address - window_start_]);
-  }
-
- private:
-  uint64_t any_word(uint64_t address);
-  ByteView move_window(uint64_t address, uint64_t size);
-
-  AddressSpace& space_;
-  const Target& target_;
-  uint64_t window_start_ = 0;
-  ByteView window_;
-  // Below this offset in the window, a word is one load.
-  uint64_t native_words_end_ = 0;
-  absl::flat_hash_map<uint64_t, std::vector<uint8_t>> copies_;
-  std::vector<uint8_t> spanning_;
-};
 
 // A bit for each granule of a range of addresses.
 class AddressBits {

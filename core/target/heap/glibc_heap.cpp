@@ -5,7 +5,7 @@
 namespace padlens {
 namespace {
 
-constexpr uint64_t kPage = 4096;
+constexpr uint64_t kPage = kSmallestPage;
 constexpr uint64_t kGranule = 16;
 constexpr unsigned kGranuleShift = 4;
 constexpr uint64_t kLargeBlock = 4096;
@@ -24,19 +24,15 @@ constexpr uint64_t kCacheBins = 64;
 
 }  // namespace
 
-GlibcHeap::GlibcHeap(Image& image, AddressSpace& space, Program& program, Progress& progress)
-    : image_(image), progress_(progress), word_(image.word_size()) {
-  for (const Region& region : space.regions()) {
-    if (region.is_writable && space.place_of(region) == Place::kHeap)
-      read_region(region.range, program);
-  }
-  // The main arena is wherever a library's data points to the top chunk.
-  for (const Region& region : space.regions()) {
-    if (!region.is_writable || region.range.size() > 16 * kPage ||
-        space.place_of(region) != Place::kGlobal)
-      continue;
-    for (uint64_t at = region.range.begin; at < region.range.end; at += word_) {
-      if (std::ranges::count(tops_, image_.word(at)) > 0) release_fast_bins(at);
+GlibcHeap::GlibcHeap(Memory& memory, const WritableRanges& ranges, Progress& progress)
+    : memory_(memory), progress_(progress), word_(memory.word_size()) {
+  for (const AddressRange range : ranges.heaps) read_region(range);
+  // The main arena is wherever a library's data points to the top chunk. libc has little data.
+  constexpr uint64_t kLargestData = 16 * kPage;
+  for (const AddressRange range : ranges.globals) {
+    if (range.size() > kLargestData) continue;
+    for (uint64_t at = range.begin; at < range.end; at += word_) {
+      if (std::ranges::count(tops_, memory_.word(at)) > 0) release_fast_bins(at);
     }
   }
   for (const uint64_t arena : arenas_) release_fast_bins(arena + kTopInArena);
@@ -63,12 +59,27 @@ std::optional<AddressRange> GlibcHeap::block_at(uint64_t address) const {
   return block.contains(address) ? std::optional(block) : std::nullopt;
 }
 
-void GlibcHeap::read_region(AddressRange range, Program& program) {
-  // The main heap may share a mapping with the program's .bss.
-  if (const Module* module = program.module_at(range.begin))
-    range.begin = round_up(module->info->extent().end + module->bias.value_or(0), kPage);
-  const uint64_t arena = image_.word(range.begin);
-  const uint64_t heap_size = image_.word(range.begin + (uint64_t{2} * word_));
+void GlibcHeap::prefetch(uint64_t address) const {
+  if (last_ == nullptr) return;
+  last_->in_use.prefetch(address);
+  last_->reached.prefetch(address);
+}
+
+uint64_t GlibcHeap::footprint(uint64_t size) const {
+  return std::max<uint64_t>(round_up(size + word_, kGranule), uint64_t{4} * word_);
+}
+
+void GlibcHeap::for_each_unreached(const std::function<void(AddressRange)>& visit) const {
+  for (const Area& area : areas_) {
+    area.in_use.for_each_not_in(area.reached, [&](uint64_t start) { visit(block_from(start)); });
+  }
+}
+
+// A region is a thread's heap, which starts with a pointer to its arena; or the main heap, which
+// starts with a chunk; or else it may hold chunks that were mapped one by one.
+void GlibcHeap::read_region(AddressRange range) {
+  const uint64_t arena = memory_.word(range.begin);
+  const uint64_t heap_size = memory_.word(range.begin + (uint64_t{2} * word_));
   if (word_ == 8 && range.begin % kThreadHeapAlignment == 0 &&
       arena % kThreadHeapAlignment - 1 < 64 && heap_size <= range.size()) {
     const bool holds_arena = range.contains(arena) && arena - range.begin < 64;
@@ -92,7 +103,7 @@ std::optional<uint64_t> GlibcHeap::walk_chunks(uint64_t first_block, uint64_t en
   if (first_block >= end) return std::nullopt;
   const AddressRange range{first_block, end};
   Area& area = areas_.emplace_back(Area{range, {range, kGranuleShift}, {range, kGranuleShift}});
-  const uint64_t cache_size = footprint(kCacheBins * (2 + word_), word_);
+  const uint64_t cache_size = footprint(kCacheBins * (2 + word_));
   const uint64_t header = uint64_t{2} * word_;
   uint64_t field = size_field(first_block);
   for (uint64_t block = first_block, count = 0;;) {
@@ -111,7 +122,7 @@ std::optional<uint64_t> GlibcHeap::walk_chunks(uint64_t first_block, uint64_t en
     }
     if (++count % (1 << 16) == 0)
       progress_.step("Reading the heap", block - first_block, range.size());
-    image_.prefetch(block + kPage);
+    memory_.prefetch(block + kPage);
     field = size_field(block + size);
     if ((field & kPreviousInUse) != 0) {
       area.in_use.set(block);
@@ -131,7 +142,7 @@ void GlibcHeap::read_mapped_chunks(AddressRange range) {
     const uint64_t field = size_field(at + kGranule);
     const uint64_t size = field & ~kFlags;
     if ((field & kFlags) != kMapped || size == 0 || size % kPage != 0 || size > range.end - at ||
-        image_.word(at) != 0)
+        memory_.word(at) != 0)
       continue;
     const AddressRange block{at + kGranule, at + size};
     // One granule spans all of it.
@@ -152,7 +163,7 @@ void GlibcHeap::release_list(uint64_t block, uint64_t header, uint64_t chunk_siz
     areas_[area - areas_.data()].in_use.clear(block);
     bytes_in_use_ -= chunk_size - word_;
     // From 2.32 on, a link is mixed with its own address.
-    const uint64_t link = image_.word(block);
+    const uint64_t link = memory_.word(block);
     const uint64_t unmixed = link ^ (block >> 12);
     block = (unmixed == 0 || manages(unmixed + header) ? unmixed : link) + header;
   }
@@ -161,7 +172,7 @@ void GlibcHeap::release_list(uint64_t block, uint64_t header, uint64_t chunk_siz
 void GlibcHeap::release_fast_bins(uint64_t top_pointer) {
   const uint64_t header = uint64_t{2} * word_;
   for (uint64_t bin = 0; bin < kFastBins && word_ == 8; ++bin) {
-    release_list(image_.word(top_pointer - ((kFastBins - bin) * word_)) + header, header,
+    release_list(memory_.word(top_pointer - ((kFastBins - bin) * word_)) + header, header,
                  (bin + 2) * kGranule);
   }
 }
@@ -169,12 +180,12 @@ void GlibcHeap::release_fast_bins(uint64_t top_pointer) {
 // A block of the right size is a thread's cache if its counts and its lists agree.
 void GlibcHeap::release_thread_cache(uint64_t cache) {
   const auto head = [&](uint64_t bin) {
-    return image_.word(cache + (2 * kCacheBins) + (bin * word_));
+    return memory_.word(cache + (2 * kCacheBins) + (bin * word_));
   };
-  const uint64_t smallest = footprint(1, word_);
+  const uint64_t smallest = footprint(1);
   bool holds_any = false;
   for (uint64_t bin = 0; bin < kCacheBins; ++bin) {
-    const ByteView count = image_.bytes(cache + (2 * bin), 2);
+    const ByteView count = memory_.bytes(cache + (2 * bin), 2);
     const bool is_empty = count.empty() || (count[0] == 0 && count[1] == 0);
     if (is_empty != (head(bin) == 0) ||
         (!is_empty && (size_field(head(bin)) & ~kFlags) != smallest + (bin * kGranule)))

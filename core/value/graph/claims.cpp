@@ -8,20 +8,20 @@ constexpr uint64_t kLargestRegion = uint64_t{64} << 30;
 
 }  // namespace
 
-inline Claims::Territory* Claims::territory_at(uint64_t address) {
-  if (last_territory_ != nullptr && last_territory_->range.contains(address)) [[likely]]
-    return last_territory_;
-  const Region* region = space_.region_at(address);
+inline Claims::RegionClaims* Claims::claims_at(uint64_t address) {
+  if (last_region_ != nullptr && last_region_->range.contains(address)) [[likely]]
+    return last_region_;
+  const Region* region = space_.memory().region_at(address);
   if (region == nullptr || region->range.size() > kLargestRegion) return nullptr;
-  auto known = territories_.find(region->range.begin);
-  if (known == territories_.end()) {
-    known = territories_
+  auto known = regions_.find(region->range.begin);
+  if (known == regions_.end()) {
+    known = regions_
                 .emplace(region->range.begin,
-                         Territory{
+                         RegionClaims{
                              region->range, space_.place_of(*region), {region->range, kClaimShift}})
                 .first;
   }
-  return last_territory_ = &known->second;
+  return last_region_ = &known->second;
 }
 
 void Claims::record(uint64_t address, uint64_t count, uint8_t header, const Shape& shape) {
@@ -31,16 +31,16 @@ void Claims::record(uint64_t address, uint64_t count, uint8_t header, const Shap
 }
 
 void Claims::add(uint64_t address, const Shape& shape, uint64_t count, uint64_t header) {
-  const uint64_t word = image_.word_size();
+  const uint64_t word = memory_.word_size();
   const auto reject = [&] { ++out_.bad_pointers; };
-  Territory* territory = territory_at(address);
+  RegionClaims* claims = claims_at(address);
   const uint64_t size = count == 1 ? shape.own_size : shape.type->size * count;
-  if (territory == nullptr || size > territory->range.end - address || count > UINT32_MAX)
+  if (claims == nullptr || size > claims->range.end - address || count > UINT32_MAX)
     return reject();
   // What is alive on a stack has a name, and is counted by that.
-  if (size == 0 || (territory->place == Place::kStack && count == 1)) return;
+  if (size == 0 || (claims->place == Place::kStack && count == 1)) return;
   const AddressRange range{address, address + size};
-  if (territory->claimed.test(range.begin) && territory->claimed.test(range.end - 1)) return;
+  if (claims->claimed.test(range.begin) && claims->claimed.test(range.end - 1)) return;
   bool is_alone = false;
   if (heap_.manages(address)) {
     const std::optional<AddressRange> block = heap_.block_at(address);
@@ -49,11 +49,10 @@ void Claims::add(uint64_t address, const Shape& shape, uint64_t count, uint64_t 
     is_alone = count == 1 && address - block->begin <= std::max<uint64_t>(header, 3 * word) &&
                block->end - range.end < 4 * word;
     header = address - block->begin;
-  } else if (image_.bytes(range.end - 1, 1).empty()) {
+  } else if (memory_.bytes(range.end - 1, 1).empty()) {
     return reject();
   }
-  if ((shape.is_record || !shape.slots.empty()) && territory->claimed.fill(range) &&
-      shape.is_record)
+  if ((shape.is_record || !shape.slots.empty()) && claims->claimed.fill(range) && shape.is_record)
     enclosers_.push_back(range);
   record(address, count,
          is_alone && header < Sighting::kInsideAnother ? header : Sighting::kInPlace, shape);
@@ -61,28 +60,26 @@ void Claims::add(uint64_t address, const Shape& shape, uint64_t count, uint64_t 
 
 void Claims::add_variable(AddressRange range, const Shape& element) {
   // It may run over from one region into the next, as from .data into .bss.
-  for (uint64_t at = range.begin;
-       Territory* territory = at < range.end ? territory_at(at) : nullptr;
-       at = territory->range.end) {
-    territory->claimed.fill({at, std::min(range.end, territory->range.end)});
+  for (uint64_t at = range.begin; RegionClaims* claims = at < range.end ? claims_at(at) : nullptr;
+       at = claims->range.end) {
+    claims->claimed.fill({at, std::min(range.end, claims->range.end)});
   }
   record(range.begin, range.size() / element.type->size, Sighting::kInPlace, element);
 }
 
 void Claims::add_vacancy(AddressRange range) {
   const AddressRange granules{round_up(range.begin, 1 << kClaimShift), range.end};
-  Territory* territory = territory_at(range.begin);
-  if (territory != nullptr && granules.begin < granules.end && range.end <= territory->range.end &&
-      territory->claimed.fill(granules))
+  RegionClaims* claims = claims_at(range.begin);
+  if (claims != nullptr && granules.begin < granules.end && range.end <= claims->range.end &&
+      claims->claimed.fill(granules))
     vacant_.push_back(range);
 }
 
 bool Claims::add_node(uint64_t node) {
   tick();
-  Territory* territory = territory_at(node);
-  return territory != nullptr && node % image_.word_size() == 0 &&
-         (!heap_.manages(node) || heap_.block_at(node)) &&
-         !territory->claimed.fill({node, node + 1});
+  RegionClaims* claims = claims_at(node);
+  return claims != nullptr && node % memory_.word_size() == 0 &&
+         (!heap_.manages(node) || heap_.block_at(node)) && !claims->claimed.fill({node, node + 1});
 }
 
 void Claims::tick() {

@@ -1,17 +1,22 @@
 // Which memory is taken by the objects found so far, so that each counts once.
+//
+// Each region of memory has a bitmap with a bit for every four bytes. An object whose first and
+// last bytes are both taken is known already, or is a part of one that is. A pointer to a member
+// may also be met before the object around it: such objects are dropped at the end.
 #pragma once
 
 #include <map>
 
-#include "target/heap/glibc_heap.h"
+#include "target/heap/address_bits.h"
+#include "target/heap/allocator.h"
 #include "value/graph/population.h"
 
 namespace padlens {
 
 class Claims {
  public:
-  Claims(AddressSpace& space, Image& image, GlibcHeap& heap, Progress& progress, Population& out)
-      : space_(space), image_(image), heap_(heap), progress_(progress), out_(out) {}
+  Claims(AddressSpace& space, Allocator& heap, Progress& progress, Population& out)
+      : space_(space), memory_(space.memory()), heap_(heap), progress_(progress), out_(out) {}
 
   // Objects in a row, `header` bytes into their heap block. Nothing is added if there can be no
   // such objects there, or they are known.
@@ -35,11 +40,11 @@ class Claims {
     pending_.push_back({address, count, &shape});
   }
   void prefetch(uint64_t address) const {
-    if (last_territory_ != nullptr) last_territory_->claimed.prefetch(address);
+    if (last_region_ != nullptr) last_region_->claimed.prefetch(address);
   }
 
  private:
-  struct Territory {
+  struct RegionClaims {
     AddressRange range;
     Place place;
     AddressBits claimed;
@@ -51,17 +56,17 @@ class Claims {
     const Shape* shape;
   };
 
-  Territory* territory_at(uint64_t address);
+  RegionClaims* claims_at(uint64_t address);
   void record(uint64_t address, uint64_t count, uint8_t header, const Shape& shape);
   void tick();
 
   AddressSpace& space_;
-  Image& image_;
-  GlibcHeap& heap_;
+  Memory& memory_;
+  Allocator& heap_;
   Progress& progress_;
   Population& out_;
-  std::map<uint64_t, Territory> territories_;
-  Territory* last_territory_ = nullptr;
+  std::map<uint64_t, RegionClaims> regions_;
+  RegionClaims* last_region_ = nullptr;
   std::vector<Pending> pending_;
   std::vector<AddressRange> enclosers_;
   std::vector<AddressRange> vacant_;

@@ -7,8 +7,8 @@ namespace padlens {
 
 class ContainerReader {
  public:
-  ContainerReader(Image& image, GlibcHeap& heap, Shapes& shapes, Claims& claims)
-      : image_(image), heap_(heap), shapes_(shapes), claims_(claims), word_(image.word_size()) {}
+  ContainerReader(Memory& memory, Allocator& heap, Shapes& shapes, Claims& claims)
+      : memory_(memory), heap_(heap), shapes_(shapes), claims_(claims), word_(memory.word_size()) {}
 
   // `slot` is any but a pointer of the object at `address`.
   void add_elements(uint64_t address, const Slot& slot);
@@ -16,13 +16,12 @@ class ContainerReader {
  private:
   void add_range(uint64_t begin, uint64_t end, const Shape& element);
   void add_vector(uint64_t begin, uint64_t end, const Shape& element);
-  void add_deque(uint64_t first, uint64_t last, const Shape& element);
-  void add_indexed_deque(uint64_t pieces, uint64_t first, uint64_t count, const Shape& element);
-  void add_nodes(uint64_t link, const Slot& slot);
+  void add_deque(uint64_t address, const Container& deque, const Shape& element);
+  void add_nodes(uint64_t address, const Slot& slot);
   void add_choice(uint64_t address, const Type& choice);
 
-  Image& image_;
-  GlibcHeap& heap_;
+  Memory& memory_;
+  Allocator& heap_;
   Shapes& shapes_;
   Claims& claims_;
   uint64_t word_;

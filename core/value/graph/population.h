@@ -1,6 +1,7 @@
 // What a walk of a process found.
 #pragma once
 
+#include "target/heap/allocator.h"
 #include "value/graph/shape.h"
 
 namespace padlens {
@@ -21,6 +22,7 @@ struct Sighting {
 };
 
 struct Population {
+  std::unique_ptr<Allocator> allocator;
   Shapes shapes;
   std::deque<Sighting> sightings;
   uint64_t heap_bytes = 0;

@@ -1,7 +1,7 @@
 // The objects that have names: globals, and the locals of every thread.
 #pragma once
 
-#include "target/program.h"
+#include "target/address_space.h"
 
 namespace padlens {
 
@@ -14,12 +14,12 @@ struct Root {
 };
 
 // The objects of the C and C++ runtimes are not the program's to reorder.
-inline bool is_counted(const Module& module) { return !is_language_runtime(module.image.path); }
+inline bool is_counted(const Module& module) { return !module.is_runtime(); }
 // Those of one module that are not thread-local.
 std::vector<Root> find_globals(Module& module);
-// The locals of each thread, and its thread-locals of the main program.
-std::vector<Root> find_thread_roots(Host& host, Program& program);
+// The locals of each thread, and its thread-locals.
+std::vector<Root> find_thread_roots(Host& host, Program& program, AddressSpace& space);
 // All of those, for the modules that count. A root that cannot be located has no address.
-std::vector<Root> find_roots(Host& host, Program& program);
+std::vector<Root> find_roots(Host& host, Program& program, AddressSpace& space);
 
 }  // namespace padlens

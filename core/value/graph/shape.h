@@ -5,40 +5,28 @@
 
 #include <deque>
 
-#include "model/type.h"
+#include "value/stdlib/containers.h"
 
 namespace padlens {
 
 struct Shape;
 
+// A place in an object that leads to other objects.
 struct Slot {
   enum class Kind : uint8_t {
     kPointer,
-    kArray,         // `count` elements in place.
-    kChoice,        // An optional or a variant.
-    kVector,        // `offset` and `second` hold its begin and its end.
-    kDeque,         // They hold iterators to those.
-    kIndexedDeque,  // `offset` leads to its pieces; `second` holds its first index, then its size.
-    kChain,  // `offset` leads to a node, whose word at `second` leads on, to null or back home.
-    kTree,   // `offset` leads to the root, and each node's children are at `second`.
+    kArray,   // `count` elements in place.
+    kChoice,  // An optional or a variant.
+    kContainer,
   };
 
   Kind kind = Kind::kPointer;
   uint64_t offset = 0;
   // Of the pointer, else of the elements or the choice.
   const Type* type = nullptr;
-  uint64_t second = 0;
-  uint64_t count = 0;
-  uint64_t node_header = 0;
   mutable const Shape* target = nullptr;  // Filled in on first use.
-
-  Slot moved_by(uint64_t distance) const {
-    Slot moved = *this;
-    moved.offset += distance;
-    if (kind == Kind::kVector || kind == Kind::kDeque || kind == Kind::kIndexedDeque)
-      moved.second += distance;
-    return moved;
-  }
+  uint64_t count = 0;
+  Container container;
 };
 
 struct Shape {
@@ -50,13 +38,13 @@ struct Shape {
   uint64_t own_size = 0;
   std::vector<Slot> slots;
 
-  struct Part {
+  struct Inner {
     const Shape* shape;
     uint64_t offset;
     uint64_t count;
   };
   // Its members of record type, those of its bases included.
-  std::vector<Part> parts;
+  std::vector<Inner> parts;
 };
 
 class Shapes {
@@ -70,7 +58,7 @@ class Shapes {
 
  private:
   const Shape& resolve(const Slot& slot);
-  void add_members(const Type& record, uint64_t offset, Shape& shape);
+  void add_members(const Type& record, Shape& shape);
   void add_member(const Type& type, uint64_t offset, Shape& shape);
 
   std::deque<Shape> shapes_;

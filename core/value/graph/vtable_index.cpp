@@ -10,7 +10,7 @@ VtableIndex::VtableIndex(Program& program, AddressSpace& space, Shapes& shapes)
   for (size_t i = 0; i < program_.module_count(); ++i) {
     Module& module = program_.module(i);
     if (!module.bias || !is_counted(module)) continue;
-    for (const Symbol& symbol : module.info->symbols()) {
+    for (const Symbol& symbol : module.file().symbols()) {
       if (symbol.name.starts_with("_ZTV"))
         ranges_.push_back(
             {symbol.address + *module.bias, symbol.address + *module.bias + symbol.size + 1});
@@ -22,7 +22,7 @@ VtableIndex::VtableIndex(Program& program, AddressSpace& space, Shapes& shapes)
 VtableIndex::Vtable VtableIndex::at(uint64_t pointer) {
   const auto [entry, is_new] = known_.try_emplace(pointer);
   if (const auto owner =
-          is_new ? owner_of_vtable(pointer, program_.module(0).info->target(), space_, program_)
+          is_new ? owner_of_vtable(pointer, program_.module(0).file().target(), space_, program_)
                  : std::nullopt;
       owner && owner->type != nullptr) {
     entry->second = {&shapes_.of(*owner->type), owner->offset};

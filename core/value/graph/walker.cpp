@@ -1,3 +1,5 @@
+// The walk starts at the variables, and follows each typed pointer and container once. Blocks that
+// it never reaches are then searched for vtable pointers, and each object found so is walked too.
 #include "value/graph/walker.h"
 
 #include <absl/container/flat_hash_set.h>
@@ -17,12 +19,12 @@ class Walker {
         progress_(progress),
         out_(out),
         shapes_(out.shapes),
-        image_(space, program.module(0).info->target()),
-        heap_(image_, space, program, progress),
-        claims_(space, image_, heap_, progress, out),
-        containers_(image_, heap_, shapes_, claims_),
+        memory_(space.memory()),
+        heap_(*out.allocator),
+        claims_(space, heap_, progress, out),
+        containers_(memory_, heap_, shapes_, claims_),
         vtables_(program, space, shapes_),
-        word_(image_.word_size()) {}
+        word_(memory_.word_size()) {}
 
   void run() {
     add_roots();
@@ -40,14 +42,14 @@ class Walker {
  private:
   // Returns the size of the object found there, if any.
   uint64_t try_vtable(uint64_t address, AddressRange block, bool must_fill_block) {
-    const uint64_t pointer = image_.word(address);
+    const uint64_t pointer = memory_.word(address);
     const auto vtable = vtables_.covers(pointer) ? vtables_.at(pointer) : VtableIndex::Vtable();
     if (vtable.shape == nullptr || vtable.offset != 0) return 0;
     const uint64_t size = vtable.shape->type->size;
     if (size > block.end - address ||
-        (must_fill_block && block.size() >= 2 * GlibcHeap::footprint(size, word_) - word_))
+        (must_fill_block && block.size() >= 2 * heap_.footprint(size) - word_))
       return 0;
-    if (must_fill_block && block.size() >= 2 * size && image_.word(address + size) == pointer)
+    if (must_fill_block && block.size() >= 2 * size && memory_.word(address + size) == pointer)
       return 0;
     claims_.add(address, *vtable.shape, 1, 0);
     drain();
@@ -63,7 +65,8 @@ class Walker {
 
   void search_foreign_heaps() {
     bool has_heap = false;
-    for (const Region& region : space_.regions()) {
+    for (const Region& region : space_.memory().regions()) {
+      // Below this size, a mapping is more likely the loader's scratch space than a heap.
       constexpr uint64_t kScratch = 128 << 10;
       if (!region.is_writable || space_.place_of(region) != Place::kHeap ||
           heap_.manages(region.range.end - 1))
@@ -80,7 +83,7 @@ class Walker {
     absl::flat_hash_set<uint64_t> seen;
     std::vector<std::pair<uint64_t, const Slot*>> in_registers;
     uint64_t unreadable = 0;
-    for (const Root& root : find_roots(host_, program_)) {
+    for (const Root& root : find_roots(host_, program_, space_)) {
       const Type* element = root.type;
       while (element->is(Kind::kArray)) element = element->bare().element;
       const Shape& shape = shapes_.of(*element);
@@ -90,7 +93,7 @@ class Walker {
       if (!root.address || root.type->size == 0 || (!shape.is_record && shape.slots.empty()) ||
           !seen.insert(*root.address).second)
         continue;
-      if (image_.bytes(*root.address, 1).empty()) {
+      if (memory_.bytes(*root.address, 1).empty()) {
         ++unreadable;
         continue;
       }
@@ -105,7 +108,7 @@ class Walker {
   void follow(uint64_t pointer, const Shape& target) {
     if (pointer == 0 || target.own_size == 0) return;
     if (target.is_dynamic) {
-      const VtableIndex::Vtable vtable = vtables_.at(image_.word(pointer));
+      const VtableIndex::Vtable vtable = vtables_.at(memory_.word(pointer));
       if (vtable.shape != nullptr) claims_.add(pointer - vtable.offset, *vtable.shape, 1, 0);
     } else if (target.is_record || !target.slots.empty()) {
       if ((pointer & (std::min<uint64_t>(target.type->align, word_) - 1)) == 0)
@@ -120,8 +123,8 @@ class Walker {
     if (leads_taken_ + leads_.size() == leads_added_) follow_oldest();
     claims_.prefetch(pointer);
     heap_.prefetch(pointer);
-    image_.prefetch(pointer - word_);
-    if (!target.slots.empty()) image_.prefetch(pointer + target.slots.back().offset);
+    memory_.prefetch(pointer - word_);
+    if (!target.slots.empty()) memory_.prefetch(pointer + target.slots.back().offset);
     leads_[leads_added_++ % leads_.size()] = {pointer, &target};
   }
 
@@ -134,7 +137,7 @@ class Walker {
     for (const Slot& slot : shape.slots) {
       if (slot.kind != Slot::Kind::kPointer) {
         containers_.add_elements(address, slot);
-      } else if (const uint64_t pointer = image_.word(address + slot.offset); pointer != 0) {
+      } else if (const uint64_t pointer = memory_.word(address + slot.offset); pointer != 0) {
         follow_soon(pointer, shapes_.target_of(slot));
       }
     }
@@ -158,8 +161,8 @@ class Walker {
   Progress& progress_;
   Population& out_;
   Shapes& shapes_;
-  Image image_;
-  GlibcHeap heap_;
+  Memory& memory_;
+  Allocator& heap_;
   Claims claims_;
   ContainerReader containers_;
   VtableIndex vtables_;
@@ -173,6 +176,7 @@ class Walker {
 
 void walk(Host& host, Program& program, AddressSpace& space, Progress& progress,
           Population& population) {
+  population.allocator = read_allocator(space, program, progress);
   Walker(host, program, space, progress, population).run();
 }
 

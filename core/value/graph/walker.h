@@ -2,7 +2,7 @@
 // heap objects that a vtable pointer gives away.
 #pragma once
 
-#include "target/heap/glibc_heap.h"
+#include "target/heap/allocator.h"
 #include "value/graph/population.h"
 #include "value/graph/roots.h"
 

@@ -1,7 +1,5 @@
 #include "value/stdlib/states.h"
 
-#include <ranges>
-
 namespace padlens {
 namespace {
 
@@ -88,20 +86,6 @@ std::optional<ChoiceState> variant_state(Part choice, Content& content) {
 
 }  // namespace
 
-std::optional<Member> field_at(const Type& type, std::initializer_list<std::string_view> paths) {
-  for (const std::string_view path : paths) {
-    std::optional<Member> at = Member{.type = &type};
-    for (const auto name : std::views::split(path, '.')) {
-      const Bits outer = at->offset;
-      at = find_field(*at->type, std::string_view(name.begin(), name.end()));
-      if (!at) break;
-      at->offset += outer;
-    }
-    if (at) return at;
-  }
-  return std::nullopt;
-}
-
 std::optional<StringState> string_state(Part string, const Object& object) {
   if (std_template(string.type->bare().name) != "std::basic_string") return std::nullopt;
   const std::optional<StringState> state = gnu_string(string, object);
@@ -112,54 +96,6 @@ std::optional<ChoiceState> choice_state(Part choice, Content& content) {
   const std::string name = std_template(choice.type->bare().name);
   if (name == "std::optional") return optional_state(choice, content);
   return name == "std::variant" ? variant_state(choice, content) : std::nullopt;
-}
-
-bool has_library_rule(const Type& type) {
-  const std::string name = std_template(type.bare().name);
-  return name == "std::basic_string" || name == "std::optional" || name == "std::variant";
-}
-
-bool is_library_internal(const Type& type) {
-  if (type.as_record() == nullptr) return false;
-  const std::string name = std_template(type.bare().name);
-  return !name.empty() && name != "std::pair" && name != "std::array";
-}
-
-bool is_synchroniser(const Type& type) {
-  constexpr std::string_view kNames[] = {"std::atomic",
-                                         "std::atomic_flag",
-                                         "std::mutex",
-                                         "std::recursive_mutex",
-                                         "std::shared_mutex",
-                                         "std::timed_mutex",
-                                         "std::shared_timed_mutex",
-                                         "std::recursive_timed_mutex",
-                                         "std::counting_semaphore",
-                                         "pthread_mutex_t",
-                                         "pthread_rwlock_t",
-                                         "pthread_spinlock_t",
-                                         "mtx_t",
-                                         "sem_t",
-                                         "atomic_flag",
-                                         "atomic_t",
-                                         "atomic64_t",
-                                         "refcount_t",
-                                         "spinlock_t",
-                                         "raw_spinlock_t",
-                                         "rwlock_t",
-                                         "mutex",
-                                         "rw_semaphore",
-                                         "CRITICAL_SECTION",
-                                         "SRWLOCK",
-                                         "os_unfair_lock"};
-  for (const Type* level = &type; level != nullptr;
-       level = level->kind == Kind::kAlias ? level->element : nullptr) {
-    if (level->is_atomic) return true;
-    if (!level->is_typedef && !level->record) continue;
-    const std::string in_std = std_template(level->name);
-    if (std::ranges::count(kNames, in_std.empty() ? level->name : in_std) > 0) return true;
-  }
-  return false;
 }
 
 }  // namespace padlens

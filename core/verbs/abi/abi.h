@@ -1,23 +1,10 @@
-// One record on every compared target.
+// `abi`: one record as each of the compared targets lays it out.
 #pragma once
 
-#include <optional>
-
-#include "model/type.h"
+#include "verbs/verb.h"
 
 namespace padlens {
 
-struct AbiComparison {
-  struct Outcome {
-    const Target* target = nullptr;
-    const Type* type = nullptr;  // Null if the target declines, for the reason in `problem`.
-    std::string problem;
-  };
-
-  const Type& type;
-  std::vector<Outcome> outcomes;
-};
-
-AbiComparison compare_abis(const Type& record, std::optional<uint64_t> pack, TypeArena& arena);
+Verb abi_verb();
 
 }  // namespace padlens

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "model/holders.h"
 #include "output/columns.h"
-#include "output/explain.h"
+#include "output/words.h"
+#include "verbs/abi/report.h"
 
 namespace padlens {
 namespace {
@@ -49,7 +49,7 @@ void print_groups(const AbiComparison& comparison, const std::vector<Group>& all
 
 }  // namespace
 
-void print_abis(const AbiComparison& comparison, Page& page) {
+void print(const AbiComparison& comparison, Page& page) {
   std::vector<Group> groups;
   size_t widest = 1;
   for (const AbiComparison::Outcome& outcome : comparison.outcomes) {
@@ -76,31 +76,9 @@ void print_abis(const AbiComparison& comparison, Page& page) {
       page.paragraph(fmt::format("Not on {}: {}", outcome.target->name, outcome.problem),
                      Ink::kFaint);
   }
-  page.paragraph(fmt::format("Laid out by {}. An #if in the source cannot be seen.",
-                             rules_text(comparison.type)),
-                 Ink::kFaint);
-}
-
-Json abis_json(const AbiComparison& comparison) {
-  Json abis = Json::array();
-  for (const AbiComparison::Outcome& outcome : comparison.outcomes) {
-    Json entry = {{"abi", outcome.target->name}};
-    if (outcome.type == nullptr) {
-      entry["declined"] = outcome.problem;
-    } else {
-      entry.update({{"size", outcome.type->size},
-                    {"align", outcome.type->align},
-                    {"padding_bits", outcome.type->padding_bits.count()},
-                    {"members", Json::array()}});
-      for (const Member& member : outcome.type->as_record()->members) {
-        entry["members"].push_back({{"name", member.name},
-                                    {"bit_offset", member.offset.count()},
-                                    {"bit_size", member.size.count()}});
-      }
-    }
-    abis.push_back(std::move(entry));
-  }
-  return {{"type", comparison.type.name}, {"abis", std::move(abis)}};
+  page.paragraph(
+      fmt::format("Laid out by {}. An #if in the source cannot be seen.", comparison.rules),
+      Ink::kFaint);
 }
 
 }  // namespace padlens

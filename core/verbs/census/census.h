@@ -1,10 +1,10 @@
+// `census`: the objects in memory by type, and what their padding costs and holds.
 #pragma once
 
-#include "verbs/context.h"
+#include "verbs/verb.h"
 
 namespace padlens {
 
-// The global, local or heap object that holds `address`, with that byte marked.
-Object object_holding(Context& context, uint64_t address);
+Verb census_verb();
 
 }  // namespace padlens

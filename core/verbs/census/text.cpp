@@ -1,10 +1,7 @@
-#include "verbs/census/text.h"
-
 #include <fmt/format.h>
-
-#include "model/holders.h"
 #include "output/columns.h"
-#include "value/value_text.h"
+#include "output/words.h"
+#include "verbs/census/report.h"
 
 namespace padlens {
 namespace {
@@ -15,14 +12,7 @@ void print_left_out(size_t all, size_t top, Page& page) {
     page.paragraph(fmt::format("{} more left out (--top N, --all).", all - top), Ink::kFaint);
 }
 
-// The library's inner workings would crowd out the program's own types.
-bool is_plumbing(const CensusRow& row) {
-  return row.type->name.starts_with("std::") && leaf_name(row.type->name).starts_with('_');
-}
-
-}  // namespace
-
-void print_census(const Census& census, size_t top, Page& page) {
+void print_tally(const Tally& tally, size_t top, Page& page) {
   Columns columns({{"saves", true},
                    {"count", true},
                    {"size", true},
@@ -30,8 +20,8 @@ void print_census(const Census& census, size_t top, Page& page) {
                    {"padding", true},
                    {"type", false, 30}});
   size_t shown = 0;
-  for (const CensusRow& row : census.rows) {
-    if (shown == top || (top != SIZE_MAX && is_plumbing(row))) continue;
+  for (const CensusRow& row : tally.rows) {
+    if (shown == top || (top != SIZE_MAX && row.is_plumbing)) continue;
     ++shown;
     columns.add(
         {{row.saving != 0 ? std::to_string(row.saving) : "-",
@@ -43,60 +33,35 @@ void print_census(const Census& census, size_t top, Page& page) {
          {short_type_name(row.type->name)}});
   }
   columns.print(page);
-  print_left_out(census.rows.size(), shown, page);
-  page.paragraph(
-      fmt::format("{} take {}, with {} of padding. A member counts in its own row too, but once in "
-                  "these totals. Savings are in bytes, after malloc's rounding.",
-                  counted(census.objects, "object"), counted(census.bytes, "byte"),
-                  amount_text(census.padding)));
+  print_left_out(tally.rows.size(), shown, page);
+  page.paragraph(fmt::format(
+      "{} take {}, with {} of padding. A member counts in its own row too, but once in "
+      "these totals. Savings are in bytes, after malloc's rounding.",
+      counted(tally.objects, "object"), counted(tally.bytes, "byte"), amount_text(tally.padding)));
 }
 
-void print_census_gaps(const Population& population, Page& page) {
-  if (population.heap_bytes != 0) {
+void print_gaps(const CensusReport& report, Page& page) {
+  if (report.heap_bytes != 0) {
     page.paragraph(fmt::format("Of {} of heap in use, {} ({}%) could not be attributed to a type.",
-                               counted(population.heap_bytes, "byte"),
-                               population.unattributed_bytes,
-                               population.unattributed_bytes * 100 / population.heap_bytes));
+                               counted(report.heap_bytes, "byte"), report.unattributed_bytes,
+                               report.unattributed_bytes * 100 / report.heap_bytes));
   }
-  if (population.bad_pointers != 0)
+  if (report.skipped_pointers != 0)
     page.paragraph(fmt::format("Skipped: {} to freed, missing or too little memory.",
-                               counted(population.bad_pointers, "pointer")),
+                               counted(report.skipped_pointers, "pointer")),
                    Ink::kFaint);
-  for (const std::string& problem : population.problems)
+  for (const std::string& problem : report.problems)
     page.paragraph(fmt::format("Note: {}.", problem), Ink::kAlarm);
 }
 
-Json census_json(const Census& census, const Population& population) {
-  Json types = Json::array();
-  for (const CensusRow& row : census.rows) {
-    types.push_back({{"type", row.type->name},
-                     {"count", row.count},
-                     {"size", row.type->size},
-                     {"padding_bits", row.type->padding_bits.count()},
-                     {"bytes", row.type->size * row.count},
-                     {"saving", row.saving}});
-  }
-  return {{"objects", census.objects},
-          {"bytes", census.bytes},
-          {"total_padding_bits", census.padding.count()},
-          {"heap_bytes", population.heap_bytes},
-          {"unattributed_bytes", population.unattributed_bytes},
-          {"skipped_pointers", population.bad_pointers},
-          {"problems", population.problems},
-          {"types", std::move(types)}};
-}
-
-void print_instances(const Type& type, const std::vector<uint64_t>& addresses, AddressSpace& space,
-                     size_t top, Page& page) {
+void print_instances(const Instances& instances, Page& page) {
   page.paragraph(fmt::format("{} of {}; `layout ADDRESS` shows one.",
-                             counted(addresses.size(), "instance"), short_type_name(type.name)),
+                             counted(instances.addresses.size(), "instance"),
+                             short_type_name(instances.type->name)),
                  Ink::kStrong);
-  for (const uint64_t address : std::span(addresses).first(std::min(top, addresses.size()))) {
-    page.paragraph(
-        fmt::format("{} ({})", address_text(address, &space), name_of(space.place_of(address))),
-        Ink::kPlain, 2);
-  }
-  print_left_out(addresses.size(), top, page);
+  for (const Instances::Listed& listed : instances.first_few)
+    page.paragraph(fmt::format("{} ({})", listed.address, listed.place), Ink::kPlain, 2);
+  print_left_out(instances.addresses.size(), instances.first_few.size(), page);
 }
 
 void print_dirty_holes(const std::vector<DirtyHole>& holes, size_t top, Page& page) {
@@ -106,7 +71,7 @@ void print_dirty_holes(const std::vector<DirtyHole>& holes, size_t top, Page& pa
                  {fmt::format("{:#x}", hole.address + hole.range.first_byte())},
                  {short_type_name(hole.type->name)},
                  {hole.where + ":", Ink::kFaint},
-                 {hole.residue.text, Ink::kAlarm}});
+                 {hole.content, Ink::kAlarm}});
   }
   if (!holes.empty()) columns.print(page);
   print_left_out(holes.size(), top, page);
@@ -117,18 +82,17 @@ void print_dirty_holes(const std::vector<DirtyHole>& holes, size_t top, Page& pa
                        "defeats address randomisation. `layout ADDRESS` shows an object.");
 }
 
-Json dirty_holes_json(const std::vector<DirtyHole>& holes) {
-  Json list = Json::array();
-  for (const DirtyHole& hole : holes) {
-    list.push_back({{"type", hole.type->name},
-                    {"where", hole.where},
-                    {"bit_offset", hole.range.offset.count()},
-                    {"bit_size", hole.range.size.count()},
-                    {"content", hole.residue.text},
-                    {"address", hole.address},
-                    {"count", hole.count}});
+}  // namespace
+
+void print(const CensusReport& report, Page& page) {
+  if (report.dirty_holes) {
+    print_dirty_holes(*report.dirty_holes, report.most_listed, page);
+  } else if (report.instances) {
+    print_instances(*report.instances, page);
+  } else {
+    print_tally(report.tally, report.most_listed, page);
   }
-  return list;
+  print_gaps(report, page);
 }
 
 }  // namespace padlens

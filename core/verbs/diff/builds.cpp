@@ -1,9 +1,15 @@
-#include "verbs/diff/builds.h"
+// Compares the layouts of two builds, each a list of scanned records.
+//
+// Records are paired by name. Where several share one, those from the same file pair first, and a
+// record that has only typedefs for a name pairs through any of them. One changed record changes
+// all that hold it, so the changes that follow from others are told apart from their root causes.
 
 #include <map>
 #include <set>
 
+#include "model/type_name.h"
 #include "support/namesakes.h"
+#include "verbs/diff/diff.h"
 
 namespace padlens {
 namespace {
@@ -15,12 +21,12 @@ std::optional<std::pair<uint64_t, uint64_t>> changed_strides(const ScannedMember
   return std::pair(*before.stride, *after.stride);
 }
 
-struct Flat {
+struct FlatMember {
   std::string name;
   ScannedMember member;
   bool has_inner = false;
 
-  bool operator==(const Flat& other) const {
+  bool operator==(const FlatMember& other) const {
     return name == other.name && member.range == other.member.range &&
            !changed_strides(member, other.member);
   }
@@ -28,7 +34,7 @@ struct Flat {
 
 // A record with no name is replaced by its members.
 void flatten(std::vector<ScannedMember> members, const std::string& prefix,
-             std::vector<Flat>& out) {
+             std::vector<FlatMember>& out) {
   for (ScannedMember& member : members) {
     std::vector<ScannedMember> inner = std::exchange(member.inner, {});
     const std::string inner_prefix =
@@ -39,8 +45,8 @@ void flatten(std::vector<ScannedMember> members, const std::string& prefix,
   }
 }
 
-std::vector<Flat> flat_members(const ScannedType& type) {
-  std::vector<Flat> members;
+std::vector<FlatMember> flat_members(const ScannedType& type) {
+  std::vector<FlatMember> members;
   flatten(type.members(), "", members);
   return members;
 }
@@ -64,12 +70,13 @@ bool same_layout(const ScannedType& a, const ScannedType& b) {
 
 // Each gap, by the member that it follows.
 std::map<std::string, BitRange> gaps_of(const ScannedType& type) {
-  std::vector<Flat> members = flat_members(type);
-  std::ranges::stable_sort(members, {}, [](const Flat& flat) { return flat.member.range.offset; });
+  std::vector<FlatMember> members = flat_members(type);
+  std::ranges::stable_sort(members, {},
+                           [](const FlatMember& flat) { return flat.member.range.offset; });
   std::map<std::string, BitRange> gaps;
   std::string previous;
   Bits covered;
-  for (const Flat& flat : members) {
+  for (const FlatMember& flat : members) {
     if (flat.member.range.offset > covered)
       gaps[previous] = BitRange::between(covered, flat.member.range.offset);
     if (flat.member.range.end() >= covered) previous = flat.name;
@@ -83,26 +90,29 @@ std::map<std::string, BitRange> gaps_of(const ScannedType& type) {
 TypeChange compare(const ScannedType& before, const ScannedType& after) {
   TypeChange change{&before, &after};
   std::map<std::string, ScannedMember> old_members;
-  for (Flat& flat : flat_members(before)) old_members[flat.name] = std::move(flat.member);
-  for (const Flat& flat : flat_members(after)) {
+  for (FlatMember& flat : flat_members(before)) old_members[flat.name] = std::move(flat.member);
+  for (const FlatMember& flat : flat_members(after)) {
     const auto old = old_members.extract(flat.name);
     const BitRange range = flat.member.range;
     if (old.empty()) {
-      change.members.push_back({"added", flat.name, std::nullopt, range});
+      change.members.push_back(
+          {.kind = MemberChange::Kind::kAdded, .name = flat.name, .after = range});
       continue;
     }
     const BitRange old_range = old.mapped().range;
     const auto strides = changed_strides(old.mapped(), flat.member);
     if (old_range == range && !strides) continue;
-    change.members.push_back({old_range.size != range.size ? "resized"
-                              : strides                    ? "reshaped"
-                                                           : "moved",
-                              flat.name, old_range, range, strides});
+    MemberChange::Kind kind = strides ? MemberChange::Kind::kReshaped : MemberChange::Kind::kMoved;
+    if (old_range.size != range.size) kind = MemberChange::Kind::kResized;
+    change.members.push_back(
+        {.kind = kind, .name = flat.name, .before = old_range, .after = range, .strides = strides});
   }
   for (const auto& [name, member] : old_members)
-    change.members.push_back({"removed", name, member.range, std::nullopt});
-  std::ranges::stable_partition(change.members,
-                                [](const MemberChange& member) { return member.what != "moved"; });
+    change.members.push_back(
+        {.kind = MemberChange::Kind::kRemoved, .name = name, .before = member.range});
+  std::ranges::stable_partition(change.members, [](const MemberChange& member) {
+    return member.kind != MemberChange::Kind::kMoved;
+  });
   const std::map<std::string, BitRange> old_gaps = gaps_of(before);
   for (const auto& [previous, gap] : gaps_of(after)) {
     const auto old = old_gaps.find(previous);
@@ -116,9 +126,9 @@ TypeChange compare(const ScannedType& before, const ScannedType& after) {
 // types differ in size.
 std::vector<std::string> causes_of(const TypeChange& change,
                                    const std::set<std::string>& reshaped) {
-  const std::vector<Flat> before = flat_members(*change.before);
-  const std::vector<Flat> after = flat_members(*change.after);
-  if (!std::ranges::equal(before, after, {}, &Flat::name, &Flat::name)) return {};
+  const std::vector<FlatMember> before = flat_members(*change.before);
+  const std::vector<FlatMember> after = flat_members(*change.after);
+  if (!std::ranges::equal(before, after, {}, &FlatMember::name, &FlatMember::name)) return {};
   std::set<std::string> causes;
   for (size_t i = 0; i < after.size(); ++i) {
     const ScannedMember& member = after[i].member;
@@ -140,7 +150,7 @@ size_t shared_tail(const std::string& left, const std::string& right) {
 }
 
 void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const ScannedType*> after,
-                    ScanDiff& diff) {
+                    BuildDiff& diff) {
   // A saved scan is ranked and a build is not, and both must pair alike.
   for (std::vector<const ScannedType*>* side : {&before, &after}) {
     std::ranges::sort(*side, {}, [](const ScannedType* type) {
@@ -167,7 +177,7 @@ void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const Sc
 }
 
 // A compiler leaves out a typedef that is not used, so a nameless record may go by another one.
-void pair_by_aliases(ScanDiff& diff) {
+void pair_by_aliases(BuildDiff& diff) {
   std::map<std::string_view, const ScannedType*> by_old_name;
   for (const ScannedType* type : diff.removed) {
     by_old_name.emplace(type->name, type);
@@ -189,12 +199,13 @@ void pair_by_aliases(ScanDiff& diff) {
 
 }  // namespace
 
-ScanDiff diff_scans(const std::vector<ScannedType>& before, const std::vector<ScannedType>& after) {
+BuildDiff diff_builds(const std::vector<ScannedType>& before,
+                      const std::vector<ScannedType>& after) {
   std::vector<const ScannedType*> both;
   both.reserve(before.size() + after.size());
   for (const ScannedType& type : before) both.push_back(&type);
   for (const ScannedType& type : after) both.push_back(&type);
-  ScanDiff diff;
+  BuildDiff diff;
   std::vector<bool> is_paired(both.size());
   for (const Namesakes& namesakes : group_namesakes(both, &ScannedType::canonical)) {
     std::array<std::vector<const ScannedType*>, 2> sides;

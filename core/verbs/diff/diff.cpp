@@ -1,16 +1,18 @@
-#include <future>
+#include "verbs/diff/diff.h"
 
-#include "command/verbs.h"
+#include <future>
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/parallel.h"
+#include "verbs/diff/values.h"
 #include "verbs/operands.h"
-#include "verbs/scan/saved_scan.h"
 #include "verbs/scan/scan.h"
-#include "verbs/scan/text.h"
 
 namespace padlens {
 namespace {
+
+constexpr Flag kGrowth{
+    {.name = "--growth", .help = "Exit with 1 only if a type grew", .is_for_shell = true}};
 
 std::vector<ScannedType> load_side(Program& program, const std::string& path) {
   const MappedFile file(path);
@@ -19,37 +21,38 @@ std::vector<ScannedType> load_side(Program& program, const std::string& path) {
   return is_binary ? scan_files(program, {path}) : read_scan(text, path);
 }
 
-Answer diff_builds(Context& context) {
+Answer compare_builds(Context& context) {
   Program& old_program = context.program;
-  Program& new_program = context.session.second_program();
+  context.session.second_program = std::make_unique<Program>(Program::Settings());
+  Program& new_program = *context.session.second_program;
   auto loading = std::async(worker_count() > 1 ? std::launch::async : std::launch::deferred,
                             load_side, std::ref(new_program), context.request.operands[1]);
   std::vector<ScannedType> before = load_side(old_program, context.request.operands[0]);
   std::vector<ScannedType> after = loading.get();
   for (std::string& warning : new_program.warnings()) context.warn(std::move(warning));
+
   const Options& options = context.options;
-  std::vector<NameQuery> names = name_queries(options.name, old_program);
-  std::ranges::move(name_queries(options.name, new_program), std::back_inserter(names));
-  apply_filters(options, names, before);
-  apply_filters(options, names, after);
+  const std::vector<std::string>& sources = options[option::kSource];
+  std::vector<NameQuery> names = name_queries(options[option::kName], old_program);
+  names.append_range(name_queries(options[option::kName], new_program));
+  keep_matching(before, names, sources);
+  keep_matching(after, names, sources);
   // A typo must not pass for "nothing changed".
-  if (before.empty() && after.empty() && !(options.name.empty() && options.source.empty()))
+  if (before.empty() && after.empty() && !(names.empty() && sources.empty()))
     fail("--name and --source match no type on either side.");
-  const ScanDiff diff = diff_scans(before, after);
-  const bool found = std::ranges::any_of(diff.changes, [&](const TypeChange& change) {
-    return !context.options.growth || change.after->size > change.before->size;
-  });
-  const Status status = found ? Status::kFound : Status::kDone;
-  if (context.options.json) return {json_text(scan_diff_json(diff)), status};
-  Page page = context.page();
+
+  BuildDiff diff = diff_builds(before, after);
   constexpr size_t kListed = 8;
-  print_scan_diff(diff, options.all ? SIZE_MAX : kListed, page);
-  return {page.finish(), status};
+  diff.most_listed = context.most_listed(kListed);
+  const bool found = std::ranges::any_of(diff.changes, [&](const TypeChange& change) {
+    return !options[kGrowth] || change.after->size > change.before->size;
+  });
+  return context.answer(diff, found ? Status::kFound : Status::kDone);
 }
 
-Answer diff_objects(Context& context) {
+Answer compare_values(Context& context) {
   const auto side = [&](const std::string& text) {
-    Object object = resolve(context, text);
+    Object object = resolve(context, text, Want::kValue);
     if (!object.content)
       fail(
           "'{}' is a type, and diff compares two values here. Two builds are compared by `padlens "
@@ -60,24 +63,31 @@ Answer diff_objects(Context& context) {
   const Object left = side(context.request.operands[0]);
   const Object right = side(context.request.operands[1]);
   constexpr size_t kListed = 50;
-  const ValueDiff diff =
-      diff_values(left, right, context.options.all ? limits::kRows : kListed, context.console);
-  const Status status = diff.differences.empty() ? Status::kDone : Status::kFound;
-  if (context.options.json) return {json_text(value_diff_json(diff, *left.type)), status};
-  Page page = context.page();
-  print_value_diff(diff, left, right, page);
-  return {page.finish(), status};
+  const ValueDiff diff = diff_values(
+      left, right, std::min(context.most_listed(kListed), limits::kRows), context.console);
+  return context.answer(diff, diff.differences.empty() ? Status::kDone : Status::kFound);
+}
+
+Answer run(Context& context) {
+  if (const size_t count = context.request.operands.size(); count != 2) {
+    fail("diff takes two operands, not {}: {}.", count,
+         context.is_on_files() ? "two builds or saved scans, the old one first"
+                               : "two values, each in parentheses if it has spaces");
+  }
+  return context.is_on_files() ? compare_builds(context) : compare_values(context);
 }
 
 }  // namespace
 
-Answer run_diff(Context& context) {
-  if (const size_t count = context.request.operands.size(); count != 2) {
-    fail("diff takes two operands, not {}: {}.", count,
-         context.host.is_debugger() ? "two values, each in parentheses if it has spaces"
-                                    : "two builds or saved scans, the old one first");
-  }
-  return context.host.is_debugger() ? diff_objects(context) : diff_builds(context);
+Verb diff_verb() {
+  return {.name = "diff",
+          .summary = "What differs between two values, or two builds in the shell",
+          .operands = "A B",
+          .shell_operands = "OLD NEW | PROGRAM --core CORE A B",
+          .first_operand = Verb::FirstOperand::kOther,
+          .options = {option::kAll, option::kCall, option::kPick, option::kTypesFrom, option::kName,
+                      option::kSource, kGrowth},
+          .run = run};
 }
 
 }  // namespace padlens

@@ -1,18 +1,11 @@
 #include <fmt/format.h>
 
-#include "model/holders.h"
 #include "output/columns.h"
-#include "verbs/scan/text.h"
+#include "output/words.h"
+#include "verbs/diff/report.h"
 
 namespace padlens {
 namespace {
-
-std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
-  std::vector<std::string> names;
-  names.reserve(types.size());
-  for (const ScannedType* type : types) names.push_back(type->name);
-  return names;
-}
 
 std::string detail_of(const MemberChange& change) {
   const BitRange before = change.before.value_or(BitRange());
@@ -42,13 +35,14 @@ void print_change(const TypeChange& change, size_t most, Page& page) {
                              short_place(after.place)),
                  Ink::kStrong);
   for (size_t moved = 0; const MemberChange& member : change.members) {
-    if (member.what == "moved" && moved++ == most) {
+    if (member.kind == MemberChange::Kind::kMoved && moved++ == most) {
       page.paragraph(fmt::format("and {} more moved", &change.members.back() - &member + 1),
                      Ink::kFaint, 2);
       break;
     }
-    page.paragraph(fmt::format("{:<8} {}: {}", member.what, member.name, detail_of(member)),
-                   Ink::kPlain, 2);
+    page.paragraph(
+        fmt::format("{:<8} {}: {}", name_of(member.kind), member.name, detail_of(member)),
+        Ink::kPlain, 2);
   }
   for (const BitRange hole : change.new_holes)
     page.paragraph(
@@ -57,14 +51,22 @@ void print_change(const TypeChange& change, size_t most, Page& page) {
   page.blank_line();
 }
 
-Json range_json(std::optional<BitRange> range) {
-  return range ? Json{{"bit_offset", range->offset.count()}, {"bit_size", range->size.count()}}
-               : Json();
-}
-
 }  // namespace
 
-void print_scan_diff(const ScanDiff& diff, size_t most, Page& page) {
+std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
+  std::vector<std::string> names;
+  names.reserve(types.size());
+  for (const ScannedType* type : types) names.push_back(type->name);
+  return names;
+}
+
+std::string_view name_of(MemberChange::Kind kind) {
+  constexpr std::array kNames = {"added", "removed", "moved", "resized", "reshaped"};
+  return kNames.at(std::to_underlying(kind));
+}
+
+void print(const BuildDiff& diff, Page& page) {
+  const size_t most = diff.most_listed;
   std::vector<std::string> followers;
   for (const TypeChange& change : diff.changes) {
     if (change.caused_by.empty()) {
@@ -86,39 +88,14 @@ void print_scan_diff(const ScanDiff& diff, size_t most, Page& page) {
                    Ink::kFaint);
 }
 
-Json scan_diff_json(const ScanDiff& diff) {
-  Json changes = Json::array();
-  for (const TypeChange& change : diff.changes) {
-    Json members = Json::array();
-    Json holes = Json::array();
-    for (const MemberChange& member : change.members) {
-      members.push_back({{"change", member.what},
-                         {"name", member.name},
-                         {"old", range_json(member.before)},
-                         {"new", range_json(member.after)}});
-      if (!member.strides) continue;
-      members.back()["old"]["stride"] = member.strides->first;
-      members.back()["new"]["stride"] = member.strides->second;
-    }
-    for (const BitRange hole : change.new_holes) holes.push_back(range_json(hole));
-    changes.push_back({{"type", change.after->name},
-                       {"file", change.after->place.file},
-                       {"old_size", change.before->size},
-                       {"new_size", change.after->size},
-                       {"caused_by", change.caused_by},
-                       {"members", std::move(members)},
-                       {"new_holes", std::move(holes)}});
-  }
-  return {{"changes", std::move(changes)},
-          {"added", names_of(diff.added)},
-          {"removed", names_of(diff.removed)}};
-}
-
-void print_value_diff(const ValueDiff& diff, const Object& left, const Object& right, Page& page) {
-  Columns columns(
-      {{"offset", true}, {"where", false, 24}, {left.label, false, 20}, {right.label, false, 20}});
+void print(const ValueDiff& diff, Page& page) {
+  Columns columns({{"offset", true},
+                   {"where", false, 24},
+                   {diff.labels[0], false, 20},
+                   {diff.labels[1], false, 20}});
   for (const ValueDiff::Difference& difference : diff.differences) {
-    const Ink ink = difference.kind == "member" ? Ink::kPlain : Ink::kPadding;
+    const Ink ink =
+        difference.kind == ValueDiff::Difference::Kind::kMember ? Ink::kPlain : Ink::kPadding;
     columns.add({{offset_text(difference.range.offset)},
                  {difference.name, ink},
                  {difference.values[0], ink},
@@ -150,26 +127,6 @@ void print_value_diff(const ValueDiff& diff, const Object& left, const Object& r
     page.paragraph(
         fmt::format("{} unavailable, and not compared.", counted(diff.unavailable_bytes, "byte")),
         Ink::kFaint);
-}
-
-Json value_diff_json(const ValueDiff& diff, const Type& type) {
-  Json differences = Json::array();
-  for (const ValueDiff::Difference& difference : diff.differences) {
-    differences.push_back({{"kind", difference.kind},
-                           {"name", difference.name},
-                           {"bit_offset", difference.range.offset.count()},
-                           {"bit_size", difference.range.size.count()},
-                           {"values", difference.values}});
-  }
-  return {
-      {"type", type.name},
-      {"only_in_padding", diff.member_bytes + diff.unused_bytes == 0 && diff.padding_bytes != 0},
-      {"member_bytes", diff.member_bytes},
-      {"padding_bytes", diff.padding_bytes},
-      {"unused_bytes", diff.unused_bytes},
-      {"unavailable_bytes", diff.unavailable_bytes},
-      {"has_more", diff.has_more},
-      {"differences", std::move(differences)}};
 }
 
 }  // namespace padlens

@@ -50,16 +50,16 @@ class Lister {
   ValueDiff::Difference describe(std::string name, const Holder& holder, Bits bit,
                                  bool is_unused) const {
     const bool is_opaque = holder.type != nullptr && holder.type->innermost().kind == Kind::kOpaque;
-    ValueDiff::Difference next{is_unused                ? "unused"
-                               : holder.type == nullptr ? "padding"
-                               : is_opaque              ? "unknown"
-                                                        : "member",
-                               std::move(name), holder.range};
+    using Difference = ValueDiff::Difference;
+    Difference next{.name = std::move(name), .range = holder.range};
+    if (is_opaque) next.kind = Difference::Kind::kUnknown;
+    if (holder.type == nullptr) next.kind = Difference::Kind::kPadding;
+    if (is_unused) next.kind = Difference::Kind::kUnused;
     if (is_unused)
       next.range = BitRange::between(Bits::of_bytes(bit.floor_bytes()), holder.range.end());
     for (size_t side = 0; const Object* object : {&left_, &right_}) {
       next.values.at(side++) =
-          next.kind == "member"
+          next.kind == Difference::Kind::kMember
               ? ValueText(*object).of(*holder.type, holder.range).value_or("unavailable")
               : bytes_text(*object, next.range);
     }
@@ -87,7 +87,7 @@ ValueDiff diff_values(const Object& left, const Object& right, size_t most_liste
   const std::array unused = {
       is_small ? unused_ranges({&type, {}}, left) : std::vector<BitRange>(),
       is_small ? unused_ranges({&type, {}}, right) : std::vector<BitRange>()};
-  ValueDiff diff;
+  ValueDiff diff{.type = &type, .labels = {left.label, right.label}};
   Lister lister(left, right, most_listed, diff);
   Coverage coverage;
   for (uint64_t first = 0; first < type.size; first += Content::kWindow) {

@@ -1,24 +1,16 @@
+#include "verbs/doctor/doctor.h"
+
 #include <fmt/format.h>
 
-#include "command/verbs.h"
-#include "output/json.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/installation.h"
 #include "support/process.h"
 #include "verbs/context.h"
+#include "verbs/doctor/report.h"
 
 namespace padlens {
 namespace {
-
-struct Check {
-  std::string subject;
-  std::string path;
-  std::string version;
-  bool works = false;
-  std::string problem;
-  std::string mend;
-};
 
 std::string line_with(const std::string& text, std::string_view part) {
   const size_t found = text.find(part);
@@ -35,7 +27,7 @@ bool init_file_loads_us(const std::string& name) {
          read_file(path).find("padlens") != std::string::npos;
 }
 
-Check check_debugger(const std::string& name, const std::string& path) {
+InstallationCheck check_debugger(const std::string& name, const std::string& path) {
   const bool is_lldb = name == "lldb";
   std::vector<std::string> command = command_with_extension(name, path);
   if (is_lldb)
@@ -44,8 +36,8 @@ Check check_debugger(const std::string& name, const std::string& path) {
   if (!is_lldb)
     command.insert(command.end(), {"-nx", "-batch", "-ex", "show version", "-ex", "layout --help"});
   const std::string output = output_of(command);
-  Check check{name, path, line_with(output, is_lldb ? "lldb version" : "GNU gdb"),
-              output.find("Usage: layout") != std::string::npos};
+  InstallationCheck check{name, path, line_with(output, is_lldb ? "lldb version" : "GNU gdb"),
+                          output.find("Usage: layout") != std::string::npos};
   if (check.works) {
     if (!init_file_loads_us(name))
       check.mend = fmt::format("echo '{}' >> ~/.{}init", load_command(name), name);
@@ -68,7 +60,7 @@ Check check_debugger(const std::string& name, const std::string& path) {
   return check;
 }
 
-Check check_python(const std::string& path) {
+InstallationCheck check_python(const std::string& path) {
   constexpr const char* kProbe =
       "import sys, importlib.util as u\n"
       "print('Python', sys.version.split()[0]); print('on path' if u.find_spec('padlens') else "
@@ -78,8 +70,8 @@ Check check_python(const std::string& path) {
       "except Exception as error: print('failed:', error)";
   const std::string folder = gdb_script_path().parent_path().parent_path();
   const std::string output = output_of({path, "-c", kProbe, folder});
-  Check check{"python", path, line_with(output, "Python "),
-              output.find("module loads") != std::string::npos};
+  InstallationCheck check{"python", path, line_with(output, "Python "),
+                          output.find("module loads") != std::string::npos};
   if (check.works && output.find("on path") == std::string::npos)
     check.mend = fmt::format("export PYTHONPATH='{}'", folder);
   if (!check.works) {
@@ -90,8 +82,8 @@ Check check_python(const std::string& path) {
   return check;
 }
 
-std::vector<Check> run_checks() {
-  std::vector<Check> checks;
+std::vector<InstallationCheck> run_checks() {
+  std::vector<InstallationCheck> checks;
   for (const std::string name : {"lldb", "gdb"}) {
     const std::string install = name == "lldb" ? "apt install lldb-19" : "apt install gdb";
     try {
@@ -107,43 +99,22 @@ std::vector<Check> run_checks() {
   }
   const std::optional<std::string> python = find_in_path("python3");
   checks.push_back(python ? check_python(*python)
-                          : Check{.subject = "python",
-                                  .problem = "none is on the PATH.",
-                                  .mend = "apt install python3"});
+                          : InstallationCheck{.subject = "python",
+                                              .problem = "none is on the PATH.",
+                                              .mend = "apt install python3"});
   return checks;
 }
 
 }  // namespace
 
-Answer run_doctor(Context& context) {
-  const std::vector<Check> checks = run_checks();
-  if (context.options.json) {
-    Json list = Json::array();
-    for (const Check& check : checks) {
-      list.push_back({{"subject", check.subject},
-                      {"path", check.path},
-                      {"version", check.version},
-                      {"works", check.works},
-                      {"problem", check.problem},
-                      {"mend", check.mend}});
-    }
-    return {json_text({{"version", PADLENS_VERSION},
-                       {"home", home_folder().string()},
-                       {"checks", std::move(list)}})};
-  }
-  Page page = context.page();
-  page.paragraph("padlens " PADLENS_VERSION " in " + home_folder().string(), Ink::kStrong);
-  for (const Check& check : checks) {
-    page.blank_line();
-    page.paragraph(check.path.empty() ? check.subject
-                                      : fmt::format("{} ({})", check.path, check.version));
-    page.paragraph(check.works ? "ok: padlens loads" : "not ok: " + check.problem,
-                   check.works ? Ink::kGood : Ink::kAlarm, 2);
-    if (!check.mend.empty())
-      page.verbatim(
-          fmt::format("  {}: {}", check.works ? "to have it always" : "to mend", check.mend));
-  }
-  return {page.finish()};
+Verb doctor_verb() {
+  return {.name = "doctor",
+          .summary = "What is installed and loads, and how to mend what does not",
+          .first_operand = Verb::FirstOperand::kOther,
+          .reads = Verb::Reads::kNothing,
+          .run = [](Context& context) {
+            return context.answer(DoctorReport{.home = home_folder(), .checks = run_checks()});
+          }};
 }
 
 }  // namespace padlens

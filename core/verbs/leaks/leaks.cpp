@@ -1,17 +1,31 @@
-#include "verbs/leaks/text.h"
+#include "verbs/leaks/leaks.h"
 
 #include <fmt/format.h>
 
 #include <sstream>
 
-#include "command/verbs.h"
 #include "support/error.h"
 #include "support/installation.h"
 #include "verbs/context.h"
 #include "verbs/leaks/runs.h"
+#include "verbs/show/show.h"
 
 namespace padlens {
 namespace {
+
+constexpr RepeatedOption kSink{{.name = "--sink",
+                                .value = "NAME:BUF:LEN",
+                                .help = "Also watch this function; arguments count from 1"}};
+constexpr RepeatedOption kSuppress{{.name = "--suppress",
+                                    .value = "RULE",
+                                    .help = "Ignore type:GLOB, function:GLOB or site:FILE[:LINE]"}};
+constexpr TextOption kSuppressions{{.name = "--suppressions",
+                                    .value = "FILE",
+                                    .help = "Read such rules from a file, one a line",
+                                    .names_input = true}};
+constexpr Flag kConfirm{{.name = "--confirm",
+                         .help = "Run the program again to settle suspects",
+                         .is_for_shell = true}};
 
 // The terminal belongs to the program, so there is no line of progress.
 class NoticesOnly final : public Progress {
@@ -42,54 +56,64 @@ NamedSink parse_sink(const std::string& text) {
 std::shared_ptr<LeakWatch> start_watch(Context& context) {
   const Options& options = context.options;
   LeakOptions wanted{.stops_at_findings = context.host.is_debugger(),
-                     .notes_reached_paths = options.confirm,
+                     .notes_reached_paths = options[kConfirm],
                      .may_download = context.program.may_download(),
                      .progress = std::make_shared<NoticesOnly>()};
-  for (const std::string& sink : options.sink) wanted.sinks.push_back(parse_sink(sink));
+  for (const std::string& sink : options[kSink]) wanted.sinks.push_back(parse_sink(sink));
   const auto add_rule = [&](std::string_view rule, const std::string& where) {
     const std::string_view kind = trimmed(rule.substr(0, rule.find(':')));
     if ((kind != "type" && kind != "function" && kind != "site") || kind == rule)
       fail("{}: '{}' is not type:GLOB, function:GLOB or site:FILE[:LINE].", where, rule);
     wanted.suppressions.emplace_back(rule);
   };
-  for (const std::string& rule : options.suppress) add_rule(trimmed(rule), "--suppress");
-  std::string text = options.suppressions.empty() ? "" : read_file(options.suppressions);
+  for (const std::string& rule : options[kSuppress]) add_rule(trimmed(rule), "--suppress");
+  std::string text = options[kSuppressions].empty() ? "" : read_file(options[kSuppressions]);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   std::istringstream lines(text);
   size_t number = 0;
   for (std::string line; ++number, std::getline(lines, line);) {
     line.resize(std::min(line.size(), line.find('#')));
     if (!trimmed(line).empty())
-      add_rule(trimmed(line), fmt::format("{}:{}", options.suppressions, number));
+      add_rule(trimmed(line), fmt::format("{}:{}", options[kSuppressions], number));
   }
   return start_leak_watch(home_folder() / "libpadlens-runtime.so", std::move(wanted));
 }
 
-Answer present(Context& context, const LeakReport& report) {
-  const bool has_leak = std::ranges::any_of(report.findings, [](const Finding& finding) {
+Status status_of(const LeakReport& report) {
+  const auto counts = [](const Finding& finding) {
     return finding.is_leak && !finding.is_suppressed;
-  });
-  const Status status = has_leak ? Status::kFound
-                        : !report.failure.empty() || !report.was_watched || report.lost_contact ||
-                                report.missed_a_sink
-                            ? Status::kError
-                            : Status::kDone;
-  if (context.options.json)
-    return {json_text(leak_report_json(report)), status, !context.host.is_debugger()};
-  Page page = context.page();
-  print_leak_report(report, page);
-  return {page.finish(), status, !context.host.is_debugger()};
+  };
+  if (std::ranges::any_of(report.findings, counts)) return Status::kFound;
+  const bool is_clean_run = !report.has_program_failed() && report.was_watched &&
+                            !report.lost_contact && !report.missed_a_sink;
+  return is_clean_run ? Status::kDone : Status::kError;
 }
 
-Answer run_from_shell(Context& context) {
+Answer present(Context& context, const LeakReport& report) {
+  Answer answer = context.answer(report, status_of(report));
+  answer.is_beside_output = !context.host.is_debugger();
+  return answer;
+}
+
+// The finding, and the table of the object as it reached the sink.
+void print_at_stop(const Finding& finding, Page& page) {
+  print(finding, Occasion::kStop, page);
+  if (finding.bytes.empty()) return;
+  Object object = object_of_bytes(finding.variable, *finding.type, {finding.bytes});
+  object.never_written = [&](const Object& /*object*/) { return finding.unset; };
+  NoProgress progress;
+  print(make_table(object, {}, progress), page);
+}
+
+Answer run_in_shell(Context& context) {
   if (context.request.operands.empty())
     fail("name a program: padlens leaks [OPTIONS] -- PROGRAM ARGS");
-  LeakRuns runs(context.request.operands, context.options.confirm);
+  LeakRuns runs(context.request.operands, context.options[kConfirm]);
   Answer answer;
   runs.run(*start_watch(context), [&](LeakReport report) {
     const auto new_watch = [&] { return start_watch(context); };
     if (const auto obstacle =
-            context.options.confirm ? runs.confirm(report, new_watch) : std::nullopt)
+            context.options[kConfirm] ? runs.confirm(report, new_watch) : std::nullopt)
       context.warn(fmt::format("--confirm could not settle every suspect: {}.", *obstacle));
     answer = present(context, report);
   });
@@ -98,8 +122,9 @@ Answer run_from_shell(Context& context) {
 
 // Takes out of the debugger's launch settings only what turn_on put there.
 void turn_off(Context& context) {
-  const std::shared_ptr<LeakWatch> watch = std::exchange(context.session.leak_watch(), nullptr);
+  const std::shared_ptr<LeakWatch> watch = std::exchange(context.session.leak_watch, nullptr);
   if (!watch) return;
+  context.session.never_written = nullptr;
   Host& host = context.host;
   const std::optional<std::string> preload = host.launch_variable(kPreloadVariable);
   for (const auto& [name, value] : watch->environment(std::nullopt)) {
@@ -114,18 +139,18 @@ void turn_off(Context& context) {
 void turn_on(Context& context) {
   const std::shared_ptr<LeakWatch> watch = start_watch(context);
   turn_off(context);
-  context.session.leak_watch() = watch;
+  context.session.leak_watch = watch;
+  context.session.never_written = std::bind_front(&LeakWatch::never_written, watch);
   Host& host = context.host;
   for (const auto& [name, value] : watch->environment(host.launch_variable(kPreloadVariable)))
     host.set_launch_variable(name, value);
   host.set_launch_variable(watch->program_variable(), context.program.paths().front());
   const auto on_stop = [weak = std::weak_ptr(watch), style = context.page().style()] {
     Page page(style);
-    NoProgress progress;
     SourceLine site;
     if (const auto alive = weak.lock()) {
       alive->with_new_findings([&](const Finding& finding) {
-        print_finding(finding, page, &progress);
+        print_at_stop(finding, page);
         site = finding.site().place;
       });
     }
@@ -144,7 +169,7 @@ void turn_on(Context& context) {
 Answer run_in_debugger(Context& context) {
   const Request& request = context.request;
   const std::string word = request.before_dashes > 0 ? request.operands.front() : "";
-  std::shared_ptr<LeakWatch>& watch = context.session.leak_watch();
+  std::shared_ptr<LeakWatch>& watch = context.session.leak_watch;
   if (request.before_dashes > 1 ||
       (!word.empty() && word != "on" && word != "off" && word != "report")) {
     fail("leaks takes on, off or report. The program's arguments go after `--`.");
@@ -182,8 +207,17 @@ Answer run_in_debugger(Context& context) {
 
 }  // namespace
 
-Answer run_leaks(Context& context) {
-  return context.host.is_debugger() ? run_in_debugger(context) : run_from_shell(context);
+Verb leaks_verb() {
+  return {.name = "leaks",
+          .summary = "Uninitialised padding that leaves the program",
+          .operands = "[on | off | report] [-- ARGS]",
+          .shell_operands = "-- PROGRAM ARGS",
+          .first_operand = Verb::FirstOperand::kCommandToRun,
+          .reads = Verb::Reads::kNothing,
+          .options = {kSink, kSuppress, kSuppressions, kConfirm},
+          .run = [](Context& context) {
+            return context.host.is_debugger() ? run_in_debugger(context) : run_in_shell(context);
+          }};
 }
 
 }  // namespace padlens

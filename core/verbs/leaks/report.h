@@ -1,4 +1,4 @@
-// What `leaks` is asked for, and what it reports.
+// The report of `leaks`.
 #pragma once
 
 #include <optional>
@@ -7,15 +7,11 @@
 #include <vector>
 
 #include "model/coverage.h"
-#include "sources/debug_info.h"
+#include "output/json.h"
+#include "output/page.h"
+#include "sources/variable_source.h"
 
 namespace padlens {
-
-struct NamedSink {
-  std::string function;
-  unsigned buffer_argument = 1;
-  unsigned length_argument = 2;
-};
 
 struct CallSite {
   std::string function;
@@ -31,9 +27,20 @@ inline std::string path_name(std::string sink, std::span<const CallSite> backtra
   return sink;
 }
 
+enum class Storage : uint8_t { kStack, kHeap, kGlobal };
+
+enum class UnsetKind : uint8_t {
+  kPadding,
+  kStringTail,
+  kUnionTail,
+  kReservedMember,
+  kMember,
+  kBytes,    // Of no known type.
+  kOldText,  // Not poison, but what an earlier object left there.
+};
+
 struct UnsetPart {
-  // "padding", "string tail", "union tail", "reserved member", "member", "bytes" or "old text".
-  std::string kind;
+  UnsetKind kind = UnsetKind::kPadding;
   std::string name;
   BitRange range;
   std::vector<uint8_t> bytes;  // The first few.
@@ -45,7 +52,7 @@ struct Finding {
   std::string variable;
   bool is_pointee = false;  // The variable only points to it.
   std::string function;
-  std::string storage;  // "stack", "heap" or "global".
+  Storage storage = Storage::kStack;
   std::string copied_into;
   // The local that the unwritten bytes come from, where that is another object. It has no type
   // if they come from the heap or a plain buffer.
@@ -70,15 +77,6 @@ struct Finding {
   std::string type_name() const { return type != nullptr ? type->name : "(untyped bytes)"; }
 };
 
-struct LeakOptions {
-  std::vector<NamedSink> sinks;
-  std::vector<std::string> suppressions;
-  bool stops_at_findings = false;
-  bool notes_reached_paths = false;
-  bool may_download = false;           // See DebugInfoOptions.
-  std::shared_ptr<Progress> progress;  // Used on the watcher's thread.
-};
-
 struct LeakReport {
   std::vector<Finding> findings;
   bool was_watched = false;
@@ -95,7 +93,21 @@ struct LeakReport {
   std::vector<std::string> unwatched;
   // As a shell gives it: 128 and the number for a signal.
   std::optional<int> program_status;
-  std::string failure;
+  int fatal_signal = 0;
+
+  bool has_program_failed() const { return program_status.value_or(0) != 0; }
 };
+
+// "exited with status 3", for a program that failed.
+std::string failure_text(const LeakReport& report);
+std::string mend_for(const Finding& finding);
+std::string_view name_of(Storage storage);
+std::string_view name_of(UnsetKind kind);
+
+// A finding at a stop has happened just now, and so has no count.
+enum class Occasion : uint8_t { kSummary, kStop };
+void print(const Finding& finding, Occasion occasion, Page& page);
+void print(const LeakReport& report, Page& page);
+Json json_of(const LeakReport& report);
 
 }  // namespace padlens

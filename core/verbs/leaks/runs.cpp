@@ -1,9 +1,6 @@
 #include "verbs/leaks/runs.h"
 
-#include <fmt/format.h>
 #include <sys/wait.h>
-
-#include <cstring>
 
 #include "support/process.h"
 
@@ -12,11 +9,7 @@ namespace {
 
 void add_outcome(LeakReport& report, int status) {
   report.program_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  if (WIFSIGNALED(status))
-    report.failure =
-        fmt::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
-  if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-    report.failure = fmt::format("exited with status {}", WEXITSTATUS(status));
+  if (WIFSIGNALED(status)) report.fatal_signal = WTERMSIG(status);
   if (!report.was_watched)
     report.unwatched.emplace_back(
         "the whole program: our library cannot join one that is static, setuid, built with a "
@@ -29,7 +22,7 @@ void add_outcome(LeakReport& report, int status) {
 
 // Old text is the same in every run, whoever put it there, so no rerun can prove it.
 bool is_open_question(const Finding& finding) {
-  return !finding.is_leak && finding.parts.front().kind != "old text";
+  return !finding.is_leak && finding.parts.front().kind != UnsetKind::kOldText;
 }
 
 // How unlikely it is that a hole matches the poison by chance. Every symbol has its top bit set.
@@ -51,7 +44,7 @@ bool shows_again(const LeakReport& rerun, const Finding& suspect) {
 // Why a rerun that does not show a suspect says nothing about it. Nothing if it does say so.
 std::optional<std::string> why_inconclusive(const LeakReport& rerun, const Finding& suspect,
                                             bool had_same_input) {
-  if (!rerun.failure.empty()) return "a rerun " + rerun.failure;
+  if (rerun.has_program_failed()) return "a rerun " + failure_text(rerun);
   if (!rerun.was_watched || rerun.lost_contact) return "a rerun could not be watched";
   if (!rerun.reached_paths.contains(path_name(suspect.sink, suspect.backtrace)))
     return "a rerun did not reach the sink";
@@ -87,6 +80,8 @@ void LeakRuns::run(LeakWatch& watch, const std::function<void(LeakReport)>& use)
 // Each run has other poison, so a suspect that comes back every time is no chance.
 std::optional<std::string> LeakRuns::confirm(
     LeakReport& report, const std::function<std::shared_ptr<LeakWatch>()>& new_watch) {
+  // With this many bits, one suspect in 65,000 matches by chance. Eight runs give that many for a
+  // hole of three bits, and more would try the user's patience.
   constexpr uint64_t kBitsNeeded = 16;
   constexpr uint64_t kMostRuns = 8;
   std::optional<std::string> obstacle;

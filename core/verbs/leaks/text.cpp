@@ -1,8 +1,7 @@
-#include "verbs/leaks/text.h"
-
 #include <fmt/format.h>
-
-#include "model/holders.h"
+#include <cstring>
+#include "output/words.h"
+#include "verbs/leaks/report.h"
 
 namespace padlens {
 namespace {
@@ -10,6 +9,39 @@ namespace {
 bool can_be_memset(const Type& type) {
   const Record* record = type.innermost().record.get();
   return record == nullptr || !record->is_cxx || (record->is_cxx11_pod && !record->is_dynamic);
+}
+
+std::string whereabouts(const Finding& finding) {
+  std::string text = finding.storage == Storage::kGlobal
+                         ? "in static storage"
+                         : fmt::format("on the {}", name_of(finding.storage));
+  if (!finding.function.empty())
+    text += fmt::format(" {} {}", finding.storage == Storage::kStack ? "of" : "seen from",
+                        finding.function);
+  if (finding.source && finding.source->type != nullptr)
+    text += fmt::format(", copied from {} of {}", finding.source->name, finding.source->function);
+  return finding.copied_into.empty() ? text
+                                     : fmt::format("{}, copied into {}", text, finding.copied_into);
+}
+
+}  // namespace
+
+std::string_view name_of(Storage storage) {
+  constexpr std::array kNames = {"stack", "heap", "global"};
+  return kNames.at(std::to_underlying(storage));
+}
+
+std::string_view name_of(UnsetKind kind) {
+  constexpr std::array kNames = {"padding", "string tail", "union tail", "reserved member",
+                                 "member",  "bytes",       "old text"};
+  return kNames.at(std::to_underlying(kind));
+}
+
+std::string failure_text(const LeakReport& report) {
+  if (report.fatal_signal == 0)
+    return fmt::format("exited with status {}", report.program_status.value_or(0));
+  return fmt::format("was killed by signal {} ({})", report.fatal_signal,
+                     strsignal(report.fatal_signal));
 }
 
 // An initialiser, `{}` and `new T()` all may leave padding unset, so none of them is offered.
@@ -24,7 +56,7 @@ std::string mend_for(const Finding& finding) {
                            : finding.variable.empty() || finding.is_pointee ? "object"
                                                                             : finding.variable;
   const bool only_padding = std::ranges::all_of(
-      finding.parts, [](const UnsetPart& part) { return part.kind == "padding"; });
+      finding.parts, [](const UnsetPart& part) { return part.kind == UnsetKind::kPadding; });
   if (!can_be_memset(type)) {
     return only_padding ? fmt::format(
                               "call __builtin_clear_padding(&object) on each {0} just before it "
@@ -35,7 +67,7 @@ std::string mend_for(const Finding& finding) {
                         : "set the members above in every constructor, arrays to their end, and "
                           "name and set any holes (reorder --explicit).";
   }
-  if (finding.storage == "heap" && !finding.source) {
+  if (finding.storage == Storage::kHeap && !finding.source) {
     const Record* record = type.innermost().record.get();
     return fmt::format(
         "{}memset each {} to zero before its members are set: all that was allocated, also after "
@@ -48,39 +80,22 @@ std::string mend_for(const Finding& finding) {
       name, finding.source ? " in " + finding.source->function : "");
 }
 
-std::string whereabouts(const Finding& finding) {
-  std::string text =
-      finding.storage == "global" ? "in static storage" : "on the " + finding.storage;
-  if (!finding.function.empty())
-    text +=
-        fmt::format(" {} {}", finding.storage == "stack" ? "of" : "seen from", finding.function);
-  if (finding.source && finding.source->type != nullptr)
-    text += fmt::format(", copied from {} of {}", finding.source->name, finding.source->function);
-  return finding.copied_into.empty() ? text
-                                     : fmt::format("{}, copied into {}", text, finding.copied_into);
-}
-
-Json call_json(const CallSite& call) {
-  return {{"function", call.function}, {"file", call.place.file}, {"line", call.place.line}};
-}
-
-}  // namespace
-
-void print_finding(const Finding& finding, Page& page, Progress* progress) {
+void print(const Finding& finding, Occasion occasion, Page& page) {
   const CallSite site = finding.site();
-  page.paragraph(fmt::format("{}: {}{} reaches {} at {}{}", finding.is_leak ? "leak" : "suspect",
-                             short_type_name(finding.type_name()),
-                             finding.variable.empty() ? "" : " " + finding.variable, finding.sink,
-                             site.place.file.empty() ? site.function : short_place(site.place),
-                             progress != nullptr ? "" : ", " + counted(finding.count, "time")),
-                 finding.is_leak ? Ink::kAlarm : Ink::kPadding);
+  page.paragraph(
+      fmt::format("{}: {}{} reaches {} at {}{}", finding.is_leak ? "leak" : "suspect",
+                  short_type_name(finding.type_name()),
+                  finding.variable.empty() ? "" : " " + finding.variable, finding.sink,
+                  site.place.file.empty() ? site.function : short_place(site.place),
+                  occasion == Occasion::kStop ? "" : ", " + counted(finding.count, "time")),
+      finding.is_leak ? Ink::kAlarm : Ink::kPadding);
   page.paragraph("It lives " + whereabouts(finding) +
                      (finding.is_leak ? ". Never written:" : ". Perhaps never written:"),
                  Ink::kPlain, 2);
   for (const UnsetPart& part : finding.parts) {
-    const std::string name = part.kind == "padding" || part.kind == "bytes"
+    const std::string name = part.kind == UnsetKind::kPadding || part.kind == UnsetKind::kBytes
                                  ? part.name
-                                 : fmt::format("{} ({})", part.name, part.kind);
+                                 : fmt::format("{} ({})", part.name, name_of(part.kind));
     page.paragraph(fmt::format("{}: {} at {}, holding {:02x}{}", name, amount_text(part.range.size),
                                offset_text(part.range.offset), fmt::join(part.bytes, " "),
                                part.range.size.floor_bytes() > part.bytes.size() ? " ..." : ""),
@@ -94,19 +109,15 @@ void print_finding(const Finding& finding, Page& page, Progress* progress) {
   }
   page.paragraph("To mend: " + mend_for(finding), Ink::kPlain, 2);
   page.blank_line();
-  if (progress == nullptr || finding.bytes.empty()) return;
-  Object object = object_of_bytes(finding.variable, *finding.type, {finding.bytes});
-  object.never_written = [&](const Object& /*object*/) { return finding.unset; };
-  print_table(make_table(object, {}, *progress), page);
 }
 
-void print_leak_report(const LeakReport& report, Page& page) {
+void print(const LeakReport& report, Page& page) {
   std::array<size_t, 3> counts{};
   for (const bool leaks : {true, false}) {
     for (const Finding& finding : report.findings) {
       if (finding.is_leak != leaks) continue;
       ++counts.at(finding.is_suppressed ? 2 : leaks ? 0 : 1);
-      if (!finding.is_suppressed) print_finding(finding, page);
+      if (!finding.is_suppressed) print(finding, Occasion::kSummary, page);
     }
   }
   if (report.was_watched) {
@@ -125,47 +136,9 @@ void print_leak_report(const LeakReport& report, Page& page) {
   }
   for (const std::string& gap : report.unwatched)
     page.paragraph(fmt::format("Not watched: {}.", gap), Ink::kFaint);
-  if (!report.failure.empty())
-    page.paragraph(fmt::format("The program {}, so this was no clean run.", report.failure),
+  if (report.has_program_failed())
+    page.paragraph(fmt::format("The program {}, so this was no clean run.", failure_text(report)),
                    Ink::kAlarm);
-}
-
-Json leak_report_json(const LeakReport& report) {
-  std::array<Json, 2> lists = {Json::array(), Json::array()};
-  for (const Finding& finding : report.findings) {
-    Json holes = Json::array();
-    for (const UnsetPart& part : finding.parts) {
-      holes.push_back({{"bit_offset", part.range.offset.count()},
-                       {"bit_size", part.range.size.count()},
-                       {"kind", part.kind},
-                       {"name", part.name},
-                       {"bytes", hex(part.bytes)}});
-    }
-    Json backtrace = Json::array();
-    for (const CallSite& call : finding.backtrace) backtrace.push_back(call_json(call));
-    Json sink = call_json(finding.site());
-    sink["caller"] = std::exchange(sink["function"], finding.sink);
-    lists.at(finding.is_suppressed ? 1 : 0)
-        .push_back({{"verdict", finding.is_leak ? "leak" : "suspect"},
-                    {"type", finding.type_name()},
-                    {"variable", finding.variable},
-                    {"storage", finding.storage},
-                    {"copied_into", finding.copied_into},
-                    {"holes", std::move(holes)},
-                    {"sink", std::move(sink)},
-                    {"count", finding.count},
-                    {"backtrace", std::move(backtrace)},
-                    {"mend", mend_for(finding)}});
-  }
-  return {{"leaks", std::move(lists[0])},
-          {"suppressed", std::move(lists[1])},
-          {"program_status", or_null(report.program_status)},
-          {"watched",
-           {{"sink_calls", report.sink_calls},
-            {"allocations", report.allocations},
-            {"functions", report.watched_functions},
-            {"functions_left_alone", report.functions_left_alone}}},
-          {"unwatched", report.unwatched}};
 }
 
 }  // namespace padlens

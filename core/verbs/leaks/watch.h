@@ -11,6 +11,21 @@ namespace padlens {
 
 constexpr const char* kPreloadVariable = "LD_PRELOAD";
 
+struct NamedSink {
+  std::string function;
+  unsigned buffer_argument = 1;
+  unsigned length_argument = 2;
+};
+
+struct LeakOptions {
+  std::vector<NamedSink> sinks;
+  std::vector<std::string> suppressions;
+  bool stops_at_findings = false;
+  bool notes_reached_paths = false;
+  bool may_download = false;           // See DebugInfoOptions.
+  std::shared_ptr<Progress> progress;  // Used on the watcher's thread.
+};
+
 class LeakWatch {
  public:
   virtual ~LeakWatch() = default;

@@ -1,3 +1,9 @@
+// Writes a record as source that compiles to a given layout.
+//
+// The text must stand alone, so it also has what the debug info only implies: the attributes and
+// the pack that were inferred, unnamed bit-fields, nested types that members use, and a virtual
+// destructor in place of the functions that give the class its vtable pointer. A static_assert on
+// the size ends it.
 #include "verbs/reorder/source.h"
 
 #include <fmt/format.h>
@@ -5,7 +11,7 @@
 #include <set>
 
 #include "abi/hierarchy.h"
-#include "model/holders.h"
+#include "output/words.h"
 #include "support/text.h"
 
 namespace padlens {
@@ -38,9 +44,14 @@ std::string enumerator_list(const Type& type) {
   return fmt::format("{{ {} }}", fmt::join(items, ", "));
 }
 
+enum class Holes : uint8_t { kImplicit, kNamed };
+
+// A type that is only pointed to needs no definition.
+enum class Use : uint8_t { kByValue, kThroughPointer };
+
 class Writer {
  public:
-  explicit Writer(bool names_holes) : names_holes_(names_holes) {}
+  explicit Writer(Holes holes) : names_holes_(holes == Holes::kNamed) {}
 
   // From the keyword to the closing brace.
   std::string definition(const Type& type, const std::string& name, std::span<const Member> members,
@@ -87,7 +98,8 @@ class Writer {
     }
     std::string nested;
     for (const Member& member : members) {
-      if (member.is_field()) declare_nested(*member.type, type.name + "::", true, indent, nested);
+      if (member.is_field())
+        declare_nested(*member.type, type.name + "::", Use::kByValue, indent, nested);
     }
     if (!nested.empty()) enter(Access::kPublic);
     text += nested;
@@ -122,7 +134,7 @@ class Writer {
   }
 
   // The types of members that the class itself declares, each after those that it needs.
-  void declare_nested(const Type& type, const std::string& scope, bool by_value,
+  void declare_nested(const Type& type, const std::string& scope, Use use,
                       const std::string& indent, std::string& out) {
     const bool is_named =
         type.is_typedef || type.record || type.kind == Kind::kEnum || type.kind == Kind::kOpaque;
@@ -130,10 +142,10 @@ class Writer {
         is_named && type.name.starts_with(scope) ? type.name.substr(scope.size()) : "";
     const bool is_nested = !own.empty() && std::ranges::all_of(own, is_identifier_char);
     if (is_named && !is_nested) return;
-    if (type.element != nullptr) declare_nested(*type.element, scope, by_value, indent, out);
+    if (type.element != nullptr) declare_nested(*type.element, scope, use, indent, out);
     if (type.pointee && type.name.find(scope) != std::string::npos)
-      declare_nested(*type.pointee(), scope, false, indent, out);
-    const bool is_defined = type.record ? by_value : type.kind != Kind::kOpaque;
+      declare_nested(*type.pointee(), scope, Use::kThroughPointer, indent, out);
+    const bool is_defined = type.record ? use == Use::kByValue : type.kind != Kind::kOpaque;
     if (!is_nested || !declared_.emplace(type.name, is_defined).second) return;
     if (!is_defined) {
       out +=
@@ -143,9 +155,10 @@ class Writer {
                          usable(type.element->spelled_after));
     } else if (type.record) {
       for (const Member& member : type.record->members)
-        declare_nested(*member.type, scope, true, indent, out);
-      out += fmt::format("{}{};\n", indent,
-                         Writer(false).definition(type, own, type.record->members, {}, indent));
+        declare_nested(*member.type, scope, Use::kByValue, indent, out);
+      out += fmt::format(
+          "{}{};\n", indent,
+          Writer(Holes::kImplicit).definition(type, own, type.record->members, {}, indent));
     } else {
       const std::string base = type.underlying != nullptr ? " : " + type.underlying->name : "";
       out += fmt::format("{}enum {}{}{} {};\n", indent, type.is_scoped ? "class " : "", own, base,
@@ -240,7 +253,7 @@ class Writer {
 };
 
 std::string source_of(const Type& named, std::span<const Member> members,
-                      const std::vector<bool>& moved, uint64_t size, bool names_holes,
+                      const std::vector<bool>& moved, uint64_t size, Holes holes,
                       Program& program) {
   const Type& type = named.bare();
   const Record& record = *type.record;
@@ -259,7 +272,7 @@ std::string source_of(const Type& named, std::span<const Member> members,
   const uint32_t pack = record.rules.value_or(Rules()).pack;
   if (pack != 0) text += fmt::format("#pragma pack(push, {})\n", pack);
   const std::string definition =
-      Writer(names_holes).definition(type, type.is_anonymous ? "" : name, members, moved, "");
+      Writer(holes).definition(type, type.is_anonymous ? "" : name, members, moved, "");
   text += type.is_anonymous ? fmt::format("typedef {} {};\n", definition, name)
                             : fmt::format("{}{};\n", is_template ? "template <> " : "", definition);
   if (pack != 0) text += "#pragma pack(pop)\n";
@@ -272,13 +285,13 @@ std::string source_of(const Type& named, std::span<const Member> members,
 }  // namespace
 
 std::string reordered_source(const Reordering& reordering, Program& program) {
-  return source_of(reordering.type, reordering.members, reordering.moved, reordering.size, false,
-                   program);
+  return source_of(reordering.type, reordering.members, reordering.moved, reordering.size,
+                   Holes::kImplicit, program);
 }
 
 std::string explicit_source(const Type& record, Program& program) {
   derive(record);
-  return source_of(record, record.as_record()->members, {}, record.size, true, program);
+  return source_of(record, record.as_record()->members, {}, record.size, Holes::kNamed, program);
 }
 
 }  // namespace padlens

@@ -1,27 +1,22 @@
 #include <fmt/format.h>
-
-#include "model/holders.h"
-#include "output/explain.h"
+#include "output/words.h"
+#include "verbs/reorder/report.h"
 
 namespace padlens {
-namespace {
-
-uint64_t lines_for(uint64_t size, uint32_t line_size) {
-  return round_up(size, line_size) / line_size;
-}
-
-}  // namespace
 
 // All but the source is a comment, so that the whole output compiles.
-void print_reordering(const Reordering& reordering, const std::string& source, uint32_t line_size,
-                      Page& page) {
+void print(const ReorderReport& report, Page& page) {
+  if (report.names_holes) {
+    page.verbatim(report.source);
+    return;
+  }
+  const Reordering& reordering = report.reordering;
   const Type& type = reordering.type;
   const auto comment = [&](const std::string& text, Ink ink) {
     const std::string safe = printable(text);
     for (std::string_view rest = safe; !rest.empty(); page.end_line())
       page.put(fmt::format("// {}", take_line(rest, page.style().width - 3)), ink);
   };
-  const uint64_t old_lines = lines_for(type.size, line_size);
   if (reordering.size == type.size) {
     comment(fmt::format("{} stays at {}: no safe order {} smaller.", type.name,
                         counted(type.size, "byte"),
@@ -32,8 +27,8 @@ void print_reordering(const Reordering& reordering, const std::string& source, u
                         type.size, reordering.size,
                         counted(std::ranges::count(reordering.moved, true), "member"),
                         counted(type.size - reordering.size, "byte"),
-                        counted(old_lines - lines_for(reordering.size, line_size), "cache line"),
-                        old_lines),
+                        counted(report.lines_before - report.lines_after, "cache line"),
+                        report.lines_before),
             Ink::kStrong);
     if (reordering.is_proven_smallest)
       comment(reordering.size <= reordering.lower_bound
@@ -46,29 +41,7 @@ void print_reordering(const Reordering& reordering, const std::string& source, u
                         reordering.lower_bound),
             Ink::kFaint);
   for (const std::string& caution : reordering.cautions) comment(caution, Ink::kPadding);
-  page.verbatim(source);
-}
-
-Json reorder_json(const Reordering& reordering, const std::string& source, uint32_t line_size) {
-  const Type& type = reordering.type;
-  Json order = Json::array();
-  Json moved = Json::array();
-  for (size_t i = 0; i < reordering.members.size(); ++i) {
-    const Member& member = reordering.members[i];
-    if (member.is_field()) order.push_back(label_of(member));
-    if (reordering.moved[i]) moved.push_back(label_of(member));
-  }
-  return {{"type", type.name},
-          {"size", type.size},
-          {"best_size", reordering.size},
-          {"lower_bound", reordering.lower_bound},
-          {"is_smallest", reordering.is_proven_smallest},
-          {"cache_lines_saved",
-           lines_for(type.size, line_size) - lines_for(reordering.size, line_size)},
-          {"order", std::move(order)},
-          {"moved", std::move(moved)},
-          {"cautions", reordering.cautions},
-          {"source", source}};
+  page.verbatim(report.source);
 }
 
 }  // namespace padlens

@@ -9,6 +9,8 @@
 #include "support/huge_pages.h"
 #include "support/namesakes.h"
 #include "support/parallel.h"
+#include "target/system_code.h"
+#include "value/stdlib/names.h"
 
 namespace padlens {
 namespace {
@@ -37,6 +39,10 @@ ScannedType describe(FoundType found) {
   const RecordKey key = type.as_record()->key;
   std::ranges::sort(found.aliases);
   found.aliases.erase(std::ranges::unique(found.aliases).begin(), found.aliases.end());
+  SourceLine place = place_of(type);
+  // The compiler declares the record behind va_list by itself, in no file.
+  const bool is_system = is_system_path(place.file) || is_library_name(found.name) ||
+                         found.name.ends_with("__va_list_tag");
   return {.name = std::move(found.name),
           .canonical = std::move(found.canonical),
           .aliases = std::move(found.aliases),
@@ -47,7 +53,8 @@ ScannedType describe(FoundType found) {
           .align = type.align,
           .padding = type.padding_bits,
           .unknown = type.unknown_bits,
-          .place = place_of(type),
+          .place = std::move(place),
+          .is_system = is_system,
           .type = &type};
 }
 
@@ -55,16 +62,6 @@ ScannedType describe(FoundType found) {
 bool may_share_name(const FoundType& found) {
   return found.type->as_record()->is_local || found.name.find("(anonymous") != std::string::npos ||
          found.name.find("lambda") != std::string::npos;
-}
-
-bool holds(const Type& type, const NameQuery& part, absl::flat_hash_set<const Type*>& seen) {
-  const auto is_or_holds = [&](const Type& inner) {
-    return part.fits(inner.name) || (seen.insert(&inner).second && holds(inner, part, seen));
-  };
-  if (type.element != nullptr) return is_or_holds(*type.element);
-  return type.record && std::ranges::any_of(type.record->members, [&](const Member& member) {
-           return is_or_holds(*member.type);
-         });
 }
 
 }  // namespace
@@ -80,17 +77,8 @@ std::string record_name(const Type& type) {
   return !level->is_anonymous ? level->name : named_by != nullptr ? named_by->name : "";
 }
 
-bool ScannedType::is_system() const {
-  const std::string& file = place.file;
-  const bool is_installed =
-      file.starts_with("/usr/include/") || file.starts_with("/usr/lib") ||
-      file.starts_with("/usr/local/include/") ||
-      (file.starts_with("/usr/") && file.find("-linux-gnu") != std::string::npos);
-  return is_installed || file.ends_with("<built-in>") || name.starts_with("std::") ||
-         name.starts_with("__gnu_cxx::") || name.ends_with("__va_list_tag");
-}
-
 std::vector<ScannedMember> ScannedType::members() const {
+  // Records with no name can nest so that their members multiply. No real one comes near this many.
   size_t budget = 100'000;
   return type != nullptr ? members_of(*type->as_record(), {}, budget) : saved_members;
 }
@@ -143,15 +131,17 @@ void rank_by_saving(std::vector<ScannedType>& types, Progress& progress) {
   types = std::move(ranked);
 }
 
-bool holds(const Type& type, const NameQuery& part) {
-  absl::flat_hash_set<const Type*> seen;
-  return holds(type.bare(), part, seen);
-}
-
 bool matches_source(const std::string& file, const std::string& pattern) {
   // With -fdebug-prefix-map, a project's own files are the relative ones.
   if (pattern.find_first_not_of("./") == std::string::npos && !file.starts_with('/')) return true;
   return fnmatch(("*" + source_pattern(pattern) + "*").c_str(), file.c_str(), 0) == 0;
+}
+
+bool matches_name(const ScannedType& type, const std::vector<NameQuery>& queries) {
+  return std::ranges::any_of(queries, [&](const NameQuery& query) {
+    const auto fits = [&](const std::string& name) { return query.fits(name); };
+    return fits(type.name) || std::ranges::any_of(type.aliases, fits);
+  });
 }
 
 }  // namespace padlens

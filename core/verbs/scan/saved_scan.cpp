@@ -1,32 +1,14 @@
-#include "verbs/scan/saved_scan.h"
-
-#include <fmt/compile.h>
+// Reads what `scan --json` wrote, in this release or an earlier one.
 
 #include <cmath>
 
 #include "output/json.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "verbs/scan/scan.h"
 
 namespace padlens {
 namespace {
-
-void write_members(const std::vector<ScannedMember>& members, size_t indent, std::string& out) {
-  out += '[';
-  for (const ScannedMember& member : members) {
-    out.append(&member == members.data() ? "\n" : ",\n").append(indent, ' ');
-    fmt::format_to(std::back_inserter(out),
-                   FMT_COMPILE(R"({{"name": {}, "type": {}, "bit_offset": {}, "bit_size": {})"),
-                   json_string(member.name), json_string(member.type), member.range.offset.count(),
-                   member.range.size.count());
-    if (member.stride) out.append(R"(, "stride": )").append(std::to_string(*member.stride));
-    if (!member.record.empty()) out.append(R"(, "record": )").append(json_string(member.record));
-    if (!member.inner.empty())
-      write_members(member.inner, indent + 1, out.append(R"(, "inner": )"));
-    out += '}';
-  }
-  out += ']';
-}
 
 uint64_t number_at(const nlohmann::json& item, const char* key) {
   constexpr double kLargest = 0x1p63;
@@ -71,30 +53,6 @@ ScannedType read_type(const nlohmann::json& item) {
 }
 
 }  // namespace
-
-std::string write_scan(const std::vector<ScannedType>& types,
-                       const std::vector<std::string>& broken_budgets) {
-  std::string out = fmt::format("{{\n \"format\": {},\n", kJsonFormat);
-  if (!broken_budgets.empty())
-    out += fmt::format(" \"broken_budgets\": {},\n", json_line(broken_budgets));
-  out += " \"types\": [";
-  for (const ScannedType& type : types) {
-    out += fmt::format(
-        "{}\n  {{\"type\": {}, \"kind\": \"{}\", \"size\": {}, \"align\": {}, \"padding_bits\": "
-        "{}, \"best_size\": {},",
-        &type == types.data() ? "" : ",", json_string(type.name), type.kind, type.size, type.align,
-        type.padding.count(), type.best_size ? std::to_string(*type.best_size) : "null");
-    if (!type.unknown.is_zero())
-      out += fmt::format(R"( "unknown_bits": {},)", type.unknown.count());
-    if (!type.aliases.empty()) out += fmt::format(R"( "aliases": {},)", json_line(type.aliases));
-    if (type.has_namesake) out += R"( "has_namesake": true,)";
-    out += fmt::format("\n   \"file\": {}, \"line\": {},\n   \"members\": ",
-                       json_string(type.place.file), type.place.line);
-    write_members(type.members(), 4, out);
-    out += '}';
-  }
-  return out + "\n ]\n}\n";
-}
 
 std::vector<ScannedType> read_scan(std::string_view text, const std::string& path) {
   try {

@@ -1,11 +1,8 @@
-#include "verbs/scan/text.h"
-
 #include <fmt/format.h>
-
 #include <map>
-
-#include "model/holders.h"
 #include "output/columns.h"
+#include "output/words.h"
+#include "verbs/scan/report.h"
 
 namespace padlens {
 namespace {
@@ -34,12 +31,12 @@ void print_namesakes(const std::vector<const ScannedType*>& types, size_t most, 
   }
 }
 
-}  // namespace
-
-void print_scan(const std::vector<ScannedType>& types, size_t top, bool with_system, Page& page) {
+void print_ranking(const ScanReport& report, Page& page) {
+  const std::vector<ScannedType>& types = report.types;
+  const size_t top = report.most_listed;
   std::vector<const ScannedType*> wanted;
   for (const ScannedType& type : types) {
-    if (with_system || !type.is_system()) wanted.push_back(&type);
+    if (report.lists_system_types || !type.is_system) wanted.push_back(&type);
   }
   Columns columns({{"saves", true},
                    {"size", true},
@@ -74,6 +71,27 @@ void print_scan(const std::vector<ScannedType>& types, size_t top, bool with_sys
   if (!left_out.empty())
     page.paragraph(fmt::format("Left out: {}.", fmt::join(left_out, ", and ")), Ink::kFaint);
   print_namesakes(wanted, top == SIZE_MAX ? top : 5, page);
+}
+
+}  // namespace
+
+std::string budget_text(const BrokenBudget& budget) {
+  const ScannedType& type = *budget.type;
+  const std::string subject = fmt::format("{} ({})", type.name, short_place(type.place));
+  if (budget.kind == BrokenBudget::Kind::kHasPadding)
+    return fmt::format("{} has {} of padding.", subject, amount_text(type.padding));
+  if (budget.kind == BrokenBudget::Kind::kMayHavePadding)
+    return fmt::format("{} has {} that are unknown and may be padding.", subject,
+                       amount_text(type.unknown));
+  return fmt::format("{} has {} bytes, over its {}.", subject, type.size, budget.most_bytes);
+}
+
+void print(const ScanReport& report, Page& page) {
+  if (!report.has_budgets) print_ranking(report, page);
+  if (report.has_budgets && report.broken_budgets.empty())
+    page.paragraph("Every budget holds.", Ink::kGood);
+  for (const BrokenBudget& budget : report.broken_budgets)
+    page.paragraph("Over budget: " + budget_text(budget), Ink::kAlarm);
 }
 
 }  // namespace padlens

@@ -1,17 +1,16 @@
+// The table as a hex dump. Under each byte stands the letter of the member that owns it.
 #include <fmt/format.h>
 
-#include "model/holders.h"
 #include "output/columns.h"
 #include "verbs/show/text.h"
 
 namespace padlens {
 namespace {
 
-constexpr uint64_t kLargestGrid = 4096;
-
 struct Cell {
   std::string_view key = " ";
   Ink ink = Ink::kPlain;
+  bool is_owned = false;
   bool is_shared = false;
 };
 
@@ -19,6 +18,7 @@ Columns::Cell key_for(const Row& row, size_t& members) {
   constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   switch (row.kind) {
     case Row::Kind::kPadding:
+    case Row::Kind::kTailPadding:
       return {"░", Ink::kPadding};
     case Row::Kind::kUnused:
       return {"▒", Ink::kUnused};
@@ -31,19 +31,25 @@ Columns::Cell key_for(const Row& row, size_t& members) {
   return {kLetters.substr(number % kLetters.size(), 1), hue(number)};
 }
 
+std::string path_to(const Row& row, const std::string& outer) {
+  if (row.step == Row::Step::kNone && row.kind == Row::Kind::kGroup) return outer;
+  return outer + (outer.empty() || row.step == Row::Step::kElement ? "" : ".") + name_text(row);
+}
+
 void print_line(const Table& table, std::span<const Cell> cells, uint64_t first, Page& page) {
   constexpr size_t kOffsetColumns = 7;
   page.put(fmt::format("{:>{}}  ", first, kOffsetColumns), Ink::kFaint);
-  if (Content* content = table.object.content.get()) {
-    const Slice line = content->slice(first, cells.size());
+  if (table.first_bytes) {
+    const ByteView bytes = ByteView(table.first_bytes->bytes).subspan(first);
+    const ByteView missing = ByteView(table.first_bytes->missing).subspan(first);
     for (size_t i = 0; i < cells.size(); ++i) {
-      page.put(line.missing[i] != 0 ? "??" : fmt::format("{:02x}", line.bytes[i]), cells[i].ink);
+      page.put(missing[i] != 0 ? "??" : fmt::format("{:02x}", bytes[i]), cells[i].ink);
       page.pad(i % 8 == 7 ? 2 : 1);
     }
     page.pad(1);
     for (size_t i = 0; i < cells.size(); ++i) {
-      const bool shows = line.missing[i] == 0 && line.bytes[i] >= ' ' && line.bytes[i] <= '~';
-      page.put(shows ? as_chars(line.bytes.subspan(i, 1)) : "·", cells[i].ink);
+      const bool shows = missing[i] == 0 && bytes[i] >= ' ' && bytes[i] <= '~';
+      page.put(shows ? as_chars(bytes.subspan(i, 1)) : "·", cells[i].ink);
     }
     page.end_line();
     page.pad(kOffsetColumns + 2);
@@ -59,15 +65,15 @@ void print_line(const Table& table, std::span<const Cell> cells, uint64_t first,
 }  // namespace
 
 void print_grid(const Table& table, Page& page) {
-  const Type& type = *table.object.type;
-  std::vector<Cell> cells(std::min(type.size, kLargestGrid));
+  const Type& type = *table.type;
+  std::vector<Cell> cells(std::min(type.size, Table::kFirstBytes));
   const Mask padding = Coverage().masks(type, 0, cells.size()).padding;
   Columns legend({{""}, {"offset", true}, {"size", true}, {"member", false, 24}, {"", false, 16}});
-  std::vector<std::string> path;
+  std::vector<std::string> paths;  // Of the row at each depth.
   size_t members = 0;
   for (const Row& row : table.rows) {
-    path.resize(row.depth);
-    path.push_back(row.name.starts_with('(') && row.kind == Row::Kind::kGroup ? "" : row.name);
+    paths.resize(row.depth);
+    paths.push_back(path_to(row, paths.empty() ? "" : paths.back()));
     if (row.kind == Row::Kind::kGroup || row.range.first_byte() >= cells.size() ||
         row.range.size.is_zero())
       continue;
@@ -76,22 +82,20 @@ void print_grid(const Table& table, Page& page) {
          byte < std::min<uint64_t>(row.range.end().ceil_bytes(), cells.size()); ++byte) {
       Cell& cell = cells[byte];
       if (padding[byte] == 0xff) {
-        cell = {"░", Ink::kPadding};
-      } else if (cell.key == " " || row.kind == Row::Kind::kUnused) {
-        cell = {key.text, key.ink};
+        cell = {.key = "░", .ink = Ink::kPadding, .is_owned = true};
+      } else if (!cell.is_owned || row.kind == Row::Kind::kUnused) {
+        cell = {.key = key.text, .ink = key.ink, .is_owned = true};
       } else {
         cell.is_shared = true;
       }
     }
-    std::string name;
-    for (const std::string& step : path)
-      name += (name.empty() || step.empty() || step.starts_with('[') ? "" : ".") + step;
-    legend.add({key,
-                {offset_text(row.range.offset)},
-                {offset_text(row.range.size)},
-                {row.is_hole() ? row.name : name, key.ink},
-                {row.value.value_or(table.object.content ? "unavailable" : "")},
-                {row.alarms.empty() ? "" : "! " + row.alarms.front(), Ink::kAlarm}});
+    legend.add(
+        {key,
+         {offset_text(row.range.offset)},
+         {offset_text(row.range.size)},
+         {row.is_hole() ? name_text(row) : paths.back(), key.ink},
+         {value_text(row).value_or(table.has_value() ? "unavailable" : "")},
+         {row.alarms.empty() ? "" : "! " + alarm_text(row.alarms.front(), row), Ink::kAlarm}});
   }
   print_heading(table, page);
   const size_t per_line = page.style().width >= 78 ? 16 : 8;

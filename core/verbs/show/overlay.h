@@ -6,6 +6,14 @@
 
 namespace padlens {
 
+constexpr TextOption kAt{
+    {.name = "--at", .value = "ADDRESS", .help = "Lay the type over the memory there"}};
+constexpr TextOption kData{{.name = "--data",
+                            .value = "FILE",
+                            .help = "Lay the type over a file of records",
+                            .names_input = true}};
+constexpr NumberOption kCount{{.name = "--count", .value = "N", .help = "Take N objects in a row"}};
+
 void apply_overlay(Context& context, Object& object);
 
 }  // namespace padlens

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "model/holders.h"
 #include "output/columns.h"
 
 namespace padlens {
@@ -41,33 +40,25 @@ void append_bytes(std::string& out, const Row& row, ByteOrder order) {
 }
 
 Ink ink_of(const Row& row) {
-  switch (row.kind) {
-    case Row::Kind::kPadding:
-      return Ink::kPadding;
-    case Row::Kind::kUnused:
-      return Ink::kUnused;
-    case Row::Kind::kUnknown:
-      return Ink::kAlarm;
-    case Row::Kind::kFold:
-      return Ink::kFaint;
-    default:
-      return Ink::kPlain;
-  }
+  if (row.is_padding()) return Ink::kPadding;
+  if (row.kind == Row::Kind::kUnused) return Ink::kUnused;
+  if (row.kind == Row::Kind::kUnknown) return Ink::kAlarm;
+  return row.is_fold() ? Ink::kFaint : Ink::kPlain;
 }
 
 void append_member(std::string& out, const Row& row) {
   constexpr unsigned kDeepestIndent = 8;
   out.append(size_t{2} * std::min(row.depth, kDeepestIndent), ' ');
   if (row.is_marked) out += "▶ ";
-  if (row.kind == Row::Kind::kPadding) out += "░ ";
+  if (row.is_padding()) out += "░ ";
   if (row.kind == Row::Kind::kUnused) out += "▒ ";
   if (row.kind == Row::Kind::kUnknown) out += "? ";
-  out += row.name;
+  out += name_text(row);
 }
 
 // `text` is scratch space, which spares each cell an allocation.
 void put_row(const Row& row, const Table& table, std::string& text, Columns& columns) {
-  const bool has_value = table.object.content != nullptr;
+  const bool has_value = table.has_value();
   const Ink ink = ink_of(row);
   for (const Bits number : {row.range.offset, row.range.size}) {
     if (row.is_bit_field || !row.range.is_whole_bytes()) {
@@ -83,26 +74,29 @@ void put_row(const Row& row, const Table& table, std::string& text, Columns& col
   columns.put(
       {row.type != nullptr && !row.type->is_anonymous ? short_type_name(row.type->name) : "",
        Ink::kFaint});
+  const std::optional<std::string> value = value_text(row);
   if (has_value) {
     text.clear();
-    append_bytes(text, row, table.object.type->target->order);
+    append_bytes(text, row, table.type->target->order);
     columns.put({text, ink});
-    columns.put(row.value ? Columns::Cell{*row.value, ink}
-                          : Columns::Cell{"unavailable", Ink::kAlarm});
-  } else if (row.kind == Row::Kind::kFold) {
-    columns.put({row.value.value_or(""), Ink::kFaint});
+    columns.put(value ? Columns::Cell{*value, ink} : Columns::Cell{"unavailable", Ink::kAlarm});
+  } else if (row.is_fold()) {
+    columns.put({value.value_or(""), Ink::kFaint});
   }
-  for (const std::string& alarm : row.alarms) columns.put({"! " + alarm, Ink::kAlarm});
+  for (const Alarm& alarm : row.alarms) columns.put({"! " + alarm_text(alarm, row), Ink::kAlarm});
   if (row.is_marked)
-    columns.put({fmt::format("<- byte {}", table.object.marked_byte.value_or(0)), Ink::kAlarm});
-  if (!row.remark.empty() &&
-      (!row.is_hole() || row.alarms.empty() || row.kind == Row::Kind::kUnknown))
-    columns.put({row.remark, Ink::kFaint, has_value && (row.is_hole() || row.value != "")});
+    columns.put({fmt::format("<- byte {}", table.marked_byte.value_or(0)), Ink::kAlarm});
+  // What a hole holds matters more than why it is there.
+  const bool gives_way = row.is_hole() && !row.alarms.empty() && row.kind != Row::Kind::kUnknown;
+  if (const std::string remark = gives_way ? "" : remark_text(row); !remark.empty())
+    columns.put({.text = remark,
+                 .ink = Ink::kFaint,
+                 .is_optional = has_value && (row.is_hole() || value != "")});
   columns.end_row();
 }
 
 std::string padding_sentence(const Table& table) {
-  const Type& type = *table.object.type;
+  const Type& type = *table.type;
   if (type.padding_bits.is_zero())
     return type.unknown_bits.is_zero() ? "No padding." : "No known padding.";
   const double share = 100.0 * static_cast<double>(type.padding_bits.count()) /
@@ -115,8 +109,8 @@ std::string padding_sentence(const Table& table) {
                         tally.dirty_bytes == 1 ? "is" : "are");
     if (type.size > 4096)
       text += fmt::format(", from offset {}", tally.first_dirty_byte.value_or(0));
-  } else if (table.object.content && tally.unavailable_bytes == 0) {
-    text += flexible_start(type) < type.bits() ? ", zero up to the flexible array" : ", all zero";
+  } else if (table.has_value() && tally.unavailable_bytes == 0) {
+    text += table.has_flexible_array ? ", zero up to the flexible array" : ", all zero";
   }
   if (tally.unavailable_bytes != 0)
     text += fmt::format("; {} of it unavailable", counted(tally.unavailable_bytes, "byte"));
@@ -125,49 +119,91 @@ std::string padding_sentence(const Table& table) {
 
 }  // namespace
 
-std::string short_place(const SourceLine& place) {
-  return place.file.empty()
-             ? ""
-             : fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
+std::string name_text(const Row& row) {
+  switch (row.kind) {
+    case Row::Kind::kRepeats:
+    case Row::Kind::kMoreElements:
+      if (row.element_count == 1) return fmt::format("[{}]", row.first_element);
+      return fmt::format("[{}..{}]", row.first_element, row.first_element + row.element_count - 1);
+    case Row::Kind::kMoreHoles:
+      return "(more holes)";
+    case Row::Kind::kPadding:
+      return "padding";
+    case Row::Kind::kTailPadding:
+      return "tail padding";
+    case Row::Kind::kUnused:
+      return "unused";
+    default:
+      return row.name;
+  }
 }
 
-std::string short_type_name(std::string name) {
-  if (name.find("std::") == std::string::npos) return name;
-  for (const std::string_view noise : {"__cxx11::", "__1::"}) {
-    for (size_t at = 0; (at = name.find(noise, at)) != std::string::npos;)
-      name.erase(at, noise.size());
+std::optional<std::string> value_text(const Row& row) {
+  if (row.kind == Row::Kind::kRepeats) return fmt::format("same as [{}]", row.first_element - 1);
+  if (row.kind == Row::Kind::kMoreElements) return fmt::format("{} more", row.element_count);
+  return row.value;
+}
+
+std::string remark_text(const Row& row) {
+  if (row.kind == Row::Kind::kUnknown) return "unknown";
+  switch (row.remark) {
+    case Row::Remark::kNone:
+      return "";
+    case Row::Remark::kHoleReason:
+      return row.reason;
+    case Row::Remark::kHoldsPadding:
+      return amount_text(row.padding) + " of padding";
+    case Row::Remark::kEmpty:
+      return "empty";
+    case Row::Remark::kTailReused:
+      return "its tail is reused";
+    case Row::Remark::kFlexible:
+      return "flexible: runs on past the end";
+    case Row::Remark::kRoundsAtomicUp:
+      return "rounds an atomic up";
+    case Row::Remark::kRoundsVectorUp:
+      return "rounds a vector up";
+    case Row::Remark::kBeyondX87Value:
+      return "x87 uses 10 bytes";
   }
-  for (const std::string_view argument :
-       {", std::allocator<", ", std::char_traits<", ", std::less<", ", std::default_delete<",
-        ", std::hash<", ", std::equal_to<"}) {
-    for (size_t at = 0; (at = name.find(argument, at)) != std::string::npos;) {
-      size_t end = at + argument.size();
-      for (int depth = 1; depth > 0 && end < name.size(); ++end)
-        depth += static_cast<int>(name[end] == '<') - static_cast<int>(name[end] == '>');
-      name.erase(at, end - at + (name.compare(end, 2, " >") == 0 ? 1 : 0));
-    }
+  std::unreachable();
+}
+
+std::string alarm_text(const Alarm& alarm, const Row& row) {
+  switch (alarm.kind) {
+    case Alarm::Kind::kResidue:
+      return alarm.subject;
+    case Alarm::Kind::kDirtyPadding:
+      return amount_text(alarm.amount) + " not zero";
+    case Alarm::Kind::kNeverWritten:
+      return alarm.amount == row.range.size ? "never written"
+                                            : amount_text(alarm.amount) + " never written";
+    case Alarm::Kind::kMisaligned:
+      return fmt::format("misaligned (needs {})", row.type->align);
+    case Alarm::Kind::kStraddlesLine:
+      return "straddles a cache line";
+    case Alarm::Kind::kSharesLine:
+      return "shares a cache line with " + alarm.subject;
+    case Alarm::Kind::kElementsShareLine:
+      return "elements share a cache line";
   }
-  constexpr std::string_view kString = "basic_string<char>";
-  for (size_t at = 0; (at = name.find(kString, at)) != std::string::npos;)
-    name.replace(at, kString.size(), "string");
-  return name;
+  std::unreachable();
 }
 
 void print_heading(const Table& table, Page& page) {
-  const Object& object = table.object;
-  std::string heading = object.label.empty() ? "" : object.label + ": ";
-  heading += short_type_name(object.type->name);
-  if (object.address) heading += fmt::format(" at {:#x}", *object.address);
+  std::string heading = table.label.empty() ? "" : table.label + ": ";
+  heading += short_type_name(table.type->name);
+  if (table.address) heading += fmt::format(" at {:#x}", *table.address);
   if (!table.place.empty()) heading += fmt::format(" ({})", table.place);
   heading +=
-      fmt::format(", {}, aligned to {}", counted(object.type->size, "byte"), object.type->align);
+      fmt::format(", {}, aligned to {}", counted(table.type->size, "byte"), table.type->align);
   if (!table.summary.empty()) heading += ": " + table.summary;
   page.paragraph(heading, Ink::kStrong);
   page.blank_line();
 }
 
 void print_totals(const Table& table, Page& page) {
-  const Type& type = *table.object.type;
+  const Type& type = *table.type;
   std::string totals = padding_sentence(table);
   if (!type.unknown_bits.is_zero())
     totals += fmt::format(" {} unknown.", amount_text(type.unknown_bits));
@@ -188,13 +224,19 @@ void print_totals(const Table& table, Page& page) {
   page.blank_line();
   page.paragraph(totals);
   for (const std::string& note : table.notes) page.paragraph(note, Ink::kFaint);
+  for (const std::string& reason : table.why_unknown)
+    page.paragraph(fmt::format("Unknown: {}.", reason), Ink::kFaint);
+  if (table.folded_depth)
+    page.paragraph(
+        fmt::format("Folded below depth {}: --depth N or --all shows more.", *table.folded_depth),
+        Ink::kFaint);
 }
 
-void print_table(const Table& table, Page& page) {
-  const bool has_value = table.object.content != nullptr;
+void print(const Table& table, Page& page) {
+  const bool has_value = table.has_value();
   size_t longest_name = 0;
   for (const Row& row : table.rows)
-    longest_name = std::max(longest_name, (2 * row.depth) + row.name.size() + 2);
+    longest_name = std::max(longest_name, (2 * row.depth) + name_text(row).size() + 2);
   std::vector<Columns::Column> titles = {
       {"offset", true},
       {"size", true},
@@ -204,12 +246,12 @@ void print_table(const Table& table, Page& page) {
   titles.push_back({has_value ? "value" : "", false, 18});
   Columns columns(titles);
 
-  const uint64_t start = table.object.address.value_or(0) % table.line_size;
+  const uint64_t start = table.address.value_or(0) % table.line_size;
   uint64_t line = 0;
   std::string scratch;
   for (const Row& row : table.rows) {
     if (const uint64_t now = (start + row.range.first_byte()) / table.line_size;
-        now > line && row.kind != Row::Kind::kFold) {
+        now > line && !row.is_fold()) {
       line = now;
       columns.add_rule(
           fmt::format("cache line {} at offset {}", line, (line * table.line_size) - start));
@@ -221,8 +263,8 @@ void print_table(const Table& table, Page& page) {
   print_totals(table, page);
 }
 
-void print_frame(const std::vector<FrameRecord>& records, Page& page) {
-  if (records.empty()) {
+void print(const FrameReport& report, Page& page) {
+  if (report.locals.empty()) {
     page.paragraph("This frame has no structs, classes or unions.");
     return;
   }
@@ -231,7 +273,7 @@ void print_frame(const std::vector<FrameRecord>& records, Page& page) {
                    {"size", true},
                    {"padding", true},
                    {"", false, 22}});
-  for (const FrameRecord& record : records) {
+  for (const FrameReport::Local& record : report.locals) {
     const PaddingTally& tally = record.padding;
     const std::string state = tally.dirty_bytes != 0
                                   ? fmt::format("! {} not zero", counted(tally.dirty_bytes, "byte"))

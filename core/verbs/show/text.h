@@ -1,28 +1,18 @@
+// The words that the table, the grid and the web page have in common.
 #pragma once
 
-#include "output/page.h"
-#include "verbs/show/table.h"
+#include "output/words.h"
+#include "verbs/show/report.h"
 
 namespace padlens {
 
-void print_table(const Table& table, Page& page);
-// A hex dump with each member in a colour and under a letter of its own.
-void print_grid(const Table& table, Page& page);
+std::string name_text(const Row& row);
+// Nothing if it is unavailable, or if there is only a type.
+std::optional<std::string> value_text(const Row& row);
+std::string remark_text(const Row& row);
+std::string alarm_text(const Alarm& alarm, const Row& row);
 
 void print_heading(const Table& table, Page& page);
 void print_totals(const Table& table, Page& page);
-// Without the library's inline namespaces and default arguments.
-std::string short_type_name(std::string name);
-// "file.h:12", without the folders.
-std::string short_place(const SourceLine& place);
-
-// A line of the overview of a frame.
-struct FrameRecord {
-  std::string name;
-  const Type* type = nullptr;
-  PaddingTally padding;
-};
-
-void print_frame(const std::vector<FrameRecord>& records, Page& page);
 
 }  // namespace padlens

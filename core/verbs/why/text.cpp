@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "model/holders.h"
 #include "output/columns.h"
-#include "output/explain.h"
+#include "output/words.h"
+#include "verbs/why/report.h"
 
 namespace padlens {
 
-void print_why(const Derivation& derivation, Page& page) {
+void print(const Derivation& derivation, Page& page) {
   const Type& type = derivation.type;
   page.paragraph(
       fmt::format("{} on {}, by {}.", derivation.name, type.target->name, derivation.rules),
@@ -58,33 +58,6 @@ void print_why(const Derivation& derivation, Page& page) {
     page.paragraph(fmt::format("There are more holes inside {}: ask `why` of each.",
                                fmt::join(derivation.nested, ", ")),
                    Ink::kFaint);
-}
-
-Json why_json(const Derivation& derivation) {
-  const Type& type = derivation.type;
-  const Rules rules = type.record->rules.value_or(Rules());
-  Json steps = Json::array();
-  for (const Derivation::Line& line : derivation.lines) {
-    steps.push_back({{"name", line.member->name},
-                     {"bit_offset", line.step.offset.count()},
-                     {"bit_size", line.member->size.count()},
-                     {"own_align", line.step.own_align},
-                     {"specified", line.specified},
-                     {"effective_align", line.step.effective_align},
-                     {"hole_bits", line.hole.count()},
-                     {"reason", line.reason},
-                     {"misaligned", line.is_misaligned}});
-  }
-  return {{"type", derivation.name},
-          {"abi", type.target->name},
-          {"size", type.size},
-          {"align", type.align},
-          {"rules", derivation.rules},
-          {"inferred_pack", rules.packed ? 1 : rules.pack},
-          {"aligned_by", derivation.aligned_by},
-          {"tail_bits", derivation.tail.count()},
-          {"misaligned_cost", type.target->misaligned_cost},
-          {"steps", std::move(steps)}};
 }
 
 }  // namespace padlens

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-#include "sources/debug_info.h"
+#include "sources/call_frames.h"
 #include "target/arch/x86_64/instruction.h"
 
 namespace padlens {

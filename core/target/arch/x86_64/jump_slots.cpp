@@ -45,7 +45,8 @@ class Encoding {
     std::vector<uint8_t> bytes(prefixes_, kCodeSegment);
     if (prefixes_ == 1 && (code_[0] & 0xf0) == 0x40) bytes[0] = code_[0];
     if (wraps_) bytes.back() = kAddress32;
-    bytes.insert(bytes.end(), {0xff, 0x25});
+    bytes.push_back(0xff);
+    bytes.push_back(0x25);
     return bytes;
   }
 

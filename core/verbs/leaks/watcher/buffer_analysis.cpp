@@ -1,47 +1,68 @@
+// The guesses are tried in five rounds, from the surest to the least sure:
+//
+// 1. An object that is in reach of the call lies in the buffer itself.
+// 2. The buffer holds a copy of such an object.
+// 3. It holds a copy of a local of any poisoned frame. The place of the poison in the table tells
+//    which frame and which local, even after that function has returned.
+// 4. Just one record of the program has holes where the poison is.
+// 5. Poison that is still unexplained is reported as untyped bytes.
+//
+// The bytes that one round explains are not looked at by the next.
 #include "verbs/leaks/watcher/buffer_analysis.h"
 
 #include <cmath>
 
+#include "model/holders.h"
 #include "value/residue.h"
+#include "value/stdlib/names.h"
 #include "verbs/leaks/watcher/verdicts.h"
-#include "verbs/scan/records.h"
 
 namespace padlens {
 namespace {
 
+// The program waits while its buffer is examined. These limits bound that time, and can only cost
+// a finding its type: what they leave unexplained is still reported.
 constexpr size_t kLargestObject = 1 << 20;
+constexpr size_t kMostRunsTraced = 2000;
+constexpr size_t kMostRunsMatchedToTypes = 16;
+// With more bytes that could be poison, one of them matches some frame's short hole by chance.
+constexpr size_t kMostLoneSymbols = 8;
+// Shorter holes are so common that they would not single out one record.
+constexpr size_t kShortestTellingHole = 5;
 
 const Type& element_of(const Type& type) {
   if (type.is(Kind::kArray) && type.bare().element->size > 1)
     return element_of(*type.bare().element);
-  if (type.record && type.name.starts_with("std::array<") && type.record->members.size() == 1)
+  if (type.record && is_array_wrapper(type.name) && type.record->members.size() == 1)
     return element_of(*type.record->members.front().type);
   // A container's `element_type` or `value_type` would hide the user's own name.
-  const bool is_library_name =
-      type.name.starts_with("std::") || type.name.starts_with("__gnu_cxx::");
-  return type.kind == Kind::kAlias && (!type.is_typedef || is_library_name)
+  return type.kind == Kind::kAlias && (!type.is_typedef || is_library_name(type.name))
              ? element_of(*type.element)
              : type;
 }
 
 // The innermost member that holds all of the buffer: that, not what is around it, goes out.
 LiveObject narrowed(const LiveObject& object, uint64_t address, uint64_t size) {
-  const Type& type = object.type->bare();
-  if (!object.address || address < *object.address || !type.record || type.record->is_union())
-    return object;
+  if (!object.address || address < *object.address) return object;
   const BitRange buffer = BitRange::of_bytes(address - *object.address, size);
-  const bool is_library = type.name.starts_with("std::");
-  for (const Member& member : type.record->members) {
-    if (!member.is_field() || !member.type->innermost().record || member.offset > buffer.offset ||
-        member.range().end() < buffer.end() || (member.size == type.bits() && !is_library))
-      continue;
-    const std::string path =
-        is_library || member.name.empty() ? "" : (object.is_pointee ? "->" : ".") + member.name;
-    return narrowed({member.type, *object.address + member.offset.floor_bytes(),
-                     object.variable + path, object.function},
-                    address, size);
-  }
-  return object;
+  LiveObject innermost = object;
+  size_t depth = 0;
+  walk_parts({object.type}, [&](Trail trail) {
+    const Part& part = trail.back();
+    if (trail.size() <= depth) return Selection::none();
+    if (part.member != nullptr) {
+      const Type& outer = trail[trail.size() - 2].type->bare();
+      const bool fills_outer = part.member->size == outer.bits() && !is_library_name(outer.name);
+      if (!part.member->is_field() || !part.type->innermost().record ||
+          part.offset > buffer.offset || part.range().end() < buffer.end() || fills_outer)
+        return Selection::none();
+      innermost = part_of(object, trail);
+    }
+    depth = trail.size();
+    const Record* record = part.type->as_record();
+    return record != nullptr && !record->is_union() ? Selection() : Selection::none();
+  });
+  return innermost;
 }
 
 bool is_structured(const Type& type) {
@@ -49,30 +70,30 @@ bool is_structured(const Type& type) {
          (type.as_record() != nullptr || !type.is_dense());
 }
 
-class Judge {
+class BufferAnalysis {
  public:
-  Judge(const Buffer& buffer, const Scene& scene, Program& program,
-        const Instrumenter& instrumenter, Poison& poison)
+  BufferAnalysis(const Buffer& buffer, const SinkCall& call, Program& program,
+                 const Instrumenter& instrumenter, Poison& poison)
       : address_(buffer.address),
         bytes_(buffer.bytes),
         size_(std::ssize(bytes_)),
-        scene_(scene),
+        call_(call),
         program_(program),
         instrumenter_(instrumenter),
         poison_(poison),
-        evidence_(buffer, scene, instrumenter, poison),
-        convictions_(buffer, scene, instrumenter, evidence_) {}
+        evidence_(buffer, call, instrumenter, poison),
+        verdicts_(buffer, call, instrumenter, evidence_) {}
 
-  Judgement run() {
-    objects_ = scene_.objects_near(address_);
+  BufferVerdict run() {
+    objects_ = call_.objects_near(address_);
     for (LiveObject& object : objects_) object = narrowed(object, address_, bytes_.size());
     add_flexible_arrays();
     try_objects_in_place();
     try_copies_of_live_objects();
     try_copies_from_frames();
     try_types_by_their_holes();
-    convictions_.report_untyped_runs();
-    return convictions_.take();
+    verdicts_.report_untyped_runs();
+    return verdicts_.take();
   }
 
  private:
@@ -81,11 +102,11 @@ class Judge {
     const Type& element = element_of(*object.type);
     const auto whole = static_cast<int64_t>(object.type->size);
     const bool holds_start = object.address && guess.offset <= 0 && guess.offset + whole > 0;
-    if (holds_start) convictions_.offer_container(object);
+    if (holds_start) verdicts_.offer_container(object);
     if (!is_structured(element)) return std::nullopt;
     const auto stride = static_cast<int64_t>(element.size);
     guess.object.type = &element;
-    guess.storage = scene_.storage_of(address_);
+    guess.storage = call_.storage_of(address_);
     guess.count = object.type->size / element.size;
     const bool is_array = object.is_pointee && size_ % stride == 0 && guess.offset % stride == 0 &&
                           guess.offset <= 0 && guess.offset > -(int64_t{64} << 20) &&
@@ -111,10 +132,11 @@ class Judge {
   // A pointer may stand for an array, but not past where another pointer says another type starts.
   static void end_before_others(Guess& guess, const std::vector<Guess>& others) {
     const Type& type = *guess.object.type;
-    for (const Guess& other : guess.object.is_pointee ? others : std::vector<Guess>()) {
+    if (!guess.object.is_pointee) return;
+    for (const Guess& other : others) {
       const Type& next = *other.object.type;
       if (other.offset > std::max<int64_t>(guess.offset, 0) && next.signature != type.signature &&
-          !holds(type, NameQuery(next.name)))
+          !holds_by_value(type, NameQuery(next.name)))
         guess.count =
             std::clamp<uint64_t>((other.offset - guess.offset) / type.size, 1, guess.count);
     }
@@ -126,14 +148,14 @@ class Judge {
       if (auto guess = guess_in_place(object)) guesses.push_back(std::move(*guess));
     }
     for (Guess& guess : guesses) end_before_others(guess, guesses);
-    // A variable is surer than a pointer, which may be cast. Of two that hold the buffer, the one
-    // that is the buffer.
+    // Prefer an object that matches the buffer exactly to one that only contains it. Then prefer a
+    // variable to a pointer, which may have been cast.
     std::ranges::stable_sort(guesses, {}, [&](const Guess& guess) {
       return std::tuple(guess.is_speculative,
                         guess.offset != 0 || guess.count * guess.object.type->size != bytes_.size(),
                         guess.object.is_pointee);
     });
-    if (!guesses.empty() && !guesses[0].is_speculative) convictions_.set_tripwires(guesses[0]);
+    if (!guesses.empty() && !guesses[0].is_speculative) verdicts_.set_tripwires(guesses[0]);
     std::set<std::pair<uint64_t, int64_t>> tried;
     // Another view of bytes that are settled could take data for padding.
     int64_t settled_end = INT64_MIN;
@@ -144,10 +166,10 @@ class Judge {
           !tried.emplace(type.signature, guess.count > 1 ? guess.offset % stride : guess.offset)
                .second)
         continue;
-      const bool is_leak = convictions_.weigh(guess);
+      const bool is_leak = verdicts_.weigh(guess);
       const bool is_surest = &guess == guesses.data() && !guess.is_speculative;
-      if (is_surest && convictions_.empty()) convictions_.suspect_odd_bits(guess);
-      if (is_surest && convictions_.empty()) convictions_.suspect_old_text(guess);
+      if (is_surest && verdicts_.empty()) verdicts_.suspect_odd_bits(guess);
+      if (is_surest && verdicts_.empty()) verdicts_.suspect_old_text(guess);
       if (is_leak || (!guess.is_speculative && !guess.object.is_pointee))
         settled_end = guess.offset + (static_cast<int64_t>(guess.count - 1) * stride) +
                       static_cast<int64_t>(flexible_start(type).floor_bytes());
@@ -162,22 +184,21 @@ class Judge {
   }
 
   void try_copies_of_live_objects() {
-    for (const LiveObject& object :
-         unexplained_symbols() != 0 ? objects_ : std::vector<LiveObject>()) {
+    if (unexplained_symbols() == 0) return;
+    for (const LiveObject& object : objects_) {
       const Type& type = element_of(*object.type);
       if (!object.address || *object.address - address_ < bytes_.size() || !is_structured(type) ||
           type.size < 4 || type.size > bytes_.size())
         continue;
-      const std::optional<uint32_t> phase = scene_.phase_at(*object.address);
-      const std::vector<uint8_t> original = scene_.read(*object.address, type.size);
+      const std::optional<uint32_t> phase = call_.phase_at(*object.address);
+      const std::vector<uint8_t> original = call_.memory().read_up_to(*object.address, type.size);
       if (!phase || original.size() != type.size) continue;
       if (const size_t at = as_chars(bytes_).find(as_chars(original));
           at != std::string_view::npos) {
-        convictions_.weigh({{&type, object.address, object.variable, object.function},
-                            static_cast<int64_t>(at),
-                            1,
-                            scene_.storage_of(*object.address),
-                            *phase});
+        verdicts_.weigh({.object = {&type, object.address, object.variable, object.function},
+                         .offset = static_cast<int64_t>(at),
+                         .storage = call_.storage_of(*object.address),
+                         .origin = *phase});
       }
     }
   }
@@ -188,13 +209,12 @@ class Judge {
     if (!is_structured(type)) return;
     const int64_t phase = shift + seen_at;
     const int64_t start = phase - ((phase - local.phase) % static_cast<int64_t>(type.size));
-    convictions_.weigh({{&type, std::nullopt, slot.name, slot.function},
-                        start - shift,
-                        1,
-                        "stack",
-                        start,
-                        cost,
-                        true});
+    verdicts_.weigh({.object = {.type = &type, .variable = slot.name, .function = slot.function},
+                     .offset = start - shift,
+                     .storage = Storage::kStack,
+                     .origin = start,
+                     .cost = cost,
+                     .is_speculative = true});
   }
 
   // The phase of a run tells which frame it came from, and so which local, even one that is gone.
@@ -203,13 +223,13 @@ class Judge {
     if (symbols == 0) return;
     const double cost = std::log2(symbols) + std::log2(instrumenter_.frames().size() + 1);
     for (size_t tried = 0; const Run& run : evidence_.runs()) {
-      if (evidence_.is_explained(run.first + 1) || ++tried > 2000) continue;
+      if (evidence_.is_explained(run.first + 1) || ++tried > kMostRunsTraced) continue;
       const auto at = static_cast<int64_t>(run.first + 1);
       for (const Instrumenter::Local& local : instrumenter_.locals_with_phase(run.shift + at))
         try_copy_of(local, run.shift, at, cost);
     }
     // Holes of one or two bytes make no run, but stand out where little else looks like poison.
-    if (symbols > 8 || !evidence_.has_few_frames() || !convictions_.empty()) return;
+    if (symbols > kMostLoneSymbols || !evidence_.has_few_frames() || !verdicts_.empty()) return;
     for (const Instrumenter::Frame& frame : instrumenter_.frames()) {
       for (const FrameSlot& slot : Instrumenter::slots_of(frame)) {
         const std::optional<uint32_t> phase = frame.poison.phase_at(slot.below_cfa);
@@ -229,7 +249,9 @@ class Judge {
   // With no variable to go by: the one record of the program whose holes are just these runs.
   void try_types_by_their_holes() {
     for (size_t tried = 0; const Run& run : evidence_.runs()) {
-      if (evidence_.is_explained(run.first + 1) || run.count < 5 || ++tried > 16) continue;
+      if (evidence_.is_explained(run.first + 1) || run.count < kShortestTellingHole ||
+          ++tried > kMostRunsMatchedToTypes)
+        continue;
       std::multimap<std::pair<double, bool>, Guess, std::greater<>> ranked;
       for (const Type* type : padded_records()) {
         for (const BitRange hole : evidence_.holes_of(*type)) {
@@ -241,24 +263,27 @@ class Judge {
           const bool is_whole =
               offset % static_cast<int64_t>(type->size) == 0 && bytes_.size() % type->size == 0;
           const bool is_in_place =
-              scene_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
-          Guess guess{
-              {type},
-              offset,
-              1,
-              run.shift + offset < static_cast<int64_t>(protocol::kHeapPeriod) ? "heap" : "stack",
-              run.shift + offset,
-              std::log2(poison_.used()) + std::log2(size_),
-              true};
+              call_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
+          const bool is_heap_poison =
+              run.shift + offset < static_cast<int64_t>(protocol::kHeapPeriod);
+          Guess guess{.object = {type},
+                      .offset = offset,
+                      .storage = is_heap_poison ? Storage::kHeap : Storage::kStack,
+                      .origin = run.shift + offset,
+                      .cost = std::log2(poison_.used()) + std::log2(size_),
+                      .is_speculative = true};
           const Reading reading = evidence_.best_reading(guess, offset);
           if (is_whole && is_in_place)
-            guess = {{type}, 0, bytes_.size() / type->size, guess.storage, std::nullopt, 0, true};
+            guess = {.object = {type},
+                     .count = bytes_.size() / type->size,
+                     .storage = guess.storage,
+                     .is_speculative = true};
           if (reading.holes_missed == 0)
             ranked.emplace(std::pair(reading.evidence, is_whole), std::move(guess));
         }
       }
       if (!ranked.empty() && ranked.count(ranked.begin()->first) == 1)
-        convictions_.weigh(ranked.begin()->second);
+        verdicts_.weigh(ranked.begin()->second);
     }
   }
 
@@ -267,10 +292,10 @@ class Judge {
     padded_records_.emplace();
     for (size_t i = 0; i < program_.module_count(); ++i) {
       Module& module = program_.module(i);
-      if (is_system_library(module.image.path) || !module.has_types()) continue;
-      for (const FoundType& found : module.info->records()) {
+      if (module.is_system() || !module.has_types()) continue;
+      for (const FoundType& found : module.types().records()) {
         if (!found.type->padding_bits.is_zero() && found.type->size <= bytes_.size() &&
-            !place_of(*found.type).file.starts_with("/usr/"))
+            !is_system_path(place_of(*found.type).file))
           padded_records_->push_back(found.type);
       }
     }
@@ -280,21 +305,21 @@ class Judge {
   uint64_t address_;
   ByteView bytes_;
   int64_t size_;
-  const Scene& scene_;
+  const SinkCall& call_;
   Program& program_;
   const Instrumenter& instrumenter_;
   Poison& poison_;
   Evidence evidence_;
-  Convictions convictions_;
+  Verdicts verdicts_;
   std::vector<LiveObject> objects_;
   std::optional<std::vector<const Type*>> padded_records_;
 };
 
 }  // namespace
 
-Judgement judge(const Buffer& buffer, const Scene& scene, Program& program,
-                const Instrumenter& instrumenter, Poison& poison) {
-  return Judge(buffer, scene, program, instrumenter, poison).run();
+BufferVerdict analyse_buffer(const Buffer& buffer, const SinkCall& call, Program& program,
+                             const Instrumenter& instrumenter, Poison& poison) {
+  return BufferAnalysis(buffer, call, program, instrumenter, poison).run();
 }
 
 }  // namespace padlens

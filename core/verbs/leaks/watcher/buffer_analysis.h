@@ -8,7 +8,7 @@
 
 namespace padlens {
 
-Judgement judge(const Buffer& buffer, const Scene& scene, Program& program,
-                const Instrumenter& instrumenter, Poison& poison);
+BufferVerdict analyse_buffer(const Buffer& buffer, const SinkCall& call, Program& program,
+                             const Instrumenter& instrumenter, Poison& poison);
 
 }  // namespace padlens

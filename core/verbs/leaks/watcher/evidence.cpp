@@ -6,13 +6,13 @@
 
 namespace padlens {
 
-Evidence::Evidence(const Buffer& buffer, const Scene& scene, const Instrumenter& instrumenter,
+Evidence::Evidence(const Buffer& buffer, const SinkCall& call, const Instrumenter& instrumenter,
                    Poison& poison)
     : address_(buffer.address),
       bytes_(buffer.bytes),
       size_(std::ssize(bytes_)),
       near_misses_(buffer.near_misses),
-      scene_(scene),
+      call_(call),
       instrumenter_(instrumenter),
       poison_(poison),
       explained_(bytes_.size()) {
@@ -70,12 +70,14 @@ Reading Evidence::read(const Type& type, int64_t offset, const Source& source) {
   uint64_t idle_bytes = 0;
   uint64_t data_bytes = 0;
   for (const Unset& part : reading.parts)
-    (part.holds_no_data || part.kind == "union tail" ? idle_bytes : data_bytes) += part.count;
+    (part.holds_no_data || part.kind == UnsetKind::kUnionTail ? idle_bytes : data_bytes) +=
+        part.count;
   // Data that matches in a byte or two is only worth mention beside proof.
   const double all = (8.0 * static_cast<double>(idle_bytes + data_bytes)) - source.cost;
   if (all < kProofOfData + 2)
-    std::erase_if(reading.parts,
-                  [](const Unset& part) { return part.kind == "member" && part.count < 4; });
+    std::erase_if(reading.parts, [](const Unset& part) {
+      return part.kind == UnsetKind::kMember && part.count < 4;
+    });
   const bool is_only_data = std::ranges::none_of(reading.parts, &Unset::holds_no_data);
   reading.evidence =
       reading.parts.empty() ? -1
@@ -104,7 +106,12 @@ const std::vector<int64_t>& Evidence::phases_of_locals(const Type& type) {
   return entry->second;
 }
 
-bool Evidence::has_few_frames() const { return instrumenter_.frames().size() <= 400; }
+// Trying the locals of every frame means reading all their types, which a large program cannot
+// afford.
+bool Evidence::has_few_frames() const {
+  constexpr size_t kFewFrames = 400;
+  return instrumenter_.frames().size() <= kFewFrames;
+}
 
 Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
   const Type& type = *guess.object.type;
@@ -114,9 +121,9 @@ Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
                  guess.offset});
   std::vector<Source> sources;
   const int64_t first = std::max<int64_t>(offset, 0);
-  if (const auto phase = scene_.phase_at(address_ + first)) {
+  if (const auto phase = call_.phase_at(address_ + first)) {
     sources.push_back({*phase - first, guess.cost,
-                       scene_.is_on_stack(address_) ? Probe::Mode::kAdvancing : Probe::Mode::kHeap,
+                       call_.is_on_stack(address_) ? Probe::Mode::kAdvancing : Probe::Mode::kHeap,
                        first});
   }
   const std::vector<int64_t>& locals = phases_of_locals(type);
@@ -126,9 +133,11 @@ Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
   auto run = std::ranges::lower_bound(runs_, first, {}, [](const Run& known) {
     return static_cast<int64_t>(known.first + known.count);
   });
-  for (int tried = 0;
-       run != runs_.end() &&
-       static_cast<int64_t>(run->first) < offset + static_cast<int64_t>(type.size) && tried < 16;
+  // An element with more runs than this is proved by any of the first.
+  constexpr int kMostRunsTried = 16;
+  for (int tried = 0; run != runs_.end() &&
+                      static_cast<int64_t>(run->first) < offset + static_cast<int64_t>(type.size) &&
+                      tried < kMostRunsTried;
        ++run, ++tried) {
     sources.push_back({run->shift, guess.cost + std::log2(poison_.used()), Probe::Mode::kAnyRun,
                        static_cast<int64_t>(run->first)});
@@ -181,7 +190,7 @@ Probe Evidence::probe_for(const Guess& guess, const Reading& reading, const Unse
   if (guess.count > 1) probe.stride = guess.object.type->size;
   // Copies may stand anywhere in a buffer, and six bytes of a hole are safe to look for
   // everywhere.
-  if (guess.origin && part.count >= 6 && part.kind == "padding")
+  if (guess.origin && part.count >= 6 && part.kind == UnsetKind::kPadding)
     probe = {.length = probe.length, .stride = 1, .phase = probe.phase};
   return probe;
 }

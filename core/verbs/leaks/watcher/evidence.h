@@ -1,5 +1,10 @@
-// Weighs the poison in one buffer against a guess of what lies there. The evidence for a guess is
-// the bits that match, less those spent on choosing it.
+// Weighs the poison in one buffer against a guess of what lies there.
+//
+// Fresh memory is filled from one long table of random bytes, and a byte's place in it is its
+// phase. A guess says which phases an object's unwritten bytes would hold. A written byte equals
+// its poison by chance about one time in 256, so each matching byte is eight bits of evidence. A
+// guess that was picked from N candidates had N chances to match, so log2(N) bits are taken off as
+// its cost.
 #pragma once
 
 #include "verbs/leaks/watcher/sink_call.h"
@@ -9,10 +14,14 @@ namespace padlens {
 
 using protocol::Probe;
 
-// Bits of evidence needed. One byte that holds just what was laid there gives eight.
+// The bits of evidence that each kind of verdict needs.
+// One byte of a hole that holds just what was laid there is enough, if few guesses were tried.
 constexpr double kProofInPlace = 5.5;
+// Where only the poison says that an object is there, two bytes beyond the cost.
 constexpr double kProofOfCopy = 16;
+// Where padding is known to hold random bytes, a run must be rarer than one in four million.
 constexpr double kProofAmidNoise = 22;
+// A member may hold any value and is sent many times, so this takes four bytes.
 constexpr double kProofOfData = 30;
 constexpr double kSuspicion = 3;
 
@@ -34,7 +43,7 @@ struct Guess {
   LiveObject object;   // Its type is that of one element.
   int64_t offset = 0;  // Of the first element, from the start of the buffer.
   uint64_t count = 1;
-  std::string storage;
+  Storage storage = Storage::kStack;
   // Of a copy: the phase of its first byte, and how many bits it took to choose this origin.
   std::optional<int64_t> origin;
   double cost = 0;
@@ -60,7 +69,7 @@ struct Reading {
 
 class Evidence {
  public:
-  Evidence(const Buffer& buffer, const Scene& scene, const Instrumenter& instrumenter,
+  Evidence(const Buffer& buffer, const SinkCall& call, const Instrumenter& instrumenter,
            Poison& poison);
 
   const std::vector<Run>& runs() const { return runs_; }
@@ -90,7 +99,7 @@ class Evidence {
   ByteView bytes_;
   int64_t size_;
   uint64_t near_misses_;
-  const Scene& scene_;
+  const SinkCall& call_;
   const Instrumenter& instrumenter_;
   Poison& poison_;
   std::vector<bool> explained_;

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "verbs/leaks/report.h"
+#include "verbs/leaks/watch.h"
 
 namespace padlens {
 

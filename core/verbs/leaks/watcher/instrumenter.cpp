@@ -23,7 +23,7 @@ std::string_view owner_of_part(std::string_view symbol) {
 }
 
 CodePiece code_of(DebugInfo& info, const Symbol& symbol) {
-  const ByteView bytes = info.constant_bytes_at(symbol.address);
+  const ByteView bytes = info.file().constant_bytes_at(symbol.address);
   return {symbol.address, bytes.size() >= symbol.size ? bytes.first(symbol.size) : ByteView()};
 }
 
@@ -52,7 +52,7 @@ std::optional<uint32_t> Instrumenter::sink_number_of(const Symbol& function) {
 }
 
 std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, bool poisons) {
-  const std::vector<Symbol>& symbols = info.symbols();
+  const std::vector<Symbol>& symbols = info.file().symbols();
   std::map<std::string_view, std::vector<CodePiece>> cold_parts;
   for (const Symbol& symbol : symbols) {
     if (const std::string_view owner = owner_of_part(symbol.name);
@@ -74,14 +74,15 @@ std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, 
       std::ranges::copy(parts->second, std::back_inserter(function.code.cold_parts));
   }
   for (Function& function : functions) {
-    function.has_debug_info = poisons && info.is_compiled_code(function.symbol->address);
+    function.has_debug_info =
+        poisons && info.variables().is_compiled_code(function.symbol->address);
     function.code.main = code_of(info, *function.symbol);
     function.code.frame_rule_at = [this, &info](uint64_t pc) {
       const std::scoped_lock lock(libdw_mutex_);
-      return info.frame_rule(pc);
+      return info.call_frames().frame_rule(pc);
     };
     function.code.is_function_start = [&info](uint64_t address) {
-      const Symbol* found = info.symbol_at(address);
+      const Symbol* found = info.file().symbol_at(address);
       return found != nullptr && found->address == address && owner_of_part(found->name).empty();
     };
   }
@@ -126,8 +127,8 @@ Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
   if (!is_new) return plan;
   const std::string& path = module.image.path;
   if (path.ends_with("libpadlens-runtime.so")) return plan;
-  const bool poisons = !is_system_library(path) && module.has_types();
-  if (!poisons && !is_system_library(path)) modules_without_frames_.insert(path);
+  const bool poisons = !is_system_path(path) && module.has_types();
+  if (!poisons && !is_system_path(path)) modules_without_frames_.insert(path);
   if (!poisons && sinks_.empty()) return plan;
   std::vector<Function> functions = functions_of(*module.info, poisons);
   NoProgress progress;
@@ -140,7 +141,7 @@ Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
 void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t bias,
                                  HookInstaller& installer) {
   const StubContext context{.function = function.symbol->address + bias,
-                            .code = plan.info->constant_bytes_at(function.symbol->address),
+                            .code = plan.info->file().constant_bytes_at(function.symbol->address),
                             .frame = function.frame.value_or(FramePoison()),
                             .sink_number = function.sink_number.value_or(0)};
   const PlaceHook place = [&](const Hook& hook) {
@@ -177,7 +178,7 @@ bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const FileDescript
     std::vector<uint8_t> live(patch.second.size);
     live.resize(read_at(memory, patch.first + bias, live));
     return !std::ranges::equal(
-        live, plan.info->constant_bytes_at(patch.first).first(live.size()),
+        live, plan.info->file().constant_bytes_at(patch.first).first(live.size()),
         [](uint8_t now, uint8_t in_file) { return now == in_file || now == kBreakpoint; });
   });
 }
@@ -201,7 +202,7 @@ protocol::StubUsage Instrumenter::instrument(Program& program, protocol::Modules
       return map_pages(ranges, plan.functions.front().symbol->address + bias);
     };
     for (const uint64_t address : installer.install(map_own_pages)) {
-      const Symbol* function = module.info->symbol_at(address - bias);
+      const Symbol* function = module.file().symbol_at(address - bias);
       watched_frames_.erase(function);
       frames_left_alone_.insert(function);
     }
@@ -219,16 +220,16 @@ bool Instrumenter::give_way(Program& program, const FileDescriptor& memory, Addr
       // A slot may start in the page before.
       const auto slot = patch.slots.lower_bound(wanted.begin - (sizeof address - 1));
       if (slot == patch.slots.end() || *slot >= wanted.end) continue;
-      const ByteView original = module.info->constant_bytes_at(address).first(patch.size);
+      const ByteView original = module.file().constant_bytes_at(address).first(patch.size);
       are_all_out &= remove_jump(memory, address + *module.bias, original);
-      unhooked_functions_.insert(demangled(module.info->symbol_at(address)->name));
+      unhooked_functions_.insert(demangled(module.file().symbol_at(address)->name));
     }
   }
   return are_all_out;
 }
 
 const Instrumenter::Frame* Instrumenter::frame_of(DebugInfo& info, uint64_t pc) const {
-  const auto found = by_function_.find(info.symbol_at(pc));
+  const auto found = by_function_.find(info.file().symbol_at(pc));
   return found != by_function_.end() ? found->second : nullptr;
 }
 
@@ -238,7 +239,7 @@ const std::vector<FrameSlot>& Instrumenter::slots_of(const Frame& frame) {
     const uint64_t size = frame.function->size;
     for (const uint64_t into : {size / 2, size / 4, size * 3 / 4}) {
       if (!frame.slots || frame.slots->empty())
-        frame.slots = frame.info->frame_slots(frame.function->address + into);
+        frame.slots = frame.info->variables().frame_slots(frame.function->address + into);
     }
     std::erase_if(*frame.slots, std::not_fn(holds_record));
   }

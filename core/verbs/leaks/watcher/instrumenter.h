@@ -8,7 +8,7 @@
 
 #include "target/arch/x86_64/hook_installer.h"
 #include "target/program.h"
-#include "verbs/leaks/report.h"
+#include "verbs/leaks/watch.h"
 
 namespace padlens {
 

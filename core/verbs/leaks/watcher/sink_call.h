@@ -15,30 +15,34 @@ struct LiveObject {
   bool is_pointee = false;  // So it may be the first of an array.
 };
 
-class Scene {
+// A member of an object, named as its user would name it: the library's own members are left out.
+LiveObject part_of(const LiveObject& whole, Trail trail);
+
+class SinkCall {
  public:
   // `frames` are innermost first, each with its stack pointer.
-  Scene(Program& program, const Instrumenter& instrumenter, const FileDescriptor& memory,
-        std::vector<Frame> frames);
+  SinkCall(Program& program, const Instrumenter& instrumenter, Memory& memory,
+           std::vector<Frame> frames);
 
   // Where in the table the poison for this address was taken from, if it got any.
   std::optional<uint32_t> phase_at(uint64_t address) const;
   bool is_on_stack(uint64_t address) const;
-  std::string storage_of(uint64_t address) const;
+  Storage storage_of(uint64_t address) const;
   // Of an address on the stack.
   std::string function_holding(uint64_t address) const;
   std::vector<LiveObject> objects_near(uint64_t buffer) const;
   std::vector<CallSite> backtrace() const;
-  std::vector<uint8_t> read(uint64_t address, size_t size) const;
+  Memory& memory() const { return memory_; }
 
  private:
   std::pair<const Frame*, Module*> frame_holding(uint64_t address) const;
-  std::optional<uint64_t> pointer_at(uint64_t address) const;
-  void follow(const LiveObject& object, unsigned hops, std::vector<LiveObject>& found) const;
+  void add_locals(const Frame& frame, const Module& module, std::vector<LiveObject>& found) const;
+  void follow_pointers(const LiveObject& object, unsigned hops,
+                       std::vector<LiveObject>& found) const;
 
   Program& program_;
   const Instrumenter& instrumenter_;
-  const FileDescriptor& memory_;
+  Memory& memory_;
   std::vector<Frame> frames_;
 };
 

@@ -47,7 +47,7 @@ class PartFinder {
   std::vector<Unset> take() { return std::move(parts_); }
 
  private:
-  void add(std::string kind, std::string name, uint64_t first, uint64_t end, bool holds_no_data) {
+  void add(UnsetKind kind, std::string name, uint64_t first, uint64_t end, bool holds_no_data) {
     // Elements of one array make one part.
     const auto stem = [](const std::string& path) {
       return path.ends_with(']') ? path.substr(0, path.rfind('[')) : path;
@@ -59,7 +59,7 @@ class PartFinder {
       name = stem(name);
       parts_.pop_back();
     }
-    parts_.push_back({std::move(kind), std::move(name), first, end - first,
+    parts_.push_back({kind, std::move(name), first, end - first,
                       BitRange::of_bytes(first, end - first), holds_no_data});
   }
 
@@ -69,12 +69,13 @@ class PartFinder {
         end >= std::min<uint64_t>(holder.range.end().floor_bytes(), start_ + bytes_.size());
     if (holder.type == nullptr) {
       if (!(reaches_start && reaches_end) && end - first < kTelling) return;
-      add("padding", holder.text(), first, end, true);
+      add(UnsetKind::kPadding, holder.text(), first, end, true);
       if (first == holder.range.offset.ceil_bytes() && end == holder.range.end().floor_bytes())
         parts_.back().range = holder.range;
     } else if (reaches_start && reaches_end) {
       const bool reserved = is_reserved(holder.path);
-      add(reserved ? "reserved member" : "member", holder.path, first, end, reserved);
+      add(reserved ? UnsetKind::kReservedMember : UnsetKind::kMember, holder.path, first, end,
+          reserved);
     } else if (holder.type->is(Kind::kArray)) {
       const uint64_t text_start = std::max(holder.range.first_byte(), start_);
       const std::string_view before =
@@ -83,7 +84,7 @@ class PartFinder {
                                 is_text(before.substr(0, before.find('\0'))) &&
                                 holder.type->bare().element->is(Kind::kCharacter);
       if (reaches_end && follows_text)
-        add("string tail", holder.path + " after its NUL", first, end, true);
+        add(UnsetKind::kStringTail, holder.path + " after its NUL", first, end, true);
     }
   }
 
@@ -111,7 +112,7 @@ class PartFinder {
     while (first < last && last < start_ + bytes_.size() && !is_bound(last)) --last;
     const std::string& path = holders[0].path;
     if (first < last)
-      add("union tail",
+      add(UnsetKind::kUnionTail,
           path.find('.') != std::string::npos ? "the rest of " + path.substr(0, path.rfind('.'))
                                               : "the rest of the union",
           first, last, false);
@@ -152,7 +153,7 @@ Unset untyped_part(ByteView bytes, uint64_t first, uint64_t count) {
           ? kDoubt
           : 0;
   const uint64_t kept = count - std::min(count, lead + trail);
-  return {"bytes", "bytes that were never written", first + lead, kept,
+  return {UnsetKind::kBytes, "bytes that were never written", first + lead, kept,
           BitRange::of_bytes(first + lead, kept)};
 }
 

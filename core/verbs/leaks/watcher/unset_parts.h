@@ -8,7 +8,7 @@
 namespace padlens {
 
 struct Unset {
-  std::string kind;  // As in UnsetPart.
+  UnsetKind kind = UnsetKind::kPadding;
   std::string name;
   uint64_t first = 0;  // Whole bytes, from the start of the object.
   uint64_t count = 0;

@@ -8,19 +8,22 @@
 namespace padlens {
 namespace {
 
-constexpr size_t kUntypedRun = 9;
+// With no type to say where holes are, a run must be too long for chance at any offset of any
+// buffer. Three bytes go to finding its phase, unless it lies where that phase was laid.
+constexpr size_t kUntypedRunInPlace = 6;
+constexpr size_t kUntypedRun = kUntypedRunInPlace + 3;
 
 }  // namespace
 
-Finding Convictions::describe(const Guess& guess, const Reading& reading) const {
+Finding Verdicts::describe(const Guess& guess, const Reading& reading) const {
   const Type& type = *guess.object.type;
   Finding finding{.type = &type,
                   .variable = guess.object.variable,
                   .is_pointee = guess.object.is_pointee,
                   .function = guess.object.function,
                   .storage = guess.storage};
-  if (finding.is_pointee && finding.storage == "stack" && !guess.origin)
-    finding.function = scene_.function_holding(address_);
+  if (finding.is_pointee && finding.storage == Storage::kStack && !guess.origin)
+    finding.function = call_.function_holding(address_);
   if (guess.origin)
     finding.copied_into = container_ != nullptr ? container_->variable : "a byte buffer";
   if (reading.offset >= 0 &&
@@ -46,7 +49,7 @@ Finding Convictions::describe(const Guess& guess, const Reading& reading) const 
   return finding;
 }
 
-bool Convictions::weigh(const Guess& guess) {
+bool Verdicts::weigh(const Guess& guess) {
   bool is_noisy = is_noisy_;
   const std::vector<Reading> readings = evidence_.readings_of(guess, is_noisy);
   if (!guess.is_speculative) result_.saw_random_padding |= is_noisy;
@@ -66,35 +69,34 @@ bool Convictions::weigh(const Guess& guess) {
     return false;
   // Given enough random data, some of it will resemble the copy of some record.
   if (!is_leak && guess.is_speculative && evidence_.noise_cost() > kSuspicion) return false;
-  Conviction conviction{describe(guess, strongest)};
-  conviction.finding.is_leak = is_leak;
+  ProbedFinding probed{describe(guess, strongest)};
+  probed.finding.is_leak = is_leak;
   for (const Reading& reading : readings) {
-    if (reading.evidence >= needed(reading))
-      evidence_.add_probes(guess, reading, conviction.probes);
+    if (reading.evidence >= needed(reading)) evidence_.add_probes(guess, reading, probed.probes);
   }
-  result_.convictions.push_back(std::move(conviction));
+  result_.findings.push_back(std::move(probed));
   return is_leak;
 }
 
-void Convictions::suspect_odd_bits(const Guess& guess) {
+void Verdicts::suspect_odd_bits(const Guess& guess) {
   const Type& type = *guess.object.type;
   const std::optional<uint32_t> phase =
-      guess.offset == 0 && bytes_.size() >= type.size ? scene_.phase_at(address_) : std::nullopt;
+      guess.offset == 0 && bytes_.size() >= type.size ? call_.phase_at(address_) : std::nullopt;
   Reading reading;
-  for (const BitRange hole :
-       phase && !is_noisy_ ? evidence_.holes_of(type) : std::vector<BitRange>()) {
+  if (!phase || is_noisy_) return;
+  for (const BitRange hole : evidence_.holes_of(type)) {
     const uint64_t byte = hole.first_byte();
     const uint8_t bits = bits_in_byte(hole, byte, ByteOrder::kLittle);
     if (!evidence_.hole_bytes(hole, 0).empty() || bits < 0x80 ||
         ((bytes_[byte] ^ evidence_.table_at(*phase, static_cast<int64_t>(byte))) & bits) != 0)
       return;
     reading.parts.push_back(
-        {"padding", holders_of(type, hole.offset).front().text(), byte, 1, hole});
+        {UnsetKind::kPadding, holders_of(type, hole.offset).front().text(), byte, 1, hole});
   }
-  if (!reading.parts.empty()) result_.convictions.push_back({describe(guess, reading)});
+  if (!reading.parts.empty()) result_.findings.push_back({describe(guess, reading)});
 }
 
-void Convictions::suspect_old_text(const Guess& guess) {
+void Verdicts::suspect_old_text(const Guess& guess) {
   // Half of all random bytes have their top bit set, and a few in a row often look like text.
   const auto is_high = [](uint8_t byte) { return byte >= 0x80 && byte != 0xff; };
   if (3 * std::ranges::count_if(bytes_, is_high) > std::ssize(bytes_)) return;
@@ -106,13 +108,13 @@ void Convictions::suspect_old_text(const Guess& guess) {
     const Mask whole(content.size());
     if (classify_residue({content, whole}, hole, *type.target, {}, nullptr).kind ==
         Residue::Kind::kText)
-      reading.parts.push_back({"old text", holders_of(type, hole.offset).front().text(),
+      reading.parts.push_back({UnsetKind::kOldText, holders_of(type, hole.offset).front().text(),
                                hole.first_byte(), content.size(), hole});
   }
-  if (!reading.parts.empty()) result_.convictions.push_back({describe(guess, reading)});
+  if (!reading.parts.empty()) result_.findings.push_back({describe(guess, reading)});
 }
 
-void Convictions::set_tripwires(const Guess& guess) {
+void Verdicts::set_tripwires(const Guess& guess) {
   constexpr size_t kMostTripwires = 12;
   const Type& type = *guess.object.type;
   const auto stride = static_cast<int64_t>(type.size);
@@ -127,20 +129,20 @@ void Convictions::set_tripwires(const Guess& guess) {
   }
 }
 
-void Convictions::report_untyped_runs() {
-  Conviction conviction;
-  Finding& finding = conviction.finding;
+void Verdicts::report_untyped_runs() {
+  ProbedFinding probed;
+  Finding& finding = probed.finding;
   for (const Run& run : evidence_.runs()) {
     const bool is_in_place =
-        scene_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
+        call_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
     const auto doubt = static_cast<size_t>(evidence_.noise_cost() / 16);
-    if (run.count < (is_in_place ? 6 : kUntypedRun) + doubt ||
+    if (run.count < (is_in_place ? kUntypedRunInPlace : kUntypedRun) + doubt ||
         evidence_.is_explained(run.first + (run.count / 2)))
       continue;
     const Unset part = untyped_part(bytes_, run.first, run.count);
     if (part.count < 4) continue;
-    const bool is_heap = is_in_place && !scene_.is_on_stack(address_);
-    conviction.probes.push_back(
+    const bool is_heap = is_in_place && !call_.is_on_stack(address_);
+    probed.probes.push_back(
         {.offset = static_cast<uint32_t>(part.first),
          .length = static_cast<uint32_t>(part.count),
          .phase = is_heap ? 0 : static_cast<uint32_t>(run.shift + static_cast<int64_t>(part.first)),
@@ -157,16 +159,16 @@ void Convictions::report_untyped_runs() {
   }
   if (finding.parts.empty()) return;
   finding.is_leak = true;
-  finding.storage = scene_.storage_of(address_);
+  finding.storage = call_.storage_of(address_);
   if (container_ != nullptr) {
     finding.type = container_->type;
     finding.variable = container_->variable;
     finding.is_pointee = container_->is_pointee;
     finding.function = container_->function;
   }
-  if (finding.storage == "stack" && (container_ == nullptr || finding.is_pointee))
-    finding.function = scene_.function_holding(address_);
-  result_.convictions.push_back(std::move(conviction));
+  if (finding.storage == Storage::kStack && (container_ == nullptr || finding.is_pointee))
+    finding.function = call_.function_holding(address_);
+  result_.findings.push_back(std::move(probed));
 }
 
 }  // namespace padlens

@@ -5,26 +5,27 @@
 
 namespace padlens {
 
-struct Conviction {
+// A finding, and the probes by which the runtime can count its repeats without asking.
+struct ProbedFinding {
   Finding finding;
   std::vector<protocol::Probe> probes;
 };
 
-struct Judgement {
-  std::vector<Conviction> convictions;
+struct BufferVerdict {
+  std::vector<ProbedFinding> findings;
   std::vector<protocol::Probe> tripwires;
   // The padding held varied bytes that are no poison, so a short match here may be chance.
   bool saw_random_padding = false;
 };
 
-class Convictions {
+class Verdicts {
  public:
-  Convictions(const Buffer& buffer, const Scene& scene, const Instrumenter& instrumenter,
-              Evidence& evidence)
+  Verdicts(const Buffer& buffer, const SinkCall& call, const Instrumenter& instrumenter,
+           Evidence& evidence)
       : address_(buffer.address),
         bytes_(buffer.bytes),
         is_noisy_(buffer.had_random_padding),
-        scene_(scene),
+        call_(call),
         instrumenter_(instrumenter),
         evidence_(evidence) {}
 
@@ -42,8 +43,8 @@ class Convictions {
   // The poison that no guess has explained.
   void report_untyped_runs();
 
-  bool empty() const { return result_.convictions.empty(); }
-  Judgement take() { return std::move(result_); }
+  bool empty() const { return result_.findings.empty(); }
+  BufferVerdict take() { return std::move(result_); }
 
  private:
   Finding describe(const Guess& guess, const Reading& reading) const;
@@ -51,11 +52,11 @@ class Convictions {
   uint64_t address_;
   ByteView bytes_;
   bool is_noisy_;
-  const Scene& scene_;
+  const SinkCall& call_;
   const Instrumenter& instrumenter_;
   Evidence& evidence_;
   const LiveObject* container_ = nullptr;
-  Judgement result_;
+  BufferVerdict result_;
 };
 
 }  // namespace padlens

@@ -14,12 +14,14 @@
 #include <random>
 #include <thread>
 
+#include "abi/targets.h"
 #include "support/error.h"
 #include "support/hash.h"
 #include "support/scratch_folder.h"
+#include "target/linux/proc_files.h"
 #include "verbs/leaks/watcher/buffer_analysis.h"
 #include "verbs/leaks/watcher/finding_log.h"
-#include "verbs/leaks/watcher/unwinder.h"
+#include "verbs/leaks/watcher/sink_frames.h"
 
 namespace padlens {
 namespace {
@@ -57,6 +59,13 @@ std::vector<AddressRange> have_pages_mapped(const FileDescriptor& connection,
     ranges = ranges.subspan(batch.size());
   }
   return refused;
+}
+
+// A debugger gives no canonical frame address, but on x86-64 that is the caller's stack pointer.
+std::vector<Frame> with_frame_addresses(std::vector<Frame> frames) {
+  for (size_t i = 0; i + 1 < frames.size(); ++i)
+    frames[i].cfa = frames[i + 1].register_value(protocol::kStackPointer);
+  return frames;
 }
 
 class Watcher final : public LeakWatch {
@@ -157,12 +166,13 @@ class Watcher final : public LeakWatch {
     Mask mask(type.size);
     if (programs_.empty() || !object.address) return mask;
     const uint64_t address = *object.address;
-    const FileDescriptor no_memory;
+
     std::optional<uint32_t> phase = address % protocol::kHeapPeriod;
     for (const ThreadStack& stack : stacks) {
-      if (const Scene scene(*programs_.back(), instrumenter_, no_memory, stack.frames);
-          scene.is_on_stack(address))
-        phase = scene.phase_at(address);
+      if (const SinkCall call(*programs_.back(), instrumenter_, object.space->memory(),
+                              with_frame_addresses(stack.frames));
+          call.is_on_stack(address))
+        phase = call.phase_at(address);
     }
     const ByteView bytes = object.content->slice(0, type.size).bytes;
     std::vector<bool> matches(type.size);
@@ -224,16 +234,19 @@ class Watcher final : public LeakWatch {
       const std::scoped_lock lock(mutex_);
       try {
         // Through the thread that asks, as the main one may have ended.
-        const FileDescriptor memory(
-            open(fmt::format("/proc/{}/task/{}/mem", peer.pid, question.thread).c_str(),
-                 O_RDWR | O_CLOEXEC));
+        const auto process = std::make_shared<ProcessMemory>(
+            question.thread,
+            FileDescriptor(
+                open(fmt::format("/proc/{}/task/{}/mem", peer.pid, question.thread).c_str(),
+                     O_RDWR | O_CLOEXEC)));
+        const FileDescriptor& memory = process->file();
         if (!memory) fail("its memory cannot be opened: {}", std::strerror(errno));
         if (question.kind == Question::Kind::kModulesLoaded)
-          instrument(connection, question.modules, memory, regions_of_process(question.thread));
+          instrument(connection, question.modules, memory, process->regions());
         if (question.kind == Question::Kind::kBufferAtSink && !programs_.empty())
-          reply(connection, examine(question.buffer, memory));
+          reply(connection, examine(question.buffer, process));
         if (question.kind == Question::Kind::kPagesWanted) {
-          update_modules(regions_of_process(question.thread));
+          update_modules(process->regions());
           const AddressRange wanted{question.wanted.address,
                                     question.wanted.address + question.wanted.size};
           reply(connection, instrumenter_.give_way(*programs_.back(), memory, wanted));
@@ -260,15 +273,9 @@ class Watcher final : public LeakWatch {
     if (programs_.empty() || !programs_.back()->update(images)) {
       programs_.push_back(std::make_unique<Program>(
           Program::Settings{.many_lookups = true, .may_download = options_.may_download}));
-      programs_.back()->report_to(options_.progress.get());
+      reporting_.emplace(*programs_.back(), *options_.progress);
       programs_.back()->update(images);
-      unwinder_.reset();
     }
-    const auto place_of = [](const ModuleImage& image) {
-      return std::tie(image.path, image.load_address);
-    };
-    if (!std::ranges::equal(images, images_, {}, place_of, place_of)) unwinder_.reset();
-    images_ = std::move(images);
   }
 
   void instrument(const FileDescriptor& connection, const protocol::ModulesLoaded& process,
@@ -284,48 +291,50 @@ class Watcher final : public LeakWatch {
     reply(connection, protocol::SlotPages{.usage = usage});
   }
 
-  protocol::Verdict examine(const protocol::BufferAtSink& question, const FileDescriptor& memory) {
-    if (!unwinder_) unwinder_.emplace(*programs_.back());
-    std::vector<Frame> frames = unwinder_->frames_at(question, memory);
+  protocol::Verdict examine(const protocol::BufferAtSink& question,
+                            std::shared_ptr<MemorySource> process) {
+    Program& program = *programs_.back();
+    Memory memory(std::move(process), target_named("x86_64-linux-gnu"));
+    std::vector<Frame> frames = frames_at_sink(question, program, memory);
     // A named sink's own frame is on the path, but is no part of the backtrace.
     const size_t sink_frames = question.sink[0] == '\0' && !frames.empty() ? 1 : 0;
     protocol::Verdict verdict{
-        .path = unwinder_->path_through(frames, sink_frames + protocol::kPathDepth)};
+        .path = path_through(program, frames, sink_frames + protocol::kPathDepth)};
     frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(sink_frames));
     uint64_t path = 0;
     for (const protocol::PathStep& step : verdict.path.steps) path = mix(path, step.return_address);
-    const Scene scene(*programs_.back(), instrumenter_, memory, std::move(frames));
+    const SinkCall call(*programs_.back(), instrumenter_, memory, std::move(frames));
     const std::string sink =
         question.sink[0] != '\0'
             ? std::string(question.sink.data(), strnlen(question.sink.data(), question.sink.size()))
             : options_.sinks.at(question.named_sink).function;
-    if (options_.notes_reached_paths) reached_paths_.insert(path_name(sink, scene.backtrace()));
-    const std::vector<uint8_t> bytes =
-        scene.read(question.buffer, std::min<uint64_t>(question.length, protocol::kExaminedBytes));
-    Judgement judgement =
-        judge({question.buffer, bytes, noisy_paths_.contains(path), question.near_misses}, scene,
-              *programs_.back(), instrumenter_, poison_);
-    if (judgement.saw_random_padding) noisy_paths_.insert(path);
+    if (options_.notes_reached_paths) reached_paths_.insert(path_name(sink, call.backtrace()));
+    const std::vector<uint8_t> bytes = call.memory().read_up_to(
+        question.buffer, std::min<uint64_t>(question.length, protocol::kExaminedBytes));
+    BufferVerdict analysis =
+        analyse_buffer({question.buffer, bytes, noisy_paths_.contains(path), question.near_misses},
+                       call, *programs_.back(), instrumenter_, poison_);
+    if (analysis.saw_random_padding) noisy_paths_.insert(path);
     const size_t unshown = log_.unshown_count();
     const auto add = [&](const protocol::Probe& probe) {
       if (verdict.probe_count < verdict.probes.size())
         verdict.probes.at(verdict.probe_count++) = probe;
     };
-    for (Conviction& conviction : judgement.convictions) {
-      Finding& finding = conviction.finding;
+    for (ProbedFinding& probed : analysis.findings) {
+      Finding& finding = probed.finding;
       finding.sink = sink;
-      finding.backtrace = scene.backtrace();
+      finding.backtrace = call.backtrace();
       // A comparison may end before it gets to bytes that are no hole of any type.
-      if (finding.sink.find("cmp") != std::string::npos && finding.parts.front().kind == "bytes")
+      if (question.is_comparison && finding.parts.front().kind == UnsetKind::kBytes)
         finding.is_leak = false;
       const bool is_leak = finding.is_leak;
       const uint16_t number = log_.add(std::move(finding));
-      for (protocol::Probe& probe : conviction.probes) {
+      for (protocol::Probe& probe : probed.probes) {
         probe.finding = number;
         if (is_leak) add(probe);
       }
     }
-    for (const protocol::Probe& tripwire : judgement.tripwires) add(tripwire);
+    for (const protocol::Probe& tripwire : analysis.tripwires) add(tripwire);
     verdict.should_stop = log_.unshown_count() > unshown;
     return verdict;
   }
@@ -335,8 +344,8 @@ class Watcher final : public LeakWatch {
   Poison poison_;
   Instrumenter instrumenter_;
   std::vector<std::unique_ptr<Program>> programs_;
-  std::vector<ModuleImage> images_;
-  std::optional<Unwinder> unwinder_;
+  std::optional<ProgressScope> reporting_;  // For the last of them.
+
   FindingLog log_{options_};
   std::set<uint64_t> noisy_paths_;
   std::set<std::string> reached_paths_;

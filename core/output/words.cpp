@@ -1,0 +1,26 @@
+#include "output/words.h"
+
+#include <fmt/core.h>
+
+namespace padlens {
+
+std::string amount_text(Bits amount) {
+  if (amount.spare_bits() == 0) return counted(amount.floor_bytes(), "byte");
+  const std::string bits = counted(amount.spare_bits(), "bit");
+  return amount.floor_bytes() == 0
+             ? bits
+             : fmt::format("{} and {}", counted(amount.floor_bytes(), "byte"), bits);
+}
+
+std::string offset_text(Bits offset) {
+  if (offset.spare_bits() == 0) return std::to_string(offset.floor_bytes());
+  return fmt::format("{}:{}", offset.floor_bytes(), offset.spare_bits());
+}
+
+std::string short_place(const SourceLine& place) {
+  return place.file.empty()
+             ? ""
+             : fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
+}
+
+}  // namespace padlens

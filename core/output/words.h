@@ -1,0 +1,18 @@
+// How amounts, offsets and places in source are written in every report.
+#pragma once
+
+#include <string>
+#include "model/holders.h"
+#include "support/text.h"
+#include "value/stdlib/names.h"
+
+namespace padlens {
+
+// "16 bytes and 5 bits".
+std::string amount_text(Bits amount);
+// "16" for whole bytes, else "16:3".
+std::string offset_text(Bits offset);
+// "file.h:12", without the folders.
+std::string short_place(const SourceLine& place);
+
+}  // namespace padlens

@@ -1,0 +1,59 @@
+// Where the containers and smart pointers of libstdc++ and libc++ keep their elements. They are
+// recognised by their members, and a layout that is not recognised gives nothing, never a guess.
+#pragma once
+
+#include "model/type.h"
+#include "target/memory.h"
+
+namespace padlens {
+
+// Offsets count from the start of the class that has the members.
+struct Container {
+  enum class Kind : uint8_t {
+    kVector,        // `first` and `second` hold its begin and its end.
+    kDeque,         // They hold iterators to those.
+    kIndexedDeque,  // `first` leads to its pieces; `second` holds its first index, then its size.
+    kChain,  // `first` leads to a node, whose word at `second` leads on, to null or back home.
+    kTree,   // `first` leads to the root, and each node's children are at `second`.
+  };
+
+  Kind kind = Kind::kVector;
+  const Type* element = nullptr;
+  uint64_t first = 0;
+  uint64_t second = 0;
+  uint64_t node_header = 0;  // The bytes before the element in a node.
+
+  bool has_nodes() const { return kind == Kind::kChain || kind == Kind::kTree; }
+  // Whether a link ends a chain of the container at `address`, as it leads nowhere or back there.
+  bool is_end(uint64_t link, uint64_t address, uint64_t word_size) const {
+    return link == 0 || link - (address + first - second) <= 2 * word_size;
+  }
+};
+
+// Of just this class. A std::map, for one, is no container itself but has one as a member.
+std::optional<Container> container_of(const Type& record);
+
+// Calls `visit` with each row of elements of a vector or a deque, until it returns false. For a
+// deque it also gets the place of the row's entry in the map of pieces.
+void for_each_piece(const Container& container, uint64_t address, Memory& memory,
+                    const std::function<bool(AddressRange elements, uint64_t map_entry)>& visit);
+
+// Of any standard container at `address`. Nothing if it is not recognised, or cannot be read.
+std::optional<uint64_t> element_count(const Type& type, uint64_t address, Memory& memory);
+
+struct Element {
+  const Type* type = nullptr;
+  std::optional<uint64_t> address;  // Absent if the index is out of range.
+};
+// Nothing unless it is a recognised container that is indexed by position.
+std::optional<Element> element_at(const Type& type, uint64_t address, uint64_t index,
+                                  Memory& memory);
+
+// The plain pointer inside a unique_ptr, a shared_ptr or a vector's iterator.
+std::optional<Member> pointer_inside(const Type& type);
+// The pointer to a hash table's array of buckets, and the type whose size each bucket has.
+std::optional<std::pair<Member, const Type*>> buckets_of(const Type& record);
+// Of a control block that make_shared has made: where the object in it starts.
+std::optional<uint64_t> shared_object_offset(const Type& record);
+
+}  // namespace padlens

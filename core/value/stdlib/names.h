@@ -1,0 +1,32 @@
+// What the name of a type says about its place in libstdc++ or libc++.
+#pragma once
+
+#include "model/type.h"
+
+namespace padlens {
+
+// "std::vector" for "std::__1::vector<int>"; empty for types outside `std`.
+std::string std_template(std::string_view qualified);
+// Whether it is in one of the library's namespaces.
+bool is_library_name(std::string_view qualified);
+// A class that only the library's own code names, such as a container's base or its node.
+bool is_library_plumbing(std::string_view qualified);
+// Without the library's inline namespaces and default arguments.
+std::string short_type_name(std::string name);
+
+// Whether its members are shown only on request.
+bool is_library_internal(const Type& type);
+// Whether stdlib/states.h can tell which of its bytes a value uses.
+bool has_library_rule(const Type& type);
+// An optional or a variant.
+bool is_choice(const Type& type);
+// An iterator or a view: it points to what it does not own, and what may be destroyed.
+bool is_borrower(const Type& record);
+// An atomic or a lock, which suffers from sharing a cache line with another.
+bool is_synchroniser(const Type& type);
+// A container in which a number in brackets can only mean a position, and never a key.
+bool is_indexed_by_position(std::string_view qualified);
+// A std::array, which wraps a plain one.
+bool is_array_wrapper(std::string_view qualified);
+
+}  // namespace padlens

@@ -1,0 +1,59 @@
+#include "verbs/diff/report.h"
+
+namespace padlens {
+namespace {
+
+Json range_or_null(std::optional<BitRange> range) { return range ? range_json(*range) : Json(); }
+
+}  // namespace
+
+Json json_of(const BuildDiff& diff) {
+  Json changes = Json::array();
+  for (const TypeChange& change : diff.changes) {
+    Json members = Json::array();
+    Json holes = Json::array();
+    for (const MemberChange& member : change.members) {
+      members.push_back({{"change", name_of(member.kind)},
+                         {"name", member.name},
+                         {"old", range_or_null(member.before)},
+                         {"new", range_or_null(member.after)}});
+      if (!member.strides) continue;
+      members.back()["old"]["stride"] = member.strides->first;
+      members.back()["new"]["stride"] = member.strides->second;
+    }
+    for (const BitRange hole : change.new_holes) holes.push_back(range_json(hole));
+    changes.push_back({{"type", change.after->name},
+                       {"file", change.after->place.file},
+                       {"old_size", change.before->size},
+                       {"new_size", change.after->size},
+                       {"caused_by", change.caused_by},
+                       {"members", std::move(members)},
+                       {"new_holes", std::move(holes)}});
+  }
+  return {{"changes", std::move(changes)},
+          {"added", names_of(diff.added)},
+          {"removed", names_of(diff.removed)}};
+}
+
+Json json_of(const ValueDiff& diff) {
+  constexpr std::array kKinds = {"member", "padding", "unused", "unknown"};
+  Json differences = Json::array();
+  for (const ValueDiff::Difference& difference : diff.differences) {
+    differences.push_back({{"kind", kKinds.at(std::to_underlying(difference.kind))},
+                           {"name", difference.name},
+                           {"bit_offset", difference.range.offset.count()},
+                           {"bit_size", difference.range.size.count()},
+                           {"values", difference.values}});
+  }
+  return {
+      {"type", diff.type->name},
+      {"only_in_padding", diff.member_bytes + diff.unused_bytes == 0 && diff.padding_bytes != 0},
+      {"member_bytes", diff.member_bytes},
+      {"padding_bytes", diff.padding_bytes},
+      {"unused_bytes", diff.unused_bytes},
+      {"unavailable_bytes", diff.unavailable_bytes},
+      {"has_more", diff.has_more},
+      {"differences", std::move(differences)}};
+}
+
+}  // namespace padlens

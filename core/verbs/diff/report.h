@@ -1,0 +1,66 @@
+// The reports of `diff`.
+#pragma once
+
+#include <array>
+#include "verbs/scan/report.h"
+
+namespace padlens {
+
+struct MemberChange {
+  // An array is reshaped if it keeps its size and its elements do not.
+  enum class Kind : uint8_t { kAdded, kRemoved, kMoved, kResized, kReshaped };
+
+  Kind kind = Kind::kAdded;
+  std::string name;
+  std::optional<BitRange> before;
+  std::optional<BitRange> after;
+  // Of an array whose elements changed in size: the old size and the new.
+  std::optional<std::pair<uint64_t, uint64_t>> strides;
+};
+
+struct TypeChange {
+  const ScannedType* before = nullptr;
+  const ScannedType* after = nullptr;
+  std::vector<MemberChange> members;
+  std::vector<BitRange> new_holes;
+  // The changed types that explain all of this change; empty for a root cause.
+  std::vector<std::string> caused_by;
+};
+
+struct BuildDiff {
+  std::vector<TypeChange> changes;  // Root causes first.
+  std::vector<const ScannedType*> added;
+  std::vector<const ScannedType*> removed;
+  // This cuts each list of names, and that of a type's moved members.
+  size_t most_listed = SIZE_MAX;
+};
+
+std::vector<std::string> names_of(const std::vector<const ScannedType*>& types);
+std::string_view name_of(MemberChange::Kind kind);
+void print(const BuildDiff& diff, Page& page);
+Json json_of(const BuildDiff& diff);
+
+struct ValueDiff {
+  struct Difference {
+    enum class Kind : uint8_t { kMember, kPadding, kUnused, kUnknown };
+
+    Kind kind = Kind::kMember;
+    std::string name;
+    BitRange range;
+    std::array<std::string, 2> values;
+  };
+
+  const Type* type = nullptr;
+  std::array<std::string, 2> labels;
+  std::vector<Difference> differences;
+  bool has_more = false;  // Than are listed. The counts of bytes are whole.
+  uint64_t member_bytes = 0;
+  uint64_t padding_bytes = 0;
+  uint64_t unused_bytes = 0;
+  uint64_t unavailable_bytes = 0;
+};
+
+void print(const ValueDiff& diff, Page& page);
+Json json_of(const ValueDiff& diff);
+
+}  // namespace padlens

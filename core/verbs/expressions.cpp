@@ -1,0 +1,208 @@
+#include "verbs/expressions.h"
+
+#include <fmt/format.h>
+#include "abi/hierarchy.h"
+#include "support/error.h"
+#include "value/dynamic_type.h"
+#include "verbs/program_names.h"
+#include "verbs/value_type.h"
+
+namespace padlens {
+namespace {
+
+// Whether the vtable of an object shows that it is a base of some other class.
+bool is_base_of(const Type& declared, const VtableOwner& owner) {
+  // An odd distance means that the names differ in more than default arguments.
+  return NameQuery(declared.name).distance(owner.name).value_or(1) % 2 != 0 &&
+         (owner.type == nullptr || !same_class(*owner.type, declared));
+}
+
+Object object_at(Context& context, const std::string& text, Located at) {
+  AddressSpace& space = context.space();
+  need_complete(*at.type, text);
+  need_readable(context, *at.type, at.address, text);
+  const Target& target = *at.type->target;
+  const std::optional<uint64_t> vtable =
+      is_dynamic(*at.type) ? space.memory().read_word(at.address, target) : std::nullopt;
+  const std::optional<VtableOwner> owner =
+      vtable ? owner_of_vtable(*vtable, target, space, context.program) : std::nullopt;
+  std::vector<std::string> notes;
+  if (const Type& declared = at.type->bare(); owner && is_base_of(declared, *owner)) {
+    const Type* complete = owner->type;
+    if (context.options[option::kTypesFrom] == "lldb" || !context.program.module(0).info)
+      complete = find_type(context, owner->name);
+    if (complete != nullptr && !context.options[option::kStatic]) {
+      notes.push_back(fmt::format("This is its dynamic type; the {} starts at offset {}.",
+                                  declared.name, owner->offset));
+      at = {complete, at.address - owner->offset};
+    } else {
+      notes.push_back(fmt::format("It is a base, at offset {}, of a {}{}.", owner->offset,
+                                  owner->name,
+                                  complete == nullptr ? ", which is not in the debug info" : ""));
+      at = as_base_subobject(at, space, context.arena);
+    }
+  }
+  Object object =
+      object_in_memory(text, without_qualifiers(*at.type), at.address, space, context.console);
+  object.notes = std::move(notes);
+  return object;
+}
+
+Object object_of_lvalue(Context& context, const std::string& text, Lvalue value) {
+  need_complete(*value.type, text);
+  if (value.address)
+    return object_in_memory(text, *value.type, *value.address, context.space(), context.console);
+  Object object = object_of_bytes(text, without_qualifiers(*value.type), std::move(value.content));
+  object.space = &context.space();
+  return object;
+}
+
+Object object_of_debuggers_value(Context& context, const std::string& text, Value value) {
+  const auto [type, optimised_out] = type_of_value(context, value, text);
+  Block block{std::move(value.bytes), std::move(value.missing)};
+  block.missing.resize(block.bytes.size(), value.may_hide_missing && !optimised_out ? 0xff : 0);
+  for (const BitRange range : optimised_out.value_or(std::vector<BitRange>()))
+    set_bits(block.missing, 0, range, type->target->order);
+  Object object = object_of_lvalue(context, text, {type, value.address, std::move(block)});
+  object.summarise = std::move(value.summarise);
+  return object;
+}
+
+Object object_of_path(Context& context, const std::string& text) {
+  ProgramNames names(context);
+  Lvalue value = PathEvaluator(text, names, context.space().memory(), context.arena).evaluate(text);
+  if (value.type->bare().is_flexible)
+    value.type = &element_of_unknown_length(context, *value.type, text);
+  Object object = object_of_lvalue(context, text, std::move(value));
+  object.notes = names.notes();
+  return object;
+}
+
+// The value itself, also if it is a pointer.
+Object evaluate(Context& context, const std::string& text) {
+  if (!context.host.is_debugger()) return object_of_path(context, text);
+  return object_of_debuggers_value(context, text,
+                                   context.host.evaluate(text, context.options[option::kCall]));
+}
+
+std::optional<uint64_t> number_in(const Object& object) {
+  const auto bits = object.content->number({{}, object.type->bits()}, object.type->target->order);
+  return bits ? std::optional(static_cast<uint64_t>(*bits)) : std::nullopt;
+}
+
+uint64_t known_number_in(const Object& object) {
+  const std::optional<uint64_t> number = number_in(object);
+  if (!number)
+    fail("the value of '{}' is unavailable: it is optimised out, or its memory cannot be read.",
+         object.label);
+  return *number;
+}
+
+// Null unless `type` points to a record, complete or not.
+const Type* record_pointed_to(const Type& type) {
+  const Type* pointee = type.bare().pointee ? type.bare().pointee() : nullptr;
+  if (pointee == nullptr) return nullptr;
+  const bool is_incomplete =
+      pointee->is(Kind::kOpaque) && !pointee->bare().is_function && pointee->bare().name != "void";
+  return pointee->innermost().record || is_incomplete ? pointee : nullptr;
+}
+
+Object object_meant_by(Context& context, Object value) {
+  const Type* pointee = record_pointed_to(*value.type);
+  // In a file, most pointers are still to be set. That is no error, so the pointer itself is shown.
+  if (pointee != nullptr && context.is_on_files() &&
+      (pointee->is(Kind::kOpaque) ||
+       context.space().memory().region_at(number_in(value).value_or(0)) == nullptr ||
+       number_in(value) == 0))
+    pointee = nullptr;
+  if (pointee == nullptr && !value.address) return value;
+  Object object = object_at(context, value.label,
+                            pointee != nullptr ? Located{pointee, known_number_in(value)}
+                                               : Located{value.type, *value.address});
+  object.notes.insert(object.notes.begin(), value.notes.begin(), value.notes.end());
+  object.summarise = std::move(value.summarise);
+  return object;
+}
+
+// A sketch tells this without the cost of building the type.
+bool may_lead_to_record(const TypeSketch& sketch) {
+  const TypeSketch* inner =
+      sketch.kind == Kind::kPointer && sketch.inner ? sketch.inner.get() : &sketch;
+  while (inner->kind == Kind::kArray && inner->inner) inner = inner->inner.get();
+  return inner->kind == Kind::kRecord;
+}
+
+}  // namespace
+
+const Type& without_qualifiers(const Type& type) {
+  return type.kind == Kind::kAlias && !type.is_typedef && !type.is_atomic
+             ? without_qualifiers(*type.element)
+             : type;
+}
+
+void need_complete(const Type& type, const std::string& text) {
+  if (type.innermost().kind == Kind::kOpaque)
+    fail("'{}' cannot be laid out: {}.", text, type.innermost().why_opaque);
+}
+
+void need_readable(Context& context, const Type& type, uint64_t address, const std::string& text) {
+  std::array<uint8_t, 1> byte{};
+  if (type.size == 0 || context.space().memory().read(address, byte) == 1 ||
+      context.space().place_of(address) != Place::kUnmapped)
+    return;
+  if (address == 0)
+    fail("'{}' is a null pointer, or goes through one. `layout {}` shows the type.", text,
+         type.name);
+  fail("'{}' leads to {:#x}, where there is no memory{}: a {} pointer.", text, address,
+       context.space().process().state == ProcessInfo::State::kCore ? " in the core" : "",
+       address < kSmallestPage ? "null or wild" : "wild");
+}
+
+Object object_of_expression(Context& context, const std::string& text) {
+  if (!context.is_on_files()) {
+    context.need_process(fmt::format("'{}'", text));
+    return object_meant_by(context, evaluate(context, text));
+  }
+  try {
+    context.need_debug_info();
+    Object object = object_meant_by(context, evaluate(context, text));
+    if (!context.program.module(0).file().layout().is_linked) object.address.reset();
+    object.notes.insert(
+        object.notes.begin(),
+        "There is no process, so this is the value in the file, before any code has run.");
+    return object;
+  } catch (const NeedsDebugger&) {
+    fail(
+        "'{}' is not a type's name or a path from a global. Any other expression needs a process: "
+        "add --core CORE or --pid PID.",
+        text);
+  }
+}
+
+std::optional<Object> record_in_local(Context& context, const std::string& name) {
+  Object value;
+  if (context.host.is_debugger()) {
+    Value local = context.host.evaluate(name, false);
+    if (!may_lead_to_record(local.type)) return std::nullopt;
+    value = object_of_debuggers_value(context, name, std::move(local));
+  } else {
+    value = object_of_path(context, name);
+    if (!value.type->innermost().record && record_pointed_to(*value.type) == nullptr)
+      return std::nullopt;
+  }
+  const bool is_pointer = value.type->is(Kind::kPointer);
+  Object object = object_meant_by(context, std::move(value));
+  if (is_pointer) object.label.insert(0, "*");
+  return object;
+}
+
+uint64_t address_of_expression(Context& context, const std::string& text) {
+  if (const std::optional<uint64_t> number = parse_number(text)) return *number;
+  const Object object = evaluate(context, text);
+  if (object.type->is(Kind::kArray) && object.address) return *object.address;
+  if (!object.type->is_pointer() && !object.type->is(Kind::kInteger))
+    fail("'{}' is a {}, not an address. Try &{}.", text, object.type->name, text);
+  return known_number_in(object);
+}
+
+}  // namespace padlens

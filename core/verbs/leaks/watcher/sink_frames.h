@@ -1,0 +1,16 @@
+// The calls that led a watched thread to a sink. They are unwound from outside its process: a stack
+// that ends in garbage, as a coroutine's may, would crash an unwinder inside it.
+#pragma once
+
+#include "protocol.h"
+#include "target/program.h"
+
+namespace padlens {
+
+// The program's own frames, innermost first, each with its stack pointer and saved registers.
+std::vector<Frame> frames_at_sink(const protocol::BufferAtSink& sink, Program& program,
+                                  Memory& memory);
+// How the runtime can tell the innermost `depth` of those frames again.
+protocol::Path path_through(Program& program, std::span<const Frame> frames, size_t depth);
+
+}  // namespace padlens

@@ -1,0 +1,120 @@
+#include "verbs/lookup.h"
+
+#include <fmt/format.h>
+#include "support/error.h"
+#include "target/snapshot.h"
+
+namespace padlens {
+namespace {
+
+std::string advice_on_unknown(Context& context, const NameQuery& query) {
+  std::vector<std::string> names = context.host.local_names();
+  if (const Module& main = context.program.module(0); main.info) {
+    for (const std::vector<std::string>& list :
+         {main.types().type_names(), main.variables().global_names()}) {
+      for (const std::string& name : list)
+        names.emplace_back(query.text() == query.leaf() ? leaf_name(name) : name);
+    }
+  }
+  std::string advice = did_you_mean(query.text(), names);
+  const ProcessInfo::State state = context.host.process().state;
+  if (state == ProcessInfo::State::kRunning)
+    advice += " The process is running, so it has no locals.";
+  if (state == ProcessInfo::State::kExited)
+    advice += " The process has exited, so it has no locals.";
+  if (Snapshot* snapshot = context.host.snapshot(); snapshot != nullptr && !query.is_tagged()) {
+    if (const std::string reason = snapshot->why_frames_are_missing(); !reason.empty())
+      advice += fmt::format(" Note that {}.", reason);
+    if (!context.module_check.missing.empty())
+      advice += fmt::format(" Note that {} is missing or unreadable.",
+                            first_few(context.module_check.missing, 3));
+    for (const std::string& warning : snapshot->source()->warnings())
+      advice += " Note that " + warning;
+  }
+  for (const std::string& warning : context.program.warnings()) advice += " Note that " + warning;
+  return advice.empty() ? " Code must be built with -g, and a type that it never uses is left out."
+                        : advice;
+}
+
+}  // namespace
+
+std::vector<FoundType> types_named(Context& context, const NameQuery& query) {
+  const std::string& source = context.options[option::kTypesFrom];
+  TypeSource* native = context.host.native_types();
+  if (source == "lldb" && native == nullptr) fail("--types-from lldb works only in LLDB.");
+  std::vector<FoundType> found;
+  if (source != "lldb") found = context.program.find_types(query, context.host.pc());
+  if (!found.empty() || source == "dwarf" || query.is_glob() || native == nullptr) return found;
+  found = native->find_types(query, std::nullopt);
+  if (!found.empty()) context.distrust_debugger_if_mismatched(std::nullopt);
+  return found;
+}
+
+const Type* find_type(Context& context, const std::string& name) {
+  const std::vector<FoundType> found = types_named(context, NameQuery(name));
+  return found.empty() ? nullptr : &pick_type(context, name, found);
+}
+
+size_t pick_one(Context& context, const std::string& name, std::string_view noun,
+                const std::vector<std::string>& descriptions) {
+  const uint64_t pick = context.options[option::kPick].value_or(0);
+  if (pick >= 1 && pick <= descriptions.size()) return pick - 1;
+  constexpr size_t kListed = 20;
+  std::string list;
+  for (size_t i = 0; i < std::min(descriptions.size(), kListed); ++i)
+    list += fmt::format("\n  {:>2}  {}", i + 1, printable(descriptions[i]));
+  if (descriptions.size() > kListed) list += "\n  ...";
+  fail("'{}' names {}. Give more of the name, or add --pick N:{}", name,
+       counted(descriptions.size(), noun), list);
+}
+
+const Type& pick_type(Context& context, const std::string& name,
+                      const std::vector<FoundType>& found) {
+  if (found.size() == 1 && !context.options[option::kPick]) return *found.front().type;
+  std::vector<std::string> descriptions;
+  for (const FoundType& candidate : found) {
+    descriptions.push_back(
+        fmt::format("{}, {}", candidate.name, counted(candidate.type->size, "byte")));
+    if (const SourceLine place = place_of(*candidate.type); !place.file.empty())
+      descriptions.back() += fmt::format(", {}:{}", place.file, place.line);
+  }
+  return *found[pick_one(context, name, "different type", descriptions)].type;
+}
+
+FoundGlobals globals_named(Context& context, const NameQuery& query, Modules which) {
+  FoundGlobals found;
+  const std::optional<uint64_t> pc = context.host.pc();
+  const auto look_in = [&](Module& module) {
+    found = {&module, module.variables().find_globals(query, module.file_address(pc))};
+    return !found.variables.empty();
+  };
+  context.program.search(pc, look_in, which);
+  return found;
+}
+
+Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc,
+                   Modules which) {
+  Meaning meaning = Meaning::kNothing;
+  const auto look_in = [&](Module& module) {
+    if (!module.variables().find_globals(query, module.file_address(pc)).empty()) {
+      meaning = Meaning::kGlobal;
+    } else if (!module.types().find_types(query, module.file_address(pc)).empty()) {
+      meaning = Meaning::kType;
+    }
+    return meaning != Meaning::kNothing;
+  };
+  program.search(pc, look_in, which);
+  return meaning;
+}
+
+void fail_unknown(Context& context, const NameQuery& query) {
+  const bool has_only_native_types = context.host.native_types() != nullptr &&
+                                     context.program.module_count() > 0 &&
+                                     !context.program.module(0).info;
+  if (!has_only_native_types) context.need_debug_info();
+  fail<UnknownName>(
+      "no {} {} '{}'.{}", query.is_tagged() || context.is_on_files() ? "type" : "variable or type",
+      query.is_glob() ? "matches" : "is named", query.text(), advice_on_unknown(context, query));
+}
+
+}  // namespace padlens

@@ -1,0 +1,19 @@
+// The objects in a process's memory, for the verbs that count them or look for one.
+#pragma once
+
+#include "value/graph/population.h"
+#include "verbs/context.h"
+
+namespace padlens {
+
+struct Census {
+  Population population;
+  // False if a library that may hold much of the program's data cannot be read.
+  bool is_whole = true;
+};
+
+Census take_census(Context& context);
+// The global, local or heap object that holds `address`, with that byte marked.
+Object object_holding(Context& context, uint64_t address);
+
+}  // namespace padlens

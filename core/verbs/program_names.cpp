@@ -1,0 +1,184 @@
+#include "verbs/program_names.h"
+
+#include <fmt/format.h>
+#include "support/error.h"
+
+namespace padlens {
+
+std::optional<Scope> other_scope_of(Snapshot& snapshot, const std::string& name) {
+  if (snapshot.has_local(name) || meaning_of(*snapshot.program(), NameQuery(name), snapshot.pc(),
+                                             Modules::kOwn) != Meaning::kNothing)
+    return std::nullopt;
+  return snapshot.scope_with_local(name);
+}
+
+std::string describe_other_scope(Snapshot& snapshot, const Scope& scope, const std::string& name) {
+  return fmt::format("'{}' is a local of {}, in frame {} of thread {}.", name,
+                     snapshot.locals_of(scope, name).front().function, snapshot.number_of(scope),
+                     scope.thread + 1);
+}
+
+Lvalue ProgramNames::variable(const std::string& name) {
+  const std::optional<Scope> selected = snapshot_ != nullptr ? snapshot_->selected() : std::nullopt;
+  if (selected) {
+    if (std::optional<Lvalue> found = local(*selected, name)) return std::move(*found);
+    if (snapshot_->has_local(name))
+      return PathEvaluator(name, *this, context_.space().memory(), context_.arena)
+          .evaluate("this->" + name);
+  }
+  if (std::optional<Lvalue> found = global(name, Modules::kOwn)) return std::move(*found);
+  if (const std::optional<Scope> other =
+          selected ? snapshot_->scope_with_local(name) : std::nullopt) {
+    const std::string where = describe_other_scope(*snapshot_, *other, name);
+    if (snapshot_->was_frame_chosen())
+      fail<UnknownName>("no variable is named '{}' in frame {}. {}", name,
+                        snapshot_->number_of(*selected), where);
+    if (!std::ranges::contains(context_.frame_notes, where)) context_.frame_notes.push_back(where);
+    return local(*other, name).value();
+  }
+  if (std::optional<Lvalue> found = global(name, Modules::kAll)) return std::move(*found);
+  for (size_t i = 0; snapshot_ != nullptr && i < context_.program.module_count(); ++i) {
+    const Module& module = context_.program.module(i);
+    if (module.info && context_.program.module(0).has_types() &&
+        module.file().symbol_named(name) != nullptr)
+      fail<NeedsDebugger>(
+          "'{}' is a function, or a symbol with no debug info, so only a debugger can evaluate it.",
+          name);
+  }
+  fail_unknown(context_, NameQuery(name));
+}
+
+std::optional<Lvalue> ProgramNames::local(const Scope& scope, const std::string& name) {
+  std::vector<Variable> locals = snapshot_->locals_of(scope, name);
+  if (locals.empty()) return std::nullopt;
+  Variable& innermost = locals.front();
+  if (innermost.thread_offset)
+    return thread_local_value(innermost, *context_.program.module_at(snapshot_->frame_of(scope).pc),
+                              scope);
+  return Lvalue{.type = &with_lengths(*innermost.type, innermost.lengths),
+                .address = innermost.address,
+                .content = std::move(innermost.content)};
+}
+
+// The type of a variable-length array in one frame.
+const Type& ProgramNames::with_lengths(const Type& type, std::span<const uint64_t> lengths) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in arenas.
+  if (lengths.empty() || !type.is(Kind::kArray)) return type;
+  return *context_.arena.array_of(with_lengths(*type.bare().element, lengths.subspan(1)),
+                                  lengths.front());
+}
+
+std::optional<Lvalue> ProgramNames::global(const std::string& name, Modules which) {
+  auto [module, namesakes] = globals_named(context_, NameQuery(name), which);
+  if (namesakes.empty()) return std::nullopt;
+  Variable chosen = one_of(std::move(namesakes), name);
+  if (chosen.thread_offset)
+    return thread_local_value(chosen, *module,
+                              snapshot_ != nullptr ? snapshot_->selected() : std::nullopt);
+  if (!chosen.address) return Lvalue{.type = chosen.type, .content = std::move(chosen.content)};
+  if (!module->bias)
+    fail("'{}' is in {}, and nothing shows where that was loaded.", name, module->image.path);
+  return Lvalue{.type = chosen.type, .address = address_in_use(chosen, *module)};
+}
+
+// Many units may describe one variable. Several files may also have a static one each.
+Variable ProgramNames::one_of(std::vector<Variable> namesakes, const std::string& name) {
+  const auto place = [](const Variable& variable) {
+    return std::tie(variable.address, variable.thread_offset, variable.content.bytes);
+  };
+  const auto prefer = [&](const auto& is_better) {
+    if (std::ranges::any_of(namesakes, is_better)) std::erase_if(namesakes, std::not_fn(is_better));
+  };
+  prefer([](const Variable& variable) {
+    return !variable.content.bytes.empty() || variable.address || variable.thread_offset;
+  });
+  prefer([](const Variable& variable) { return variable.address || variable.thread_offset; });
+  prefer([](const Variable& variable) { return variable.is_external; });
+  std::ranges::stable_sort(namesakes, {}, place);
+  namesakes.erase(std::ranges::unique(namesakes, {}, place).begin(), namesakes.end());
+  if (namesakes.size() == 1) return std::move(namesakes.front());
+  std::vector<std::string> descriptions;
+  descriptions.reserve(namesakes.size());
+  for (const Variable& variable : namesakes)
+    descriptions.push_back(fmt::format("{}, {}, {}:{}", variable.name, variable.type->name,
+                                       variable.declared_at.file, variable.declared_at.line));
+  return std::move(namesakes[pick_one(context_, name, "different variable", descriptions)]);
+}
+
+// The main program may hold a copy of a library's global, and the library then uses that copy too.
+uint64_t ProgramNames::address_in_use(const Variable& global, const Module& module) {
+  const Module& main = context_.program.module(0);
+  const Symbol* own = &module != &main && global.is_external && main.bias
+                          ? module.file().symbol_at(*global.address)
+                          : nullptr;
+  const Symbol* copy = own != nullptr && own->is_global && own->address == global.address
+                           ? main.file().symbol_named(own->name)
+                           : nullptr;
+  return copy != nullptr && copy->is_global ? copy->address + *main.bias
+                                            : *global.address + *module.bias;
+}
+
+Lvalue ProgramNames::thread_local_value(const Variable& variable, const Module& module,
+                                        const std::optional<Scope>& scope) {
+  const Type& type = *variable.type;
+  ThreadLocals::Answer block;
+  if (scope)
+    block = context_.space().thread_locals().block_of(module, snapshot_->thread_of(*scope));
+  if (block.start) return {.type = &type, .address = *block.start + *variable.thread_offset};
+  if (snapshot_ != nullptr && !block.is_unallocated)
+    fail(
+        "'{}' is thread-local, and the thread's copy cannot be found: its registers, or the "
+        "loader's own data, cannot be read.",
+        variable.name);
+  if (block.is_unallocated)
+    notes_.push_back(fmt::format(
+        "Thread {} has not used the thread-locals of {} yet, so this is the value that it would "
+        "start with.",
+        scope->thread + 1, std::filesystem::path(module.image.path).filename().string()));
+  Block first;
+  first.bytes.resize(std::min(type.size, module.file().layout().thread_segment.size));
+  first.missing.resize(
+      module.file().read_initial_thread_data(*variable.thread_offset, first.bytes));
+  first.missing.resize(first.bytes.size(), 0xff);
+  return {.type = &type, .content = std::move(first)};
+}
+
+Lvalue ProgramNames::register_named(const std::string& name) {
+  if (snapshot_ == nullptr) context_.need_process("$" + name);
+  const Architecture& architecture = *context_.program.architecture();
+  const auto found = std::ranges::find_if(architecture.registers, [&](const Register& candidate) {
+    return candidate.name == name ||
+           (name == "sp" && candidate.number == architecture.stack_pointer) ||
+           (name == "fp" && candidate.number == architecture.frame_pointer);
+  });
+  const bool is_listed = found != architecture.registers.end();
+  if (!is_listed && name != "pc")
+    fail<NeedsDebugger>("${} is not a general register, so only a debugger can evaluate it.", name);
+  const Target& target = context_.space().memory().target();
+  const Type& word = *context_.arena.add({.kind = Kind::kInteger,
+                                          .name = "unsigned long",
+                                          .target = &target,
+                                          .size = target.pointer_size,
+                                          .align = target.pointer_size});
+  const std::optional<Scope> scope = snapshot_->selected();
+  if (!scope) return {.type = &word};
+  const Frame frame = snapshot_->frame_of(*scope);
+  // Debuggers give the return address for a frame that has made a call.
+  const bool is_pc = !is_listed || found->slot == architecture.pc_slot;
+  const std::optional<uint64_t> value =
+      is_pc ? frame.pc + (frame.was_interrupted ? 0 : 1) : frame.register_value(found->number);
+  return value ? lvalue_of_number(word, *value) : Lvalue{.type = &word};
+}
+
+std::optional<Lvalue> ProgramNames::static_member(const Type& record, const std::string& name) {
+  const Record* facts = record.as_record();
+  if (facts == nullptr || !facts->is_cxx) return std::nullopt;
+  std::optional<Lvalue> found =
+      global(fmt::format("::{}::{}", record.bare().name, name), Modules::kOwn);
+  for (const DirectBase& base : facts->bases) {
+    if (!found) found = static_member(*base.type, name);
+  }
+  return found;
+}
+
+}  // namespace padlens

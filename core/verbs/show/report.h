@@ -1,0 +1,179 @@
+// The reports of `show`. A table is for people: it folds what repeats, and has a row for each hole.
+// An object report is for programs: it has the whole tree of members, and masks.
+#pragma once
+
+#include <array>
+#include <deque>
+#include "abi/smallest_order.h"
+#include "model/coverage.h"
+#include "output/json.h"
+#include "output/page.h"
+
+namespace padlens {
+
+// Something about a row that deserves attention.
+struct Alarm {
+  enum class Kind : uint8_t {
+    kResidue,       // A hole is not zero, and `subject` is what it holds.
+    kDirtyPadding,  // `amount` of the padding inside is not zero.
+    kNeverWritten,  // The program never wrote `amount` of it.
+    kMisaligned,
+    kStraddlesLine,
+    kSharesLine,  // It is an atomic or a lock, and so is the member `subject`.
+    kElementsShareLine,
+  };
+
+  Kind kind = Kind::kResidue;
+  Bits amount;
+  std::string subject;
+};
+
+struct Row {
+  // One more than a line shows, which tells that there are more.
+  static constexpr size_t kPreviewBytes = 9;
+
+  enum class Kind : uint8_t {
+    kLeaf,
+    kGroup,  // The rows that follow at a greater depth are its parts.
+    // These three are folds, and stand for rows that are left out.
+    kRepeats,  // Elements that equal the one before them.
+    kMoreElements,
+    kMoreHoles,
+    // These are holes.
+    kPadding,
+    kTailPadding,
+    kUnused,
+    kUnknown,
+  };
+
+  enum class Remark : uint8_t {
+    kNone,
+    kHoleReason,    // See `reason`.
+    kHoldsPadding,  // See `padding`.
+    kEmpty,
+    kTailReused,
+    kFlexible,
+    kRoundsAtomicUp,
+    kRoundsVectorUp,
+    kBeyondX87Value,
+  };
+
+  // How source code gets to the row from the one around it. A base needs no step.
+  enum class Step : uint8_t { kMember, kElement, kNone };
+
+  Kind kind = Kind::kLeaf;
+  Remark remark = Remark::kNone;
+  Step step = Step::kMember;
+  bool is_bit_field = false;
+  bool is_marked = false;
+  unsigned depth = 0;
+  BitRange range;
+  std::string name;  // Of a member or an element.
+  const Type* type = nullptr;
+  // Nothing where it is unavailable, or where there is only a type.
+  std::optional<std::string> value;
+  std::vector<Alarm> alarms;
+  std::string reason;
+  Bits padding;
+  // Of a fold of elements.
+  uint64_t first_element = 0;
+  uint64_t element_count = 0;
+  // The first few bytes that the range touches.
+  struct {
+    std::array<uint8_t, kPreviewBytes> bytes{};
+    std::array<uint8_t, kPreviewBytes> missing{};
+    uint8_t size = 0;
+  } preview;
+
+  bool is_fold() const { return kind > Kind::kGroup && kind < Kind::kPadding; }
+  bool is_hole() const { return kind >= Kind::kPadding; }
+  bool is_padding() const { return kind == Kind::kPadding || kind == Kind::kTailPadding; }
+};
+
+struct Table {
+  // The grid and the web page draw no more than this.
+  static constexpr uint64_t kFirstBytes = 4096;
+
+  std::string label;  // The expression; empty for a type.
+  const Type* type = nullptr;
+  std::optional<Block> first_bytes;  // Absent if there is only a type.
+  std::optional<uint64_t> address;
+  std::string_view place;
+  std::string summary;  // Of the whole value, if it has one.
+  std::optional<uint64_t> marked_byte;
+  uint32_t line_size = 0;
+
+  std::deque<Row> rows;
+  // Set if the rows stop at this depth to keep the table short.
+  std::optional<unsigned> folded_depth;
+
+  PaddingTally padding;
+  // Its last padding holds the first elements of a flexible array, and was not examined.
+  bool has_flexible_array = false;
+  uint64_t unused_bytes = 0;
+  uint64_t dirty_unused_bytes = 0;
+  std::optional<uint64_t> best_size;        // Only if it is smaller.
+  std::optional<Reordering> smaller_order;  // For the web page alone.
+  std::vector<std::string> notes;
+  std::vector<std::string> why_unknown;
+
+  bool has_value() const { return first_bytes.has_value(); }
+};
+
+void print(const Table& table, Page& page);
+// A hex dump with each member in a colour and under a letter of its own.
+void print_grid(const Table& table, Page& page);
+std::string html_of(std::span<const Table> tables, const std::string& title);
+
+struct MemberNode {
+  std::string name;
+  const Type* type = nullptr;
+  Role role = Role::kField;
+  BitRange range;
+  std::optional<std::string> value;
+  std::vector<MemberNode> members;
+};
+
+struct ObjectReport {
+  struct Hole {
+    BitRange range;
+    std::string content;  // Empty if it is zero.
+  };
+
+  // What is given byte by byte, and so only for an object that is small enough.
+  struct Bytes {
+    Masks of_type;
+    std::vector<Hole> holes;
+    // These are for a value only.
+    Block content;
+    Mask unused;
+    std::optional<Mask> never_written;
+  };
+
+  MemberNode tree;
+  bool has_value = false;
+  std::optional<uint64_t> address;
+  std::optional<Bytes> bytes;
+  uint64_t dirty_padding_bytes = 0;
+  std::optional<uint64_t> marked_byte;
+  std::vector<std::string> at_marked_byte;
+  std::vector<std::string> notes;
+};
+
+Json json_of(const ObjectReport& report);
+
+// The records among the locals of a frame.
+struct FrameReport {
+  struct Local {
+    std::string name;
+    const Type* type = nullptr;
+    PaddingTally padding;
+  };
+
+  std::vector<Local> locals;
+};
+
+void print(const FrameReport& report, Page& page);
+Json json_of(const FrameReport& report);
+
+}  // namespace padlens

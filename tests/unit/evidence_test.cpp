@@ -1,0 +1,113 @@
+// How `leaks` weighs the poison in a buffer.
+#include "verbs/leaks/watcher/evidence.h"
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+#include "made_up.h"
+#include "support/scratch_folder.h"
+
+namespace padlens {
+namespace {
+
+// struct Packet { int8_t kind; int64_t id; int16_t port; int32_t address; }, in a block of the heap
+// that holds poison wherever nothing was written.
+class HeapPackets {
+ public:
+  static constexpr uint64_t kAddress = 0x10000;
+
+  explicit HeapPackets(uint64_t count = 1) : count_(count) {
+    for (uint64_t i = 0; i < count * packet_->size; ++i)
+      bytes.push_back(poison_.at((kAddress + i) % protocol::kHeapPeriod));
+  }
+
+  void write(size_t first, size_t count, uint8_t value = 1) {
+    std::ranges::fill(std::span(bytes).subspan(first, count), value);
+  }
+  void write_members(size_t index = 0) {
+    for (const Member& member : packet_->record->members)
+      write((index * packet_->size) + member.offset.floor_bytes(), member.type->size);
+  }
+
+  std::vector<Reading> readings(uint64_t near_misses = 0) {
+    Evidence evidence({.address = kAddress, .bytes = bytes, .near_misses = near_misses}, call_,
+                      instrumenter_, poison_);
+    noise_cost = evidence.noise_cost();
+    return evidence.readings_of(
+        {.object = {.type = packet_}, .count = count_, .storage = Storage::kHeap}, is_noisy);
+  }
+
+  std::vector<uint8_t> bytes;
+  bool is_noisy = false;
+  double noise_cost = 0;
+
+ private:
+  uint64_t count_;
+  MadeUpTypes types_;
+  const Type* packet_ = types_.record("Packet", {MadeUpTypes::field("kind", types_.integer(1)),
+                                                 MadeUpTypes::field("id", types_.integer(8)),
+                                                 MadeUpTypes::field("port", types_.integer(2)),
+                                                 MadeUpTypes::field("address", types_.integer(4))});
+  ScratchFolder folder_;
+  Poison poison_{folder_.path() / "poison"};
+  Instrumenter instrumenter_{poison_, {}};
+  Program program_{Program::Settings()};
+  Memory memory_{std::make_shared<MadeUpMemory>(), types_.target};
+  SinkCall call_{program_, instrumenter_, memory_, {}};
+};
+
+TEST(Evidence, HolesThatStillHoldTheirPoisonAreProof) {
+  HeapPackets packets;
+  packets.write_members();
+  const std::vector<Reading> readings = packets.readings();
+  ASSERT_EQ(readings.size(), 1);
+  EXPECT_EQ(readings[0].evidence, 8 * (7 + 2));
+  ASSERT_EQ(readings[0].parts.size(), 2);
+  EXPECT_EQ(readings[0].parts[0].range, BitRange::of_bytes(1, 7));
+  EXPECT_EQ(readings[0].parts[1].name, "padding between port and address");
+  EXPECT_FALSE(packets.is_noisy);
+}
+
+TEST(Evidence, AClearedObjectHasNone) {
+  HeapPackets packets;
+  packets.write(0, 24, 0);
+  packets.write_members();
+  EXPECT_TRUE(packets.readings().empty());
+  EXPECT_FALSE(packets.is_noisy);
+}
+
+TEST(Evidence, DataThatEqualsThePoisonInAByteIsChance) {
+  HeapPackets packets;
+  packets.write(1, 23, 0);
+  EXPECT_TRUE(packets.readings().empty());
+}
+
+TEST(Evidence, AWholeMemberThatWasNeverWrittenIsProof) {
+  HeapPackets packets;
+  packets.write(0, 8, 0);
+  packets.write(16, 8, 0);
+  const std::vector<Reading> readings = packets.readings();
+  ASSERT_EQ(readings.size(), 1);
+  EXPECT_GE(readings[0].evidence, kProofOfData);
+  EXPECT_EQ(readings[0].parts.at(0).kind, UnsetKind::kMember);
+  EXPECT_EQ(readings[0].parts.at(0).name, "id");
+}
+
+TEST(Evidence, PaddingThatWasFilledWithOtherBytesIsNoise) {
+  HeapPackets packets;
+  packets.write(0, 24, 'x');
+  EXPECT_TRUE(packets.readings(24).empty());
+  EXPECT_TRUE(packets.is_noisy);
+  EXPECT_GT(packets.noise_cost, 5);
+}
+
+TEST(Evidence, EachElementOfAnArrayIsJudgedByItself) {
+  HeapPackets packets(3);
+  packets.write(0, 24, 0);
+  packets.write_members(1);
+  packets.write(48, 24, 0);
+  const std::vector<Reading> readings = packets.readings();
+  ASSERT_EQ(readings.size(), 1);
+  EXPECT_EQ(readings[0].offset, 24);
+}
+
+}  // namespace
+}  // namespace padlens
