@@ -216,10 +216,13 @@ std::vector<ThreadStack> LldbHost::stacks(size_t most_frames) {
   for (uint32_t i = 0; i < process_.GetNumThreads(); ++i) {
     lldb::SBThread thread = process_.GetThreadAtIndex(i);
     ThreadStack stack{thread.GetIndexID(), thread.GetFrameAtIndex(0).GetSP()};
+    // An inlined call shares the frame after it, to which LLDB gives the address of that call. So
+    // the first of such a row stands for all of it.
+    bool follows_inlined = false;
     for (uint32_t depth = 0; depth < most_frames; ++depth) {
       lldb::SBFrame frame = thread.GetFrameAtIndex(depth);
       if (!frame.IsValid()) break;
-      if (!frame.IsInlined() && !frame.IsArtificial())
+      if (!std::exchange(follows_inlined, frame.IsInlined()) && !frame.IsArtificial())
         stack.frames.push_back(describe_frame(frame, triple));
     }
     stacks.push_back(std::move(stack));

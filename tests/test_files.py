@@ -152,7 +152,7 @@ def test_several_names_and_globs(tmp_path):
     assert len(report("show", program, "struct", "Inner", "Sample")["types"]) == 2
     assert [item["type"] for item in report("show", program, "S*")["types"]] == ["Sample"]
     assert "Did you mean 'Sample'" in error("show", program, "Smaple")
-    assert "--core" in padlens("show", program, "sample.inner", status=2).stderr
+    assert "--core" in padlens("show", program, "sample.inner.a + 1", status=2).stderr
 
 
 def test_big_endian_bit_fields(tmp_path):

@@ -128,7 +128,7 @@ def test_only_another_expression_starts_a_debugger(crash):
     said = padlens("show", *crash, "table[1 + 1]", status=2, env=NO_DEBUGGER).stderr
     assert "only a debugger" in said and "Neither lldb nor gdb" in said
     said = padlens("show", *crash, "jobz", status=2, env=NO_DEBUGGER).stderr
-    assert "Did you mean 'jobs'" in said
+    assert "Did you mean" in said and "'jobs'" in said
 
 
 @pytest.mark.parametrize("packer", ["zstd", "lz4", "xz", "gzip"])

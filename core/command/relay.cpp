@@ -89,9 +89,9 @@ void select_frame(const Request& request, const FrameHint& hint, Host& host, Pro
     return;
   }
   const auto fits_hint = [&] {
-    // A host may give the return address, or the address before it.
-    return (!hint.pc || host.pc().value_or(0) - *hint.pc <= 1) &&
-           (hint.local.empty() || host.has_local(hint.local));
+    // A debugger may be one off, as it need not tell a return address from an interrupted one.
+    const bool is_near = !hint.pc || host.pc().value_or(0) + 1 - *hint.pc <= 2;
+    return is_near && (hint.local.empty() || host.has_local(hint.local));
   };
   // After abort() or a failed assert, the innermost frames are libc's.
   const auto is_own_code = [&] {
@@ -121,7 +121,10 @@ Status relay_to_debugger(const RelayedCommand& command, Console& console) {
         std::filesystem::exists(plugin_path()) && !find_debuggers("lldb").empty() ? "lldb" : "gdb";
   const ScratchFolder folder;
   const auto create = [&](const char* name) {
-    return FileDescriptor(open((folder.path() / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    const FileDescriptor file(
+        open((folder.path() / name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    // Above the numbers that the debugger gets, so that handing one over cannot replace another.
+    return FileDescriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, kOutcomeDescriptor + 1));
   };
   const auto content_of = [&](const char* name) { return read_file(folder.path() / name); };
   const FileDescriptor log = create("log");

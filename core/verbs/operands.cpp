@@ -100,6 +100,8 @@ Object resolve(Context& context, const std::string& typed, Want want) {
   const std::string text(trimmed(typed));
   if (text.empty())
     fail("name a type{}. See --help.", context.is_on_files() ? "" : " or a variable");
+  // With a core of another program, the name might be found in one of that program's libraries.
+  if (context.host.snapshot() != nullptr) context.need_process(fmt::format("'{}'", text));
   const NameQuery query(text);
   if (!query.could_be_type() ||
       (!query.is_tagged() && names_variable_of_process(context, text, query)))

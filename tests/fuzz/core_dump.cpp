@@ -10,7 +10,7 @@ namespace {
 
 std::vector<uint8_t> changed_core(ByteView changes) {
   static const MappedFile core(sample("population.core"));
-  static const CoreHeaders headers = read_core_headers(core.descriptor()).value();
+  static const CoreHeaders headers = read_core_headers(core.bytes()).value();
   std::vector<CoreSegment> segments = {{.file_size = kSmallestPage}};
   segments.append_range(headers.notes);
   segments.append_range(headers.memory);

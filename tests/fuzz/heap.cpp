@@ -14,7 +14,7 @@ class ChangedCore final : public Host {
     // The sample is not position-independent, so its own memory lies below this.
     constexpr uint64_t kLibraries = uint64_t{1} << 32;
     static const MappedFile core(sample("population.core"));
-    static const std::vector<CoreSegment> segments = read_core_headers(core.descriptor())->memory;
+    static const std::vector<CoreSegment> segments = read_core_headers(core.bytes())->memory;
     for (const CoreSegment& segment : segments) {
       if (!segment.is_writable || segment.range.begin > kLibraries) continue;
       regions_.push_back({segment.range, true});

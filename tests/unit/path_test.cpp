@@ -132,7 +132,7 @@ RC_GTEST_PROP(PathEvaluator, AnyRowOfTokensGetsAnObjectOrAnError, ()) {
   for (const std::string& token : std::span(tokens).first(std::min<size_t>(tokens.size(), 7)))
     text += token;
   List list("x86_64");
-  RC_ASSERT(!failure_of(list, text).empty() || list.evaluate(text).type != nullptr);
+  if (failure_of(list, text).empty()) RC_ASSERT(list.evaluate(text).type != nullptr);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ class MadeUpUnit {
   static constexpr uint8_t kHeaderSize = 12;
   enum Code : uint8_t { kEnd, kUnit, kLinkedStruct, kPlainStruct, kMember };
 
-  MadeUpUnit() : bytes(kHeaderSize) { bytes.push_back(kUnit); }
+  MadeUpUnit() : bytes(kHeaderSize + 1) { bytes.back() = kUnit; }
 
   // Each returns the offset of the entry. The sibling link is filled in by `close`.
   size_t open(Code code, uint8_t size) {

@@ -58,7 +58,7 @@ std::unique_ptr<UnpackedCore> unpack_core(const std::string& path, Progress& pro
   if (!decompressor) return nullptr;
   std::vector<uint8_t> buffer(kPieceSize);
   ByteView piece = next_piece(*decompressor, input, buffer, path);
-  const std::optional<CoreHeaders> headers = read_core_headers(file_in_memory(piece).first);
+  const std::optional<CoreHeaders> headers = read_core_headers(piece);
   if (!headers) fail("{} is compressed, but what it holds is not an ELF core dump.", path);
 
   auto core = std::make_unique<UnpackedCore>();

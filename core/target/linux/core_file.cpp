@@ -8,9 +8,10 @@ namespace {
 
 using ElfHandle = std::unique_ptr<Elf, decltype(&elf_end)>;
 
-ElfHandle open_elf(const FileDescriptor& file) {
+ElfHandle open_elf(ByteView content) {
   elf_version(EV_CURRENT);
-  return {elf_begin(file.get(), ELF_C_READ, nullptr), &elf_end};
+  // libelf only reads from it, though the parameter is not const.
+  return {elf_memory(const_cast<char*>(as_chars(content).data()), content.size()), &elf_end};
 }
 
 class CoreFile final : public ProcessSource {
@@ -157,8 +158,8 @@ class CoreFile final : public ProcessSource {
 
 }  // namespace
 
-std::optional<CoreHeaders> read_core_headers(const FileDescriptor& file) {
-  const ElfHandle elf = open_elf(file);
+std::optional<CoreHeaders> read_core_headers(ByteView start) {
+  const ElfHandle elf = open_elf(start);
   GElf_Ehdr header;
   size_t count = 0;
   if (gelf_getehdr(elf.get(), &header) == nullptr || header.e_type != ET_CORE ||
@@ -199,7 +200,7 @@ std::shared_ptr<ProcessSource> open_core(const std::string& path, const ObjectFi
                                          Progress& progress) {
   std::unique_ptr<UnpackedCore> unpacked = unpack_core(path, progress);
   const std::string plain_path = unpacked ? unpacked->path : path;
-  std::optional<CoreHeaders> headers = read_core_headers(open_input(plain_path));
+  std::optional<CoreHeaders> headers = read_core_headers(MappedFile(plain_path).bytes());
   if (!headers && as_chars(MappedFile(path).bytes()).starts_with("MDMP"))
     fail<NeedsDebugger>("{} is a minidump, which only LLDB reads.", path);
   if (!headers) fail("{} is not an ELF core dump, or its headers are damaged.", path);
@@ -216,7 +217,7 @@ std::shared_ptr<ProcessSource> open_core(const std::string& path, const ObjectFi
 std::shared_ptr<MemorySource> memory_of_core(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return nullptr;
-  std::optional<CoreHeaders> headers = read_core_headers(open_input(path));
+  std::optional<CoreHeaders> headers = read_core_headers(MappedFile(path).bytes());
   return headers ? std::make_shared<CoreFile>(path, std::move(*headers), nullptr) : nullptr;
 }
 

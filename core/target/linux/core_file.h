@@ -25,7 +25,7 @@ struct CoreHeaders {
   uint64_t whole_size = 0;  // Of the file, if it were not truncated.
 };
 
-// Nothing unless the file starts as an ELF core dump.
-std::optional<CoreHeaders> read_core_headers(const FileDescriptor& file);
+// From the first bytes of a file, or all of them. Nothing unless it is an ELF core dump.
+std::optional<CoreHeaders> read_core_headers(ByteView start);
 
 }  // namespace padlens
