@@ -180,7 +180,8 @@ def cores() -> Iterator[Job]:
         }
         peers = {"drgn": _python(f"{DRGN_CORE}print({in_drgn})", PYTHON, core)}
         yield Job("`show` from a core", f"python3.11d, {label}", ours, peers)
-    program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
+    # In a core from gcore, drgn 0.0.22 cannot find a program that is position-independent.
+    program = inputs.compiled(PROGRAMS / "heap.c", "-O1", "-no-pie")
     core = inputs.core_of(program, "800000")
     reading = "assert len([item['flags'].value for item in program.instances('Item')]) == 400000"
     following = """for item in program['lists']:

@@ -41,7 +41,7 @@ def _once(command: tuple[Word, ...]) -> Cost:
             stderr=subprocess.PIPE,
         )
         seconds = time.perf_counter() - start
-        if result.returncode not in (0, 1):
+        if result.returncode not in (0, 1) or b"Traceback" in result.stderr:
             raise RuntimeError(f"{command} failed: {result.stderr[-500:]!r}")
         return Cost(seconds, int(peak.read()) / 1024)
 

@@ -5,6 +5,7 @@
 #include <lldb/API/LLDB.h>
 
 #include <map>
+
 #include "sources/type_source.h"
 
 namespace padlens {

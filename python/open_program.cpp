@@ -1,6 +1,7 @@
 #include "open_program.h"
 
 #include <absl/cleanup/cleanup.h>
+
 #include "python_host.h"
 #include "support/error.h"
 #include "target/file_host.h"

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <mutex>
+
 #include "target/snapshot.h"
 #include "verbs/context.h"
 

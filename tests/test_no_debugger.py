@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import padlens as api
@@ -121,6 +122,78 @@ def test_the_frame_that_crashed_lies_below_the_programs_own_handler(server, tmp_
     for debugger in ("lldb", "gdb"):
         words = [server, "--core", core, "request", "--debugger", debugger]
         assert values(report("show", *words))["number"] == "7"
+
+
+@pytest.mark.parametrize("flags", [[], ["-DWITH_INFO"]], ids=str)
+@pytest.mark.parametrize(
+    ("compiler", "runner"),
+    [
+        ("gcc", ["qemu-x86_64"]),
+        ("i686-linux-gnu-gcc", ["qemu-i386"]),
+        ("i686-linux-gnu-gcc", []),
+    ],
+    ids=str,
+)
+def test_a_handler_that_aborts_on_other_systems(compiler, runner, flags, tmp_path):
+    source = """#include <pthread.h>
+    #include <signal.h>
+    #include <stdlib.h>
+    void *links_the_list_of_threads = pthread_create;
+    __thread int own = 1;
+    void on_crash(int number) { int where = -1; abort(); }
+    void crash(void) { int where = 42; *(volatile int *)0 = where; }
+    int main(void) {
+        struct sigaction action = {.sa_handler = on_crash};
+    #ifdef WITH_INFO
+        action.sa_flags = SA_SIGINFO;
+    #endif
+        own = 7;
+        sigaction(SIGSEGV, &action, 0);
+        crash();
+    }"""
+    program = build(tmp_path, source, "-static", *flags, compiler=compiler)
+    words = [program, "--core", dumped_core(tmp_path, *runner, program)]
+    assert [show(*words, name)["value"] for name in ("where", "own")] == ["42", "7"]
+
+
+def test_a_callers_local_comes_before_what_source_could_not_name(tmp_path):
+    (tmp_path / "other.cpp").write_text("static int c = -1; int hex = 3; int use() { return c++; }")
+    source = """#include <iostream>
+    namespace ns { int count = 4; void check() { __builtin_trap(); } }
+    struct Owner { int member = 5; void run() { ns::check(); } };
+    int main() { int out = 1, c = 2, count = -1, hex = -1; Owner().run(); }"""
+    program = build(tmp_path, source, "other.cpp", compiler="g++")
+    words = [program, "--core", dumped_core(tmp_path, program)]
+    names = ["out", "c", "hex", "count", "member"]
+    assert [show(*words, name)["value"] for name in names] == ["1", "2", "3", "4", "5"]
+
+
+def test_frames_below_abort_are_numbered_as_gdb_numbers_them(tmp_path):
+    source = "#include <stdlib.h>\nvoid end(void) { abort(); } int main(void) { int mine; end(); }"
+    program = build(tmp_path, source)
+    core = dumped_core(tmp_path, program)
+    trace = run("gdb", "-nx", "-batch", "-ex", "bt", program, core).stdout
+    depth = re.search(r"#(\d+) .* main ", trace)[1]
+    assert f"in frame {depth} of" in show(program, "--core", core, "mine")["notes"][0]
+
+
+def test_a_variable_that_only_its_symbol_places(tmp_path):
+    source = "__thread int own; int main(void) { *(volatile int *)&own = 7; __builtin_trap(); }"
+    program = build(tmp_path, source, "-flto")
+    words = [program, "--core", dumped_core(tmp_path, program)]
+    assert show(*words, "own")["value"] == "7"
+    assert show(*words, "environ")["value"] == show(*words, "__environ")["value"]
+
+
+def test_integer_casts_and_an_index_past_the_end(crash):
+    for cast, expected in [
+        ("long", "-3"),
+        ("unsigned  short", "65533"),
+        ("unsigned", "4294967293"),
+    ]:
+        assert show(*crash, f"({cast})jobs->high")["value"] == expected
+    assert show(*crash, "$rip")["value"] == show(*crash, "$pc")["value"]
+    assert "outside an array of 3" in padlens("show", *crash, "table[3]").stderr
 
 
 def test_only_another_expression_starts_a_debugger(crash):
@@ -268,6 +341,9 @@ def test_python_stops_a_process_only_during_a_call(server):
         time.sleep(0.05)
         assert int(live.value("ticks")["first"].value) > int(first["first"].value)
         assert [job["high"].value for job in jobs] == ["-3"] * 3
+        with ThreadPoolExecutor(3) as pool:
+            looks = pool.map(lambda _: api.open(server, pid=process.pid).value("own"), range(30))
+            assert {look["number"].value for look in looks} == {"101"}
         os.kill(process.pid, signal.SIGKILL)
         assert process.wait() == -signal.SIGKILL
     with pytest.raises(api.Error, match="no process"):

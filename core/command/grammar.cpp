@@ -1,7 +1,9 @@
 #include "command/grammar.h"
 
 #include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
+
 #include "support/error.h"
 #include "support/text.h"
 

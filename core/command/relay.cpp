@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+
 #include "command/grammar.h"
 #include "support/error.h"
 #include "support/installation.h"

@@ -1,6 +1,7 @@
 #include "command/session.h"
 
 #include <absl/cleanup/cleanup.h>
+
 #include "command/destination.h"
 #include "command/grammar.h"
 #include "command/relay.h"

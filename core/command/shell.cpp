@@ -36,13 +36,14 @@ FrameHint hint_for(const Request& request, Snapshot& snapshot, Console& console)
   const std::optional<VariablePath> path =
       request.operands.empty() ? std::nullopt : parse_variable_path(request.operands.front());
   if (path && path->root == VariablePath::Root::kVariable && !snapshot.was_frame_chosen()) {
-    if (const std::optional<Scope> other = other_scope_of(snapshot, path->name)) {
+    if (const std::optional<Scope> other = other_scope_of(
+            snapshot, path->name, path->steps.empty() ? NameUse::kAlone : NameUse::kInPath)) {
       console.note(describe_other_scope(snapshot, *other, path->name));
       scope = other;
       hint.local = path->name;
     }
   }
-  hint.thread_id = snapshot.kernel_id_of(*scope);
+  hint.thread_id = snapshot.thread_of(*scope).kernel_id;
   // A process will have moved on by the time that the debugger stops it.
   if (!request.options[option::kPid]) hint.pc = snapshot.frame_of(*scope).pc;
   return hint;

@@ -1,6 +1,7 @@
 #include "command/verbs.h"
 
 #include <fmt/format.h>
+
 #include "verbs/abi/abi.h"
 #include "verbs/census/census.h"
 #include "verbs/diff/diff.h"

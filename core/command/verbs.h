@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+
 #include "verbs/verb.h"
 
 namespace padlens {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_set>
+
 #include "model/coverage.h"
 #include "model/parts.h"
 #include "support/text.h"

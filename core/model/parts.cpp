@@ -1,4 +1,5 @@
 #include "model/parts.h"
+
 #include <fmt/core.h>
 
 namespace padlens {

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <span>
 #include <variant>
+
 #include "model/type.h"
 
 namespace padlens {

@@ -1,6 +1,7 @@
 #include "model/type.h"
 
 #include <ranges>
+
 #include "model/coverage.h"
 #include "support/error.h"
 #include "support/hash.h"

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 #include <optional>
+
 #include "model/bits.h"
 
 namespace padlens {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+
 #include "model/holders.h"
 #include "support/text.h"
 #include "value/stdlib/names.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+
 #include "sources/call_frames.h"
 #include "sources/object_file.h"
 #include "sources/type_source.h"

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "model/address_range.h"
 #include "model/coverage.h"
 #include "support/files.h"
@@ -58,6 +59,8 @@ class ObjectFile {
   virtual std::vector<std::string> needed_libraries() const = 0;
   // Sorted by address.
   virtual const std::vector<Symbol>& symbols() = 0;
+  // Where the symbol of a thread-local variable lies in the thread segment.
+  virtual std::optional<uint64_t> thread_offset_of(std::string_view symbol) const = 0;
   // The bytes from `address` to the end of its section. Empty if a program could change them.
   virtual ByteView constant_bytes_at(uint64_t address) const = 0;
   // The sections that take up memory, sorted by address.

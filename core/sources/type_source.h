@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+
 #include "model/type.h"
 #include "model/type_name.h"
 

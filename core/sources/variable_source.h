@@ -16,7 +16,9 @@ struct Variable {
   // that this is inlined into, and so on.
   unsigned inline_depth = 0;
   bool is_external = false;
-  SourceLine declared_at;  // Given only where several globals have one name.
+  bool is_in_unit_of_pc = false;  // Of a global that was sought by name.
+  std::string symbol;             // Given only for an external one that has no location.
+  SourceLine declared_at;         // Given only where several globals have one name.
 
   std::optional<uint64_t> address;
   std::optional<uint64_t> thread_offset;

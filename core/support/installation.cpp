@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 #include <unistd.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <ranges>
 
 #include "support/error.h"

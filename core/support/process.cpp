@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 

@@ -1,5 +1,7 @@
 #include "target/address_space.h"
+
 #include <array>
+
 #include "target/host_memory.h"
 
 namespace padlens {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <unordered_map>
+
 #include "target/memory.h"
 #include "target/program.h"
 #include "target/thread_locals.h"

@@ -1,4 +1,5 @@
 #include "target/call_stack.h"
+
 #include "support/limits.h"
 
 namespace padlens {
@@ -100,17 +101,22 @@ std::optional<Frame> CallStack::caller_by_rules(Frame& frame, const Module& modu
 }
 
 std::optional<Frame> CallStack::caller_of_signal_return(Frame& frame) {
-  const std::optional<SignalReturn>& trampoline = architecture_.signal_return;
+  const auto trampoline =
+      std::ranges::find_if(architecture_.signal_returns, [&](const SignalReturn& candidate) {
+        return memory_.read_up_to(frame.pc + (frame.was_interrupted ? 0 : 1),
+                                  candidate.code.size()) == candidate.code;
+      });
   const std::optional<uint64_t> stack_pointer = frame.register_value(architecture_.stack_pointer);
-  if (!trampoline || !stack_pointer ||
-      memory_.read_up_to(frame.pc + (frame.was_interrupted ? 0 : 1), trampoline->code.size()) !=
-          trampoline->code)
-    return std::nullopt;
+  if (trampoline == architecture_.signal_returns.end() || !stack_pointer) return std::nullopt;
   frame.is_signal_frame = true;
-  const size_t size = (architecture_.registers.size() + 1) * architecture_.word_size;
-  return architecture_.frame_from(
-      memory_.read_up_to(*stack_pointer + trampoline->registers_offset, size),
-      memory_.target().order);
+  const uint64_t start = *stack_pointer + trampoline->registers_offset;
+  const size_t word = architecture_.word_size;
+  constexpr size_t kLargestSet = 40;
+  std::vector<uint8_t> general_set;
+  for (const unsigned place : trampoline->saved_order)
+    general_set.append_range(memory_.read_up_to(start + (place * word), word));
+  if (trampoline->saved_order.empty()) general_set = memory_.read_up_to(start, kLargestSet * word);
+  return architecture_.frame_from(general_set, memory_.target().order);
 }
 
 bool CallStack::is_code(uint64_t address) {

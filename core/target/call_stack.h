@@ -9,6 +9,7 @@
 #pragma once
 
 #include <deque>
+
 #include "target/program.h"
 
 namespace padlens {

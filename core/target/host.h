@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "model/address_range.h"
 #include "model/parts.h"
 #include "sources/frame.h"
@@ -49,6 +50,7 @@ struct ThreadStack {
   uint64_t id = 0;
   uint64_t stack_pointer = 0;
   std::vector<Frame> frames;  // Innermost first, and none for an inlined call.
+  uint64_t kernel_id = 0;     // Zero if the host does not say.
 };
 
 // The debugger's own text for the part of a value at the end of a path and at an address.

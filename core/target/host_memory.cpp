@@ -1,4 +1,5 @@
 #include "target/host_memory.h"
+
 #include "target/process_source.h"
 #include "target/snapshot.h"
 

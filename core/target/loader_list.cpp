@@ -1,4 +1,5 @@
 #include "target/loader_list.h"
+
 #include <set>
 
 namespace padlens {

@@ -1,4 +1,5 @@
 #include "target/memory.h"
+
 #include <array>
 
 namespace padlens {

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+
 #include <cstring>
 #include <functional>
 #include <memory>
+
 #include "model/address_range.h"
 #include "model/coverage.h"
 

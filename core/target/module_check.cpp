@@ -1,6 +1,7 @@
 #include "target/module_check.h"
 
 #include <fmt/format.h>
+
 #include "target/module_search.h"
 
 namespace padlens {

@@ -1,7 +1,10 @@
 #include "target/module_search.h"
+
 #include <absl/strings/strip.h>
 #include <fcntl.h>
+
 #include <ranges>
+
 #include "support/error.h"
 #include "target/loader_list.h"
 #include "target/system_code.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "sources/object_file.h"
 #include "support/progress.h"
 #include "target/arch/architecture.h"
@@ -16,6 +17,8 @@ struct ThreadState {
 
 // The signal that ended a process.
 struct FatalSignal {
+  // qemu records nothing of where the signal came from, and its signal frames show no faults.
+  bool is_described = true;
   // A call such as kill or raise sent it, as opposed to a fault.
   bool was_sent = false;
   bool was_sent_by_itself = false;

@@ -1,6 +1,7 @@
 // The part of CallStack that uses the compiler's records of calls. From them come the frames that
 // tail calls have removed, and the values of arguments that a function has since overwritten.
 #include <absl/cleanup/cleanup.h>
+
 #include "target/call_stack.h"
 
 namespace padlens {

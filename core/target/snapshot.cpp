@@ -1,10 +1,19 @@
 #include "target/snapshot.h"
+
 #include <absl/container/flat_hash_set.h>
+
 #include "support/error.h"
 #include "target/crash_site.h"
 #include "target/host_memory.h"
 
 namespace padlens {
+namespace {
+
+bool leads_to_member(const Variable& pointer, const std::string& name) {
+  return pointer.type->bare().pointee && find_field(*pointer.type->bare().pointee(), name);
+}
+
+}  // namespace
 
 Snapshot::Snapshot(SnapshotOptions options, Progress& progress) : options_(std::move(options)) {
   std::error_code ignored;
@@ -68,7 +77,7 @@ CallStack* Snapshot::stack(size_t thread) {
 }
 
 ThreadStack Snapshot::stack_of_thread(size_t thread, size_t most_frames) {
-  ThreadStack result{.id = thread + 1};
+  ThreadStack result{.id = thread + 1, .kernel_id = source_->threads()[thread].id};
   const std::optional<Frame>& innermost = source_->threads()[thread].frame;
   if (!innermost) return result;
   result.stack_pointer =
@@ -137,7 +146,7 @@ std::optional<Scope> Snapshot::selected() {
 void Snapshot::for_each_scope(size_t thread, const std::function<bool(const Scope&)>& visit) {
   CallStack* calls = stack(thread);
   const auto visit_with_inlined = [&](Scope scope) {
-    const uint64_t pc = scope.tail_call_pc.value_or(calls->frame(scope.frame)->pc);
+    const uint64_t pc = calls->frame(scope.frame)->pc;
     const Module* module = program_->module_at(pc);
     const std::optional<CompiledFunction> function =
         module != nullptr && module->has_types()
@@ -156,7 +165,8 @@ void Snapshot::for_each_scope(size_t thread, const std::function<bool(const Scop
           tail_calls.try_emplace({calls->frame(index - 1)->pc, calls->frame(index)->pc});
       if (is_new) chain->second = calls->tail_calls_into(index - 1);
       for (const uint64_t pc : chain->second) {
-        if (visit_with_inlined({.thread = thread, .frame = index, .tail_call_pc = pc})) return;
+        // As in GDB, this is one frame even where the jump lies in an inlined call.
+        if (visit({.thread = thread, .frame = index, .tail_call_pc = pc})) return;
       }
     }
     if (visit_with_inlined({.thread = thread, .frame = index})) return;
@@ -210,9 +220,8 @@ bool Snapshot::has_local(const std::string& name) {
   const std::optional<Scope> scope = selected();
   if (!scope) return false;
   return !locals_of(*scope, name).empty() ||
-         std::ranges::any_of(locals_of(*scope, "this"), [&](const Variable& self) {
-           return self.type->bare().pointee && find_field(*self.type->bare().pointee(), name);
-         });
+         std::ranges::any_of(locals_of(*scope, "this"),
+                             [&](const Variable& self) { return leads_to_member(self, name); });
 }
 
 std::optional<Scope> Snapshot::search_frames(size_t thread, size_t first, size_t end,
@@ -224,7 +233,11 @@ std::optional<Scope> Snapshot::search_frames(size_t thread, size_t first, size_t
     if (!tried.insert(calls->frame(index)->pc).second) continue;
     const Module* module = calls->module_of(*calls->frame(index));
     if (module == nullptr || module->is_runtime() || !module->has_types()) continue;
-    const std::vector<Variable> found = module->variables().locals(calls->context_of(index), name);
+    std::vector<Variable> found = module->variables().locals(calls->context_of(index), name);
+    if (found.empty()) {
+      found = module->variables().locals(calls->context_of(index), "this");
+      std::erase_if(found, [&](const Variable& self) { return !leads_to_member(self, name); });
+    }
     if (!found.empty())
       return Scope{.thread = thread, .frame = index, .inline_depth = found.front().inline_depth};
   }

@@ -1,7 +1,7 @@
 // A core dump, or a process that is stopped while it is read, as a Host with no debugger behind it.
 //
-// It has a selected thread and frame, as a debugger has. Frames are numbered as debuggers number
-// them, with one for each inlined call and each tail call that can be proved.
+// It has a selected thread and frame, as a debugger has. Frames are numbered as GDB numbers them,
+// with one for each inlined call and each tail call that can be proved.
 #pragma once
 
 #include "target/call_stack.h"
@@ -61,7 +61,7 @@ class Snapshot final : public Host {
   std::optional<Scope> scope_with_local(const std::string& name);
   Frame frame_of(const Scope& scope);
   ThreadStack thread_of(const Scope& scope) { return stack_of_thread(scope.thread, 1); }
-  uint64_t kernel_id_of(const Scope& scope) { return source_->threads()[scope.thread].id; }
+
   uint64_t number_of(const Scope& scope);
   // Says why some frames of the selected thread are unknown. Empty if none is.
   std::string why_frames_are_missing();

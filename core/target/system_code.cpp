@@ -1,7 +1,9 @@
 #include "target/system_code.h"
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
+
 #include "support/text.h"
 
 namespace padlens {

@@ -1,4 +1,5 @@
 #include "target/thread_locals.h"
+
 #include <array>
 
 namespace padlens {
@@ -18,7 +19,8 @@ ThreadLocals::Answer ThreadLocals::block_of(const Module& module, const ThreadSt
   const Architecture* architecture = program_.architecture();
   if (architecture == nullptr || thread.frames.empty() || !module.bias) return {};
   const ThreadLocalAbi& abi = architecture->thread_locals;
-  const uint64_t pointer = thread.frames.front().register_value(abi.pointer_register).value_or(0);
+  uint64_t pointer = thread.frames.front().register_value(abi.pointer_register).value_or(0);
+  if (pointer == 0) pointer = listed_thread_pointer(thread.kernel_id, abi).value_or(0);
   if (pointer == 0) return {};
   const uint64_t base = pointer - abi.pointer_bias;
   const LoadLayout& layout = module.file().layout();
@@ -47,7 +49,9 @@ const std::vector<LoaderEntry>& ThreadLocals::loader_list() {
 std::optional<uint64_t> ThreadLocals::runtime_symbol(const std::string& name) {
   const auto [entry, is_new] = symbols_.try_emplace(name);
   for (size_t i = 0; is_new && !entry->second && i < program_.module_count(); ++i) {
-    if (!is_language_runtime(program_.image(i).name())) continue;
+    const bool is_static_program =
+        i == 0 && program_.module(0).info && !program_.module(0).file().layout().loader_list_slot;
+    if (!is_static_program && !is_language_runtime(program_.image(i).name())) continue;
     const Module& module = program_.module(i);
     const Symbol* symbol =
         module.bias && module.mismatch.empty() ? module.file().symbol_named(name) : nullptr;
@@ -56,12 +60,46 @@ std::optional<uint64_t> ThreadLocals::runtime_symbol(const std::string& name) {
   return entry->second;
 }
 
+std::optional<uint64_t> ThreadLocals::read_int(uint64_t address) {
+  std::array<uint8_t, 4> bytes{};
+  if (memory_.read(address, bytes) != bytes.size()) return std::nullopt;
+  return static_cast<uint64_t>(read_unsigned(bytes, memory_.target().order));
+}
+
 // A field is described by three 32-bit numbers: its width, its count and its offset.
 std::optional<uint64_t> ThreadLocals::field_offset(const std::string& name) {
-  const std::optional<uint64_t> description = runtime_symbol("_thread_db_" + name);
-  std::array<uint8_t, 4> offset{};
-  if (!description || memory_.read(*description + 8, offset) != offset.size()) return std::nullopt;
-  return static_cast<uint64_t>(read_unsigned(offset, memory_.target().order));
+  return runtime_symbol("_thread_db_" + name).and_then([&](uint64_t description) {
+    return read_int(description + 8);
+  });
+}
+
+// qemu leaves the thread pointer out of a core. glibc keeps the descriptors of all threads in two
+// circular lists, and the pointer leads to the start of a descriptor, or in variant I to its end.
+std::optional<uint64_t> ThreadLocals::listed_thread_pointer(uint64_t kernel_id,
+                                                            const ThreadLocalAbi& abi) {
+  if (kernel_id == 0) return std::nullopt;
+  const std::optional<uint64_t> link_offset = field_offset("pthread_list");
+  const std::optional<uint64_t> id_offset = field_offset("pthread_tid");
+  const std::optional<uint64_t> size =
+      runtime_symbol("_thread_db_sizeof_pthread").and_then([&](uint64_t address) {
+        return read_int(address);
+      });
+  if (!link_offset || !id_offset || !size) return std::nullopt;
+  for (const std::string list : {"_dl_stack_user", "_dl_stack_used"}) {
+    const std::optional<uint64_t> globals = runtime_symbol("_rtld_global");
+    const std::optional<uint64_t> offset = field_offset("rtld_global_" + list);
+    const std::optional<uint64_t> head =
+        globals && offset ? *globals + *offset : runtime_symbol(list);
+    std::set<uint64_t> seen;
+    for (auto link = read_field(head, "list_t_next");
+         link && link != head && seen.insert(*link).second;
+         link = read_field(link, "list_t_next")) {
+      const uint64_t descriptor = *link - *link_offset;
+      if (read_int(descriptor + *id_offset) == kernel_id)
+        return descriptor + (abi.blocks_are_below ? 0 : *size);
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<uint64_t> ThreadLocals::read_field(std::optional<uint64_t> record,

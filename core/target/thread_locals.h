@@ -27,6 +27,8 @@ class ThreadLocals {
  private:
   const std::vector<LoaderEntry>& loader_list();
   std::optional<uint64_t> runtime_symbol(const std::string& name);
+  std::optional<uint64_t> read_int(uint64_t address);
+  std::optional<uint64_t> listed_thread_pointer(uint64_t kernel_id, const ThreadLocalAbi& abi);
   std::optional<uint64_t> field_offset(const std::string& name);
   std::optional<uint64_t> read_field(std::optional<uint64_t> record, const std::string& name);
   std::optional<uint64_t> generation_of(uint64_t module_id);

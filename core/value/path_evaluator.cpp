@@ -1,5 +1,10 @@
 #include "value/path_evaluator.h"
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
 #include "abi/hierarchy.h"
+#include "abi/targets.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "value/dynamic_type.h"
@@ -14,6 +19,31 @@ using PathKind = VariablePath::Step::Kind;
 bool is_whole_number(const Type& type) {
   return type.is(Kind::kInteger) || type.is(Kind::kCharacter) || type.is(Kind::kBool) ||
          type.is(Kind::kEnum);
+}
+
+// Debug info has only the integer types that a program uses, and each in one spelling.
+std::optional<Type> integer_spelled(std::string_view text, const Target& target) {
+  const std::vector<std::string> words =
+      absl::StrSplit(std::string(text), absl::ByAnyChar(" \t"), absl::SkipEmpty());
+  const auto count = [&](std::string_view word) { return std::ranges::count(words, word); };
+  const auto is_keyword = [](const std::string& word) {
+    return is_one_of(word, "signed", "unsigned", "char", "short", "int", "long");
+  };
+  if (words.empty() || !std::ranges::all_of(words, is_keyword)) return std::nullopt;
+  Type type{.kind = Kind::kInteger,
+            .name = absl::StrJoin(words, " "),
+            .target = &target,
+            .size = 4,
+            .is_signed = count("unsigned") == 0};
+  if (count("short") > 0) type.size = 2;
+  if (count("long") > 0) type.size = count("long") > 1 ? 8 : target.long_size;
+  if (count("char") > 0) {
+    type.kind = Kind::kCharacter;
+    type.size = 1;
+    type.is_signed = words.size() == 1 ? target.char_is_signed : type.is_signed;
+  }
+  set_natural_alignment(type);
+  return type;
 }
 
 std::vector<std::string> member_names(const Type& record) {
@@ -49,13 +79,7 @@ Lvalue PathEvaluator::evaluate(std::string_view expression) {
   if (!path) leave_to_debugger();
   Lvalue value;
   if (path->root == VariablePath::Root::kNumber) {
-    const Type* type = arena_.add({.kind = Kind::kInteger,
-                                   .name = "long long",
-                                   .target = &memory_.target(),
-                                   .size = 8,
-                                   .align = memory_.target().eight_byte_align,
-                                   .is_signed = true});
-    value = lvalue_of_number(*type, path->number);
+    value = lvalue_of_number(type_spelled("long long"), path->number);
   } else {
     value = path->root == VariablePath::Root::kRegister ? names_.register_named(path->name)
                                                         : names_.variable(path->name);
@@ -66,15 +90,15 @@ Lvalue PathEvaluator::evaluate(std::string_view expression) {
   return without_reference(std::move(value));
 }
 
-Lvalue PathEvaluator::follow(Lvalue from, const VariablePath::Step& step) {
+Lvalue PathEvaluator::follow(const Lvalue& from, const VariablePath::Step& step) {
   switch (step.kind) {
     case PathKind::kMember:
       // GDB takes a dot after a pointer too.
-      return member_of(from.type->is_pointer() ? target_of(from) : std::move(from), step.text);
+      return member_of(from.type->is_pointer() ? target_of(from) : from, step.text);
     case PathKind::kArrow:
       // And it takes an arrow after a record.
       return member_of(!is_library_name(from.type->bare().name) && find_field(*from.type, step.text)
-                           ? std::move(from)
+                           ? from
                            : target_of(from),
                        step.text);
     case PathKind::kIndex: {
@@ -199,7 +223,10 @@ Lvalue PathEvaluator::element_of(const Lvalue& sequence, int64_t index) {
          count ? ": there are " + counted(*count, "element") : "");
   };
   if (type.kind == Kind::kArray) {
-    // In memory any index will do, as an array of one element often stands for a longer one.
+    // In memory any index will do, as a last member of one element often stands for a longer array.
+    if (sequence.address && type.count > 1 && position >= type.count)
+      warnings_.push_back(fmt::format("in '{}', the index {} lies outside an array of {}.", typed_,
+                                      index, counted(type.count, "element")));
     if (sequence.address)
       return {.type = type.element, .address = *sequence.address + (position * type.element->size)};
     if (position >= type.count) refuse_index(type.count);
@@ -268,6 +295,8 @@ const Type& PathEvaluator::type_spelled(std::string_view text) {
   }
   if (text.ends_with('*')) return pointer_to(type_spelled(text.substr(0, text.size() - 1)));
   if (text == "void") return *arena_.opaque("void", "void has no layout", memory_.target());
+  if (std::optional<Type> integer = integer_spelled(text, memory_.target()))
+    return *arena_.add(std::move(*integer));
   const Type* type = names_.type_named(std::string(text));
   if (type == nullptr) leave_to_debugger();
   return *type;

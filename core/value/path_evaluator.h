@@ -39,9 +39,10 @@ class PathEvaluator {
 
   // A reference gives the object that it refers to.
   Lvalue evaluate(std::string_view expression);
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  Lvalue follow(Lvalue from, const VariablePath::Step& step);
+  Lvalue follow(const Lvalue& from, const VariablePath::Step& step);
   Lvalue without_reference(Lvalue value);
   Lvalue part_of(const Lvalue& whole, const Type& type, Bits offset);
   Lvalue subobject(const Lvalue& whole, const Member& member);
@@ -62,6 +63,7 @@ class PathEvaluator {
   Memory& memory_;
   TypeArena& arena_;
   unsigned depth_ = 0;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace padlens

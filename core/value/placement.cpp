@@ -1,4 +1,5 @@
 #include "value/placement.h"
+
 #include "model/parts.h"
 #include "value/stdlib/names.h"
 

@@ -1,5 +1,7 @@
 #include "value/variable_path.h"
+
 #include <cctype>
+
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/text.h"

@@ -1,6 +1,7 @@
 #include "verbs/expressions.h"
 
 #include <fmt/format.h>
+
 #include "abi/hierarchy.h"
 #include "support/error.h"
 #include "value/dynamic_type.h"
@@ -70,7 +71,9 @@ Object object_of_debuggers_value(Context& context, const std::string& text, Valu
 
 Object object_of_path(Context& context, const std::string& text) {
   ProgramNames names(context);
-  Lvalue value = PathEvaluator(text, names, context.space().memory(), context.arena).evaluate(text);
+  PathEvaluator evaluator(text, names, context.space().memory(), context.arena);
+  Lvalue value = evaluator.evaluate(text);
+  for (const std::string& warning : evaluator.warnings()) context.warn(warning);
   if (value.type->bare().is_flexible)
     value.type = &element_of_unknown_length(context, *value.type, text);
   Object object = object_of_lvalue(context, text, std::move(value));
@@ -150,12 +153,20 @@ void need_readable(Context& context, const Type& type, uint64_t address, const s
   if (type.size == 0 || context.space().memory().read(address, byte) == 1 ||
       context.space().place_of(address) != Place::kUnmapped)
     return;
-  if (address == 0)
-    fail("'{}' is a null pointer, or goes through one. `layout {}` shows the type.", text,
-         type.name);
-  fail("'{}' leads to {:#x}, where there is no memory{}: a {} pointer.", text, address,
-       context.space().process().state == ProcessInfo::State::kCore ? " in the core" : "",
-       address < kSmallestPage ? "null or wild" : "wild");
+  if (address == 0) {
+    fail("'{}' is a null pointer, or goes through one. `{} {}` shows the type.", text,
+         context.request.is_from_shell ? "padlens show PROGRAM" : "layout", type.name);
+  }
+  if (context.is_on_files())
+    fail("'{}' leads to {:#x}, for which the file has no contents.", text, address);
+  if (address < kSmallestPage)
+    fail("'{}' leads to {:#x}, where there is no memory: a null or wild pointer.", text, address);
+  if (context.space().process().state != ProcessInfo::State::kCore)
+    fail("'{}' leads to {:#x}, where there is no memory: a wild pointer.", text, address);
+  fail(
+      "'{}' leads to {:#x}, where there is no memory in the core: a wild pointer, a stack that has "
+      "overflowed, or memory that the dump left out.",
+      text, address);
 }
 
 Object object_of_expression(Context& context, const std::string& text) {

@@ -1,8 +1,10 @@
 #include "verbs/lookup.h"
 
 #include <fmt/format.h>
+
 #include "support/error.h"
 #include "target/snapshot.h"
+#include "value/stdlib/names.h"
 
 namespace padlens {
 namespace {
@@ -81,19 +83,28 @@ const Type& pick_type(Context& context, const std::string& name,
   return *found[pick_one(context, name, "different type", descriptions)].type;
 }
 
+std::vector<Variable> globals_in(Module& module, const NameQuery& query,
+                                 std::optional<uint64_t> pc) {
+  std::vector<Variable> found = module.variables().find_globals(query, module.file_address(pc));
+  // Headers give each C++ unit constants with names such as `out`, which must hide none of the
+  // user's.
+  if (pc && !found.empty() && is_library_name(found.front().name))
+    return globals_in(module, query, std::nullopt);
+  return found;
+}
+
 FoundGlobals globals_named(Context& context, const NameQuery& query, Modules which) {
   FoundGlobals found;
   const std::optional<uint64_t> pc = context.host.pc();
   const auto look_in = [&](Module& module) {
-    found = {&module, module.variables().find_globals(query, module.file_address(pc))};
+    found = {&module, globals_in(module, query, pc)};
     return !found.variables.empty();
   };
   context.program.search(pc, look_in, which);
   return found;
 }
 
-Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc,
-                   Modules which) {
+Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc) {
   Meaning meaning = Meaning::kNothing;
   const auto look_in = [&](Module& module) {
     if (!module.variables().find_globals(query, module.file_address(pc)).empty()) {
@@ -103,7 +114,7 @@ Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint6
     }
     return meaning != Meaning::kNothing;
   };
-  program.search(pc, look_in, which);
+  program.search(pc, look_in);
   return meaning;
 }
 

@@ -21,13 +21,14 @@ struct FoundGlobals {
   std::vector<Variable> variables;
 };
 
+std::vector<Variable> globals_in(Module& module, const NameQuery& query,
+                                 std::optional<uint64_t> pc);
 // Those of the first module that has any.
 FoundGlobals globals_named(Context& context, const NameQuery& query, Modules which = Modules::kAll);
 
 enum class Meaning : uint8_t { kNothing, kGlobal, kType };
 // What the name is in the first module that knows it. Within one module, a global hides a type.
-Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc,
-                   Modules which);
+Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc);
 
 [[noreturn]] void fail_unknown(Context& context, const NameQuery& query);
 

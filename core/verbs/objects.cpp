@@ -1,6 +1,7 @@
 #include "verbs/objects.h"
 
 #include <fmt/format.h>
+
 #include "support/error.h"
 #include "value/graph/walker.h"
 

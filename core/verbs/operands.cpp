@@ -1,6 +1,7 @@
 #include "verbs/operands.h"
 
 #include <fmt/format.h>
+
 #include "abi/retarget.h"
 #include "abi/targets.h"
 #include "support/error.h"
@@ -40,8 +41,8 @@ bool names_variable_of_process(Context& context, const std::string& text, const 
   if (context.host.has_local(text)) return true;
   if (context.host.process().state == ProcessInfo::State::kNone) return false;
   Snapshot* snapshot = context.host.snapshot();
-  if (snapshot != nullptr && other_scope_of(*snapshot, text)) return true;
-  return meaning_of(context.program, query, context.host.pc(), Modules::kAll) == Meaning::kGlobal;
+  if (snapshot != nullptr && other_scope_of(*snapshot, text, NameUse::kAlone)) return true;
+  return meaning_of(context.program, query, context.host.pc()) == Meaning::kGlobal;
 }
 
 // A debugger also knows names that the reader does not: those of Mach-O and PE, and macros.
@@ -92,8 +93,7 @@ void add_matches(Context& context, const std::string& text, std::vector<Object>&
 
 bool is_variable(Context& context, const std::string& name) {
   return context.host.has_local(name) ||
-         meaning_of(context.program, NameQuery(name), context.host.pc(), Modules::kAll) ==
-             Meaning::kGlobal;
+         meaning_of(context.program, NameQuery(name), context.host.pc()) == Meaning::kGlobal;
 }
 
 Object resolve(Context& context, const std::string& typed, Want want) {
@@ -146,13 +146,12 @@ std::string json_for_operands(Context& context, std::vector<Json> reports) {
   const bool is_list =
       reports.size() > 1 || (context.is_on_files() && NameQuery(context.request.text()).is_glob() &&
                              !reports.front().contains("address"));
-  return json_text(is_list ? Json{{"types", std::move(reports)}} : std::move(reports.front()));
+  return is_list ? json_text({{"types", std::move(reports)}}) : json_text(reports.front());
 }
 
 const Type& with_what_if(Context& context, const Type& type) {
   const std::string& abi = context.options[option::kAbi];
   const std::optional<uint64_t> pack = context.options[option::kPack];
-  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in arenas.
   if (abi.empty() && !pack) return type;
   return retarget(type, abi.empty() ? *type.target : target_named(abi), pack, context.arena);
 }

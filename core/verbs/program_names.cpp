@@ -1,56 +1,111 @@
 #include "verbs/program_names.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+
 #include "support/error.h"
 
 namespace padlens {
+namespace {
 
-std::optional<Scope> other_scope_of(Snapshot& snapshot, const std::string& name) {
-  if (snapshot.has_local(name) || meaning_of(*snapshot.program(), NameQuery(name), snapshot.pc(),
-                                             Modules::kOwn) != Meaning::kNothing)
+// Whether the code of `function` can leave out the scopes before the last part of a name.
+bool needs_no_scopes(std::string qualified, const std::string& typed, std::string_view function) {
+  qualified = absl::StrReplaceAll(qualified, {{"(anonymous namespace)::", ""}});
+  if (!qualified.ends_with(typed)) return false;
+  qualified.resize(qualified.size() - typed.size());
+  return function.substr(0, function.find('(')).contains(qualified);
+}
+
+bool is_in_scope(Program& program, std::optional<uint64_t> pc, const std::string& name,
+                 NameUse use) {
+  const Module* running = pc ? program.module_at(*pc) : nullptr;
+  const std::optional<CompiledFunction> compiled =
+      running != nullptr && running->has_types()
+          ? running->variables().function_at(*pc - *running->bias)
+          : std::nullopt;
+  const std::string function =
+      compiled ? absl::StrReplaceAll(demangled(compiled->symbol), {{"(anonymous namespace)::", ""}})
+               : "";
+  const NameQuery query(name);
+  const auto is_visible_global = [&](const Variable& global) {
+    return (global.is_external || global.is_in_unit_of_pc) &&
+           needs_no_scopes(global.name, name, function);
+  };
+  const auto is_visible_type = [&](const FoundType& type) {
+    return needs_no_scopes(type.name, name, function);
+  };
+  const auto has_it = [&](Module& module) {
+    return std::ranges::any_of(globals_in(module, query, pc), is_visible_global) ||
+           (use == NameUse::kAlone &&
+            std::ranges::any_of(module.types().find_types(query, module.file_address(pc)),
+                                is_visible_type));
+  };
+  return program.search(pc, has_it, Modules::kOwn);
+}
+
+}  // namespace
+
+std::optional<Scope> other_scope_of(Snapshot& snapshot, const std::string& name, NameUse use) {
+  if (name.contains("::") || snapshot.has_local(name) ||
+      is_in_scope(*snapshot.program(), snapshot.pc(), name, use))
     return std::nullopt;
   return snapshot.scope_with_local(name);
 }
 
 std::string describe_other_scope(Snapshot& snapshot, const Scope& scope, const std::string& name) {
-  return fmt::format("'{}' is a local of {}, in frame {} of thread {}.", name,
-                     snapshot.locals_of(scope, name).front().function, snapshot.number_of(scope),
+  const std::vector<Variable> locals = snapshot.locals_of(scope, name);
+  const std::string what =
+      locals.empty() ? "a member of `this` in " + snapshot.locals_of(scope, "this").front().function
+                     : "a local of " + locals.front().function;
+  return fmt::format("'{}' is {}, in frame {} of thread {}.", name, what, snapshot.number_of(scope),
                      scope.thread + 1);
 }
 
 Lvalue ProgramNames::variable(const std::string& name) {
-  const std::optional<Scope> selected = snapshot_ != nullptr ? snapshot_->selected() : std::nullopt;
-  if (selected) {
-    if (std::optional<Lvalue> found = local(*selected, name)) return std::move(*found);
-    if (snapshot_->has_local(name))
-      return PathEvaluator(name, *this, context_.space().memory(), context_.arena)
-          .evaluate("this->" + name);
-  }
-  if (std::optional<Lvalue> found = global(name, Modules::kOwn)) return std::move(*found);
-  if (const std::optional<Scope> other =
-          selected ? snapshot_->scope_with_local(name) : std::nullopt) {
+  if (scope_of_this_) return local(*std::exchange(scope_of_this_, std::nullopt), name);
+  if (snapshot_ != nullptr && snapshot_->has_local(name))
+    return local(*snapshot_->selected(), name);
+  const std::optional<Scope> other =
+      snapshot_ != nullptr ? other_scope_of(*snapshot_, name, NameUse::kInPath) : std::nullopt;
+  if (other && !snapshot_->was_frame_chosen()) {
     const std::string where = describe_other_scope(*snapshot_, *other, name);
-    if (snapshot_->was_frame_chosen())
-      fail<UnknownName>("no variable is named '{}' in frame {}. {}", name,
-                        snapshot_->number_of(*selected), where);
     if (!std::ranges::contains(context_.frame_notes, where)) context_.frame_notes.push_back(where);
-    return local(*other, name).value();
+    return local(*other, name);
   }
+  if (other)
+    fail<UnknownName>("no variable is named '{}' in frame {}. {}", name,
+                      snapshot_->number_of(*snapshot_->selected()),
+                      describe_other_scope(*snapshot_, *other, name));
   if (std::optional<Lvalue> found = global(name, Modules::kAll)) return std::move(*found);
-  for (size_t i = 0; snapshot_ != nullptr && i < context_.program.module_count(); ++i) {
-    const Module& module = context_.program.module(i);
-    if (module.info && context_.program.module(0).has_types() &&
-        module.file().symbol_named(name) != nullptr)
-      fail<NeedsDebugger>(
-          "'{}' is a function, or a symbol with no debug info, so only a debugger can evaluate it.",
-          name);
-  }
+  if (snapshot_ != nullptr && may_be_known_to_debugger(name))
+    fail<NeedsDebugger>(
+        "'{}' is no variable that the debug info places, so only a debugger can evaluate it.",
+        name);
   fail_unknown(context_, NameQuery(name));
 }
 
-std::optional<Lvalue> ProgramNames::local(const Scope& scope, const std::string& name) {
+// A function, a symbol with no debug info, or a constant inside a class or an enum.
+bool ProgramNames::may_be_known_to_debugger(const std::string& name) {
+  Program& program = context_.program;
+  if (!program.module(0).has_types()) return false;
+  if (const size_t end = name.rfind("::"); end != std::string::npos && end > 0)
+    return !program.find_types(NameQuery(name.substr(0, end)), snapshot_->pc()).empty();
+  for (size_t i = 0; i < program.module_count(); ++i) {
+    const Module& module = program.module(i);
+    if (module.info && module.mismatch.empty() && module.file().symbol_named(name) != nullptr)
+      return true;
+  }
+  return false;
+}
+
+// The scope has such a local, or such a member of `this`.
+Lvalue ProgramNames::local(const Scope& scope, const std::string& name) {
   std::vector<Variable> locals = snapshot_->locals_of(scope, name);
-  if (locals.empty()) return std::nullopt;
+  if (locals.empty()) {
+    scope_of_this_ = scope;
+    return PathEvaluator(name, *this, context_.space().memory(), context_.arena)
+        .evaluate("this->" + name);
+  }
   Variable& innermost = locals.front();
   if (innermost.thread_offset)
     return thread_local_value(innermost, *context_.program.module_at(snapshot_->frame_of(scope).pc),
@@ -62,7 +117,6 @@ std::optional<Lvalue> ProgramNames::local(const Scope& scope, const std::string&
 
 // The type of a variable-length array in one frame.
 const Type& ProgramNames::with_lengths(const Type& type, std::span<const uint64_t> lengths) {
-  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): types live in arenas.
   if (lengths.empty() || !type.is(Kind::kArray)) return type;
   return *context_.arena.array_of(with_lengths(*type.bare().element, lengths.subspan(1)),
                                   lengths.front());
@@ -72,6 +126,13 @@ std::optional<Lvalue> ProgramNames::global(const std::string& name, Modules whic
   auto [module, namesakes] = globals_named(context_, NameQuery(name), which);
   if (namesakes.empty()) return std::nullopt;
   Variable chosen = one_of(std::move(namesakes), name);
+  // The debug info of an alias, or of a thread-local after LTO, leaves its place to the symbol
+  // table.
+  if (!chosen.symbol.empty()) {
+    if (const Symbol* symbol = module->file().symbol_named(chosen.symbol))
+      chosen.address = symbol->address;
+    if (!chosen.address) chosen.thread_offset = module->file().thread_offset_of(chosen.symbol);
+  }
   if (chosen.thread_offset)
     return thread_local_value(chosen, *module,
                               snapshot_ != nullptr ? snapshot_->selected() : std::nullopt);
@@ -99,9 +160,11 @@ Variable ProgramNames::one_of(std::vector<Variable> namesakes, const std::string
   if (namesakes.size() == 1) return std::move(namesakes.front());
   std::vector<std::string> descriptions;
   descriptions.reserve(namesakes.size());
-  for (const Variable& variable : namesakes)
-    descriptions.push_back(fmt::format("{}, {}, {}:{}", variable.name, variable.type->name,
-                                       variable.declared_at.file, variable.declared_at.line));
+  for (const Variable& variable : namesakes) {
+    descriptions.push_back(fmt::format("{}, {}", variable.name, variable.type->name));
+    if (const SourceLine& place = variable.declared_at; !place.file.empty())
+      descriptions.back() += fmt::format(", {}:{}", place.file, place.line);
+  }
   return std::move(namesakes[pick_one(context_, name, "different variable", descriptions)]);
 }
 
@@ -152,7 +215,8 @@ Lvalue ProgramNames::register_named(const std::string& name) {
            (name == "fp" && candidate.number == architecture.frame_pointer);
   });
   const bool is_listed = found != architecture.registers.end();
-  if (!is_listed && name != "pc")
+  const bool is_pc = name == "pc" || name == architecture.pc_name;
+  if (!is_listed && !is_pc)
     fail<NeedsDebugger>("${} is not a general register, so only a debugger can evaluate it.", name);
   const Target& target = context_.space().memory().target();
   const Type& word = *context_.arena.add({.kind = Kind::kInteger,
@@ -164,7 +228,7 @@ Lvalue ProgramNames::register_named(const std::string& name) {
   if (!scope) return {.type = &word};
   const Frame frame = snapshot_->frame_of(*scope);
   // Debuggers give the return address for a frame that has made a call.
-  const bool is_pc = !is_listed || found->slot == architecture.pc_slot;
+
   const std::optional<uint64_t> value =
       is_pc ? frame.pc + (frame.was_interrupted ? 0 : 1) : frame.register_value(found->number);
   return value ? lvalue_of_number(word, *value) : Lvalue{.type = &word};

@@ -1,9 +1,10 @@
 // What the names in a variable path stand for, where no debugger looks them up.
 //
-// A name is sought as in source: among the locals of the selected frame, the members of `this`, and
-// the globals of the program's own modules. A person who looks at a crash often means a local of
-// some caller, so the other frames come next. The system's libraries come last, as their debug info
-// is large and has many short names.
+// A name first means what it would in the source of the selected frame: a local, a member of
+// `this`, or a global that is in scope there. A person who looks at a crash often means a local of
+// some caller, so the other frames come next. Only then come the globals that source could not name
+// so, such as another file's static ones and those of other namespaces, and last the system's
+// libraries.
 #pragma once
 
 #include "target/snapshot.h"
@@ -25,8 +26,9 @@ class ProgramNames final : public Names {
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  std::optional<Lvalue> local(const Scope& scope, const std::string& name);
+  Lvalue local(const Scope& scope, const std::string& name);
   std::optional<Lvalue> global(const std::string& name, Modules which);
+  bool may_be_known_to_debugger(const std::string& name);
   Variable one_of(std::vector<Variable> namesakes, const std::string& name);
   uint64_t address_in_use(const Variable& global, const Module& module);
   Lvalue thread_local_value(const Variable& variable, const Module& module,
@@ -35,11 +37,15 @@ class ProgramNames final : public Names {
 
   Context& context_;
   Snapshot* snapshot_;
+  // Set while a member of `this` is being read.
+  std::optional<Scope> scope_of_this_;
   std::vector<std::string> notes_;
 };
 
+// A name that stands alone may be a type's. One that starts a path cannot.
+enum class NameUse : uint8_t { kAlone, kInPath };
 // The scope whose local a name stands for, if it means nothing in the selected frame.
-std::optional<Scope> other_scope_of(Snapshot& snapshot, const std::string& name);
+std::optional<Scope> other_scope_of(Snapshot& snapshot, const std::string& name, NameUse use);
 // "'reply' is a local of serve, in frame 3 of thread 1."
 std::string describe_other_scope(Snapshot& snapshot, const Scope& scope, const std::string& name);
 

@@ -105,7 +105,11 @@ class Binary:
             raise _core.Error("a sysroot needs a core or a pid.")
         _check_number("pid", pid)
         self.path = os.fspath(path)
-        self._process = {"--core": core, "--pid": pid, "--sysroot": sysroot}
+        self._process: dict[str, Path | int | None] = {
+            "--core": core,
+            "--pid": pid,
+            "--sysroot": sysroot,
+        }
         self._native = _core.Binary(
             os.fsencode(path), os.fsencode(core or ""), pid, os.fsencode(sysroot or "")
         )
@@ -124,7 +128,7 @@ class Binary:
         try:
             report, text, warnings = self._native.value(expression, thread, frame, all)
         except _core.NeedsDebugger:
-            options = {**self._process, "--thread": thread, "--frame": frame}
+            options = self._process | {"--thread": thread, "--frame": frame}
             words: list[Path | int] = ["show", self.path, *["--all"] * all]
             for name, given in options.items():
                 words += [] if given is None else [name, given]

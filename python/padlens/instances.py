@@ -70,7 +70,7 @@ class Instance(Layout):
         self._index = index
         self._address = address
 
-    def _report(self) -> dict[str, Any]:  # type: ignore[override]
+    def _report(self) -> dict[str, Any]:
         return parse(self._whole.instances.json(self._index))
 
     def __str__(self) -> str:

@@ -1,7 +1,9 @@
 // How `leaks` weighs the poison in a buffer.
 #include "verbs/leaks/watcher/evidence.h"
+
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
+
 #include "made_up.h"
 #include "support/scratch_folder.h"
 

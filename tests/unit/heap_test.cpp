@@ -1,6 +1,7 @@
 // The reader of glibc's heap, on chunks that are laid out here as malloc's documentation describes.
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
+
 #include "made_up.h"
 #include "target/heap/glibc_heap.h"
 

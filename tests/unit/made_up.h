@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "abi/settle.h"
 #include "abi/targets.h"
 #include "target/memory.h"

@@ -1,6 +1,7 @@
 // Variable paths: how they are parsed, and where they lead in made-up memory.
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
+
 #include "made_up.h"
 #include "support/error.h"
 #include "value/path_evaluator.h"

@@ -1,5 +1,6 @@
 // The reader of raw DIEs, on units that are encoded here by DWARF's rules.
 #include "sources/dwarf/skipper.h"
+
 #include <dwarf.h>
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+
 #include "sources/dwarf/expression.h"
 
 namespace padlens {

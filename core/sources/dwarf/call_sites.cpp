@@ -1,4 +1,5 @@
 #include "sources/dwarf/call_sites.h"
+
 #include "sources/dwarf/code_index.h"
 
 namespace padlens {

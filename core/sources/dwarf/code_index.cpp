@@ -16,8 +16,21 @@ std::optional<Dwarf_Die> CodeIndex::find(const CodeRanges& ranges, uint64_t pc) 
   return code != nullptr ? std::optional(code->die) : std::nullopt;
 }
 
-// clang writes no .debug_aranges, so the units' own ranges are read.
-std::optional<Dwarf_Die> CodeIndex::unit_at(uint64_t pc) {
+std::optional<Dwarf_Die> CodeIndex::unit_in_address_table(uint64_t pc) const {
+  Dwarf* dwarf = units_.all().empty() ? nullptr : units_.all().front().sections->dwarf;
+  Dwarf_Aranges* table = nullptr;
+  Dwarf_Addr begin = 0;
+  Dwarf_Off offset = 0;
+  Dwarf_Die unit;
+  const bool is_listed =
+      dwarf_getaranges(dwarf, &table, nullptr) == 0 &&
+      dwarf_getarangeinfo(dwarf_getarange_addr(table, pc), &begin, nullptr, &offset) == 0;
+  if (!is_listed || begin <= 1 || dwarf_offdie(dwarf, offset, &unit) == nullptr)
+    return std::nullopt;
+  return dwarf_haspc(&unit, pc) == 1 ? std::optional(unit) : std::nullopt;
+}
+
+std::optional<Dwarf_Die> CodeIndex::unit_by_own_ranges(uint64_t pc) {
   if (!unit_ranges_) {
     unit_ranges_.emplace();
     for (const Unit& unit : units_.all()) {
@@ -28,7 +41,13 @@ std::optional<Dwarf_Die> CodeIndex::unit_at(uint64_t pc) {
     std::ranges::stable_sort(*unit_ranges_, {},
                              [](const CodeRange& code) { return code.range.begin; });
   }
-  std::optional<Dwarf_Die> unit = find(*unit_ranges_, pc);
+  return find(*unit_ranges_, pc);
+}
+
+// The table in .debug_aranges spares reading every unit, but clang writes none.
+std::optional<Dwarf_Die> CodeIndex::unit_at(uint64_t pc) {
+  std::optional<Dwarf_Die> unit = unit_ranges_ ? std::nullopt : unit_in_address_table(pc);
+  if (!unit) unit = unit_by_own_ranges(pc);
   uint8_t type = 0;
   Dwarf_Die split{};
   if (unit) dwarf_cu_info(unit->cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+
 #include "sources/dwarf/attributes.h"
 #include "sources/dwarf/outline.h"
 #include "support/limits.h"
@@ -45,6 +46,8 @@ class CodeIndex {
   };
   using CodeRanges = std::vector<CodeRange>;
 
+  std::optional<Dwarf_Die> unit_in_address_table(uint64_t pc) const;
+  std::optional<Dwarf_Die> unit_by_own_ranges(uint64_t pc);
   static void add_ranges(Dwarf_Die& die, CodeRanges& ranges);
   static std::optional<Dwarf_Die> find(const CodeRanges& ranges, uint64_t pc);
 

@@ -1,6 +1,9 @@
 #include "sources/dwarf/expression.h"
+
 #include <dwarf.h>
+
 #include <algorithm>
+
 #include "sources/dwarf/attributes.h"
 
 namespace padlens {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <elfutils/libdw.h>
+
 #include "sources/frame.h"
 #include "support/text.h"
 

@@ -1,5 +1,7 @@
 #include "sources/dwarf/location.h"
+
 #include <cstring>
+
 #include "sources/dwarf/attributes.h"
 #include "support/limits.h"
 

@@ -1,6 +1,7 @@
 #include "sources/dwarf/variables.h"
 
 #include <set>
+
 #include "sources/dwarf/attributes.h"
 #include "sources/dwarf/call_sites.h"
 
@@ -75,15 +76,20 @@ Variable VariableReader::global(Dwarf_Die die) {
                     .type = types_.type_of(die),
                     .is_external = dwarf_hasattr_integrate(&die, DW_AT_external) != 0};
   locate_static(die, variable);
+  if (variable.is_external && !has(die, DW_AT_location) &&
+      dwarf_hasattr_integrate(&die, DW_AT_const_value) == 0)
+    variable.symbol = symbol_of(die);
   return variable;
 }
 
 std::vector<Variable> VariableReader::find_globals(const NameQuery& query,
                                                    std::optional<uint64_t> pc) {
-  std::vector<Dwarf_Die> dies = finder_.variables(query, code_.unit_number_at(pc));
+  const std::optional<size_t> unit = code_.unit_number_at(pc);
+  std::vector<Dwarf_Die> dies = finder_.variables(query, unit);
   std::vector<Variable> found;
   for (Dwarf_Die& die : dies) {
     found.push_back(global(die));
+    found.back().is_in_unit_of_pc = units_.index_of(address_of(die)) == unit;
     if (dies.size() > 1) found.back().declared_at = types_.names().declared_at(die);
   }
   return found;

@@ -304,10 +304,22 @@ const std::vector<Symbol>& ElfFile::symbols() {
                                        .is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL});
                   });
   // Of several names for one address, the last is used: the widest, then the plainest.
-  std::ranges::sort(symbols, {}, [](const Symbol& symbol) {
-    return std::tuple(symbol.address, symbol.size, !symbol.name.starts_with('_'), symbol.name);
+  const auto rank = [](const Symbol& symbol) {
+    return std::tuple(symbol.size, !symbol.name.starts_with('_'), symbol.name);
+  };
+  std::ranges::sort(symbols, [&](const Symbol& a, const Symbol& b) {
+    return a.address != b.address ? a.address < b.address : rank(a) < rank(b);
   });
   return symbols;
+}
+
+std::optional<uint64_t> ElfFile::thread_offset_of(std::string_view symbol) const {
+  std::optional<uint64_t> offset;
+  const auto look_at = [&](std::string_view name, const GElf_Sym& entry, uint64_t /*address*/) {
+    if (name == symbol) offset = entry.st_value;
+  };
+  for_each_symbol(modules_.front(), look_at, {STT_TLS});
+  return offset;
 }
 
 ByteView ElfFile::constant_bytes_at(uint64_t address) const {

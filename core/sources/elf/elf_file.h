@@ -38,6 +38,7 @@ class ElfFile final : public ObjectFile {
   const std::vector<FileVersion>& files_read() const override { return files_read_; }
   std::vector<std::string> needed_libraries() const override;
   const std::vector<Symbol>& symbols() override;
+  std::optional<uint64_t> thread_offset_of(std::string_view symbol) const override;
   ByteView constant_bytes_at(uint64_t address) const override;
   std::vector<Region> loaded_sections() override { return initial_image().regions(); }
   size_t read_initial(uint64_t address, std::span<uint8_t> out) override {

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <optional>
+
 #include "model/address_range.h"
 #include "model/target.h"
 #include "sources/elf/sections.h"

@@ -46,9 +46,10 @@ inline ByteView content_of(Elf_Scn* section, uint64_t from = 0) {
   return ByteView(static_cast<const uint8_t*>(data->d_buf), data->d_size).subspan(from);
 }
 
-// Calls visit(name, symbol, address in libdwfl's view) for each defined function and object.
+// Calls visit(name, symbol, address in libdwfl's view) for each defined symbol of these types.
 template <typename Visit>
-void for_each_symbol(Dwfl_Module* module, Visit visit) {
+void for_each_symbol(Dwfl_Module* module, Visit visit,
+                     std::initializer_list<int> types = {STT_FUNC, STT_OBJECT}) {
   const int count = dwfl_module_getsymtab(module);
   for (int i = 1; i < count; ++i) {
     GElf_Sym symbol;
@@ -56,8 +57,8 @@ void for_each_symbol(Dwfl_Module* module, Visit visit) {
     const char* name =
         dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
     if (name == nullptr || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
-    const int type = GELF_ST_TYPE(symbol.st_info);
-    if (type == STT_FUNC || type == STT_OBJECT) visit(std::string_view(name), symbol, address);
+    if (std::ranges::contains(types, GELF_ST_TYPE(symbol.st_info)))
+      visit(std::string_view(name), symbol, address);
   }
 }
 

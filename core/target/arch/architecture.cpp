@@ -1,4 +1,5 @@
 #include "target/arch/architecture.h"
+
 #include <numeric>
 
 namespace padlens {
@@ -54,6 +55,7 @@ Architecture x86_64_row() {
                         {"r14", 14, 1},
                         {"r15", 15, 0},
                         {"fs_base", 58, 21}},
+          .pc_name = "rip",
           .pc_slot = 16,
           .stack_pointer = 7,
           .frame_pointer = 6,
@@ -65,25 +67,37 @@ Architecture x86_64_row() {
 }
 
 Architecture i386_row() {
-  return {.names = {"i386", "i486", "i586", "i686"},
-          .elf_machine = 3,
-          .word_size = 4,
-          .registers = {{"eax", 0, 6},
-                        {"ecx", 1, 1},
-                        {"edx", 2, 2},
-                        {"ebx", 3, 0},
-                        {"esp", 4, 15},
-                        {"ebp", 5, 5},
-                        {"esi", 6, 3},
-                        {"edi", 7, 4}},
-          .pc_slot = 12,
-          .stack_pointer = 4,
-          .frame_pointer = 5,
-          .preserved = {3, 5, 6, 7},
-          .extra_registers =
-              {{.set = kI386ThreadSet, .offset = 4, .size = 4, .first_number = kOwnThreadPointer}},
-          .thread_locals = {
-              .pointer_register = kOwnThreadPointer, .blocks_are_below = true, .vector_offset = 4}};
+  const std::vector<unsigned> in_sigcontext = {8, 10, 9, 5,  4,  6,  11, 3,
+                                               2, 1,  0, 11, 14, 15, 16, 7};
+  return {
+      .names = {"i386", "i486", "i586", "i686"},
+      .elf_machine = 3,
+      .word_size = 4,
+      .registers = {{"eax", 0, 6},
+                    {"ecx", 1, 1},
+                    {"edx", 2, 2},
+                    {"ebx", 3, 0},
+                    {"esp", 4, 15},
+                    {"ebp", 5, 5},
+                    {"esi", 6, 3},
+                    {"edi", 7, 4}},
+      .pc_name = "eip",
+      .pc_slot = 12,
+      .stack_pointer = 4,
+      .frame_pointer = 5,
+      .preserved = {3, 5, 6, 7},
+      .extra_registers =
+          {{.set = kI386ThreadSet, .offset = 4, .size = 4, .first_number = kOwnThreadPointer}},
+      .thread_locals = {.pointer_register = kOwnThreadPointer,
+                        .blocks_are_below = true,
+                        .vector_offset = 4},
+      // pop %eax; mov $119, %eax; int $0x80. A handler with SA_SIGINFO has call 173, and no pop.
+      .signal_returns = {{.code = {0x58, 0xb8, 119, 0, 0, 0, 0xcd, 0x80},
+                          .registers_offset = 4,
+                          .saved_order = in_sigcontext},
+                         {.code = {0xb8, 173, 0, 0, 0, 0xcd, 0x80},
+                          .registers_offset = 160,
+                          .saved_order = in_sigcontext}}};
 }
 
 Architecture aarch64_row() {
@@ -102,7 +116,8 @@ Architecture aarch64_row() {
                               {.set = kArmThreadSet, .size = 8, .first_number = kOwnThreadPointer}},
           .thread_locals = {.pointer_register = kOwnThreadPointer, .control_block_size = 16},
           // mov x8, #139; svc #0
-          .signal_return = SignalReturn{{0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, 312}};
+          .signal_returns = {
+              {.code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, .registers_offset = 312}}};
 }
 
 Architecture arm_row() {
@@ -142,8 +157,12 @@ Architecture s390x_row() {
       .preserved = numbers(6, 13, {15}),
       // Two access registers, which follow the general ones, hold the thread pointer.
       .extra_registers = {{.set = 1, .offset = 144, .size = 8, .first_number = kOwnThreadPointer}},
-      .thread_locals = {
-          .pointer_register = kOwnThreadPointer, .blocks_are_below = true, .vector_offset = 8}};
+      .thread_locals = {.pointer_register = kOwnThreadPointer,
+                        .blocks_are_below = true,
+                        .vector_offset = 8},
+      // svc 119, and svc 173 for a handler with SA_SIGINFO.
+      .signal_returns = {{.code = {0x0a, 119}, .registers_offset = 176},
+                         {.code = {0x0a, 173}, .registers_offset = 336}}};
 }
 
 Architecture ppc64_row() {

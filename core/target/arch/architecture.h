@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <vector>
+
 #include "sources/frame.h"
 #include "target/memory.h"
 
@@ -43,6 +44,8 @@ struct SignalReturn {
   std::vector<uint8_t> code;
   // Of the interrupted general register set, from the stack pointer.
   uint64_t registers_offset = 0;
+  // Where they are saved in another order: for each slot of that set, the word that has it.
+  std::vector<unsigned> saved_order;
 };
 
 struct Architecture {
@@ -51,6 +54,7 @@ struct Architecture {
   uint16_t elf_machine = 0;
   unsigned word_size = 8;
   std::vector<Register> registers;
+  std::string_view pc_name = "pc";
   unsigned pc_slot = 0;
   unsigned stack_pointer = 0;
   // A register that points to the caller's value of itself and the return address, if code keeps
@@ -64,7 +68,7 @@ struct Architecture {
   uint64_t address_mask = UINT64_MAX;
   std::vector<ExtraRegisters> extra_registers;
   ThreadLocalAbi thread_locals;
-  std::optional<SignalReturn> signal_return;
+  std::vector<SignalReturn> signal_returns;
   // Whether a signal frame was made for a fault of the interrupted instruction. It may be null.
   bool (*is_fault)(Memory& memory, uint64_t stack_pointer) = nullptr;
 

@@ -2,6 +2,7 @@
 #pragma once
 #include <bit>
 #include <optional>
+
 #include "model/address_range.h"
 
 namespace padlens {

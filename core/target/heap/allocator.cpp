@@ -1,4 +1,5 @@
 #include "target/heap/allocator.h"
+
 #include "target/heap/glibc_heap.h"
 
 namespace padlens {

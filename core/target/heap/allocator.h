@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+
 #include "target/address_space.h"
 
 namespace padlens {

@@ -1,7 +1,10 @@
 #include "target/linux/compressed_core.h"
+
 #include <fcntl.h>
 #include <sys/resource.h>
+
 #include <cstring>
+
 #include "support/error.h"
 #include "target/linux/core_file.h"
 #include "target/linux/decompressor.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+
 #include "support/progress.h"
 #include "support/scratch_folder.h"
 

@@ -1,5 +1,7 @@
 #include "target/linux/core_file.h"
+
 #include <gelf.h>
+
 #include "support/error.h"
 #include "target/linux/compressed_core.h"
 
@@ -62,8 +64,7 @@ class CoreFile final : public ProcessSource {
   ByteView auxiliary_vector() const override { return auxiliary_vector_; }
 
   std::optional<FatalSignal> fatal_signal() const override {
-    // qemu records only the number of the signal.
-    if (signal_info_.size() < 20) return std::nullopt;
+    if (signal_info_.size() < 20) return FatalSignal{.is_described = false};
     // In a siginfo_t, a code of zero or less means that a process sent the signal. Its id follows.
     const auto code = static_cast<int32_t>(number_at(signal_info_, 8, 4));
     const uint64_t sender = number_at(signal_info_, headers_.word_size == 8 ? 16 : 12, 4);

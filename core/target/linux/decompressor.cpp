@@ -1,9 +1,12 @@
 #include "target/linux/decompressor.h"
+
 #include <lz4frame.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+
 #include <climits>
+
 #include "support/error.h"
 
 namespace padlens {

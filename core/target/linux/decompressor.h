@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+
 #include "support/text.h"
 
 namespace padlens {

@@ -1,6 +1,7 @@
 // A process on this machine, which runs on until something that it could change is read.
 #include <fcntl.h>
 #include <fmt/core.h>
+
 #include "target/linux/proc_files.h"
 #include "target/linux/process_stop.h"
 

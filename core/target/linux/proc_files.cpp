@@ -1,9 +1,12 @@
 #include "target/linux/proc_files.h"
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+
 #include <fstream>
 #include <sstream>
+
 #include "target/process_source.h"
 
 namespace padlens {

@@ -1,12 +1,15 @@
 #include "target/linux/process_stop.h"
+
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+
 #include <array>
 #include <cstring>
 #include <fstream>
 #include <set>
+
 #include "support/error.h"
 #include "support/process.h"
 #include "target/linux/proc_files.h"

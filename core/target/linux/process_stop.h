@@ -7,7 +7,9 @@
 
 #include <csignal>
 #include <future>
+#include <mutex>
 #include <thread>
+
 #include "target/process_source.h"
 
 namespace padlens {
@@ -27,6 +29,9 @@ class ProcessStop {
   void seize_threads();
   void read_registers(ThreadState& thread) const;
 
+  // A process takes one tracer, so of several Python threads, each waits for its turn.
+  static inline std::mutex turn_;
+  std::scoped_lock<std::mutex> our_turn_{turn_};
   uint64_t pid_;
   const Architecture* architecture_;
   ByteOrder order_;

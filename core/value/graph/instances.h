@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "value/graph/population.h"
 
 namespace padlens {

@@ -1,5 +1,7 @@
 #include "value/stdlib/containers.h"
+
 #include <array>
+
 #include "model/parts.h"
 #include "model/type_name.h"
 #include "value/stdlib/names.h"

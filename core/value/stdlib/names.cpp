@@ -1,4 +1,5 @@
 #include "value/stdlib/names.h"
+
 #include "model/type_name.h"
 #include "support/text.h"
 

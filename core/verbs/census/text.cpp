@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "output/columns.h"
 #include "output/words.h"
 #include "verbs/census/report.h"

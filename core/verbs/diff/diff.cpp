@@ -1,6 +1,7 @@
 #include "verbs/diff/diff.h"
 
 #include <future>
+
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/parallel.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+
 #include "verbs/scan/report.h"
 
 namespace padlens {

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+
 #include "verbs/doctor/report.h"
 
 namespace padlens {

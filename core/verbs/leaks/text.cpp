@@ -1,5 +1,7 @@
 #include <fmt/format.h>
+
 #include <cstring>
+
 #include "output/words.h"
 #include "verbs/leaks/report.h"
 

@@ -1,5 +1,7 @@
 #include "output/html.h"
+
 #include <ranges>
+
 #include "verbs/scan/report.h"
 
 namespace padlens {

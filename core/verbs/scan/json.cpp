@@ -1,5 +1,6 @@
 // A scan is written by hand, with one member a line, so that two of them diff well.
 #include <fmt/compile.h>
+
 #include "verbs/scan/report.h"
 
 namespace padlens {

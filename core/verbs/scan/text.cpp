@@ -1,5 +1,7 @@
 #include <fmt/format.h>
+
 #include <map>
+
 #include "output/columns.h"
 #include "output/words.h"
 #include "verbs/scan/report.h"

@@ -1,5 +1,7 @@
 #include "output/html.h"
+
 #include <fmt/format.h>
+
 #include "verbs/show/text.h"
 
 namespace padlens {

@@ -1,12 +1,11 @@
 // Gathers all that `show --json` says of an object.
-#include "verbs/show/show.h"
-
 #include "model/holders.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "value/residue.h"
 #include "value/unused.h"
 #include "value/value_text.h"
+#include "verbs/show/show.h"
 
 namespace padlens {
 namespace {

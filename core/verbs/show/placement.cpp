@@ -1,4 +1,5 @@
 #include "verbs/show/placement.h"
+
 #include "value/placement.h"
 #include "value/stdlib/names.h"
 

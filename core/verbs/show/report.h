@@ -4,6 +4,7 @@
 
 #include <array>
 #include <deque>
+
 #include "abi/smallest_order.h"
 #include "model/coverage.h"
 #include "output/json.h"

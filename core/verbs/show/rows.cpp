@@ -5,7 +5,9 @@
 #include "verbs/show/rows.h"
 
 #include <fmt/format.h>
+
 #include <map>
+
 #include "abi/derivation.h"
 #include "model/holders.h"
 #include "support/limits.h"

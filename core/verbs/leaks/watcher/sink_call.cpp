@@ -1,4 +1,5 @@
 #include "verbs/leaks/watcher/sink_call.h"
+
 #include "value/stdlib/names.h"
 
 namespace padlens {

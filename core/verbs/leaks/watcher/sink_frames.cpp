@@ -1,4 +1,5 @@
 #include "verbs/leaks/watcher/sink_frames.h"
+
 #include "target/call_stack.h"
 
 namespace padlens {

@@ -1,5 +1,3 @@
-#include "verbs/leaks/watch.h"
-
 #include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -19,6 +17,7 @@
 #include "support/hash.h"
 #include "support/scratch_folder.h"
 #include "target/linux/proc_files.h"
+#include "verbs/leaks/watch.h"
 #include "verbs/leaks/watcher/buffer_analysis.h"
 #include "verbs/leaks/watcher/finding_log.h"
 #include "verbs/leaks/watcher/sink_frames.h"
