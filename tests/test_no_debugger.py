@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -220,6 +221,24 @@ def test_compressed_cores(crash, packer, tmp_path):
 
     said = padlens(*words, "jobs", status=2, preexec_fn=little_room).stderr
     assert f"takes {core.stat().st_size} bytes" in said and "TMPDIR" in said
+
+
+def test_a_segment_that_claims_terabytes_costs_no_memory(crash, tmp_path):
+    program, _, core = crash
+    content = bytearray(core.read_bytes())
+    heap = show(*crash, "jobs")["address"]
+    first, count = (
+        struct.unpack_from("<Q", content, 32)[0],
+        struct.unpack_from("<H", content, 56)[0],
+    )
+    for header in range(first, first + 56 * count, 56):
+        start, _, _, size = struct.unpack_from("<4Q", content, header + 16)
+        if start <= heap < start + size:
+            struct.pack_into("<Q", content, header + 40, 1 << 45)
+    (tmp_path / "core").write_bytes(content)
+    words = [PADLENS, "census", program, "--core", tmp_path / "core", "Job"]
+    result = run("/usr/bin/time", "-qf", "%M", *words)
+    assert "3 instances" in result.stdout and int(result.stderr.split()[-1]) < 1 << 20
 
 
 def test_a_core_from_another_machine_has_its_libraries_in_a_sysroot(tmp_path):

@@ -9,7 +9,7 @@ namespace padlens {
 namespace {
 
 std::vector<uint8_t> changed_core(ByteView changes) {
-  static const MappedFile core(sample("population.core"));
+  static const MappedFile core(sample("classes.core"));
   static const CoreHeaders headers = read_core_headers(core.bytes()).value();
   std::vector<CoreSegment> segments = {{.file_size = kSmallestPage}};
   segments.append_range(headers.notes);
@@ -35,9 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;
   const auto [file, path] = file_in_memory(changed_core({data, size}));
   attempt([&](Console& opening) {
-    Snapshot snapshot({.program = sample("population"), .core = path}, opening);
+    Snapshot snapshot({.program = sample("classes"), .core = path}, opening);
     Session session(Session::Commands::kOne);
-    for (const char* line : {"show", "show entries", "show argc", "show (char*)$sp"})
+    for (const char* line :
+         {"show", "show dog", "show table", "show list[1]", "show this", "show (char*)$sp"})
       attempt([&](Console& console) { session.run_line(line, snapshot, console); });
   });
   return 0;

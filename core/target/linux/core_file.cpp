@@ -42,10 +42,18 @@ class CoreFile final : public ProcessSource {
     return whole.subspan(std::min<uint64_t>(whole.size(), address - segment->range.begin));
   }
 
+  // What a segment only claims to have is a region of its own, so that a damaged size cannot make a
+  // heap look huge.
   std::vector<Region> regions() override {
     std::vector<Region> regions;
-    for (const CoreSegment& segment : headers_.memory)
-      regions.push_back({segment.range, segment.is_writable, segment.is_executable});
+    for (const CoreSegment& segment : headers_.memory) {
+      const uint64_t dumped_end = segment.range.begin + segment.file_size;
+      for (const AddressRange range :
+           {AddressRange{segment.range.begin, dumped_end}, {dumped_end, segment.range.end}}) {
+        if (range.size() != 0)
+          regions.push_back({range, segment.is_writable, segment.is_executable});
+      }
+    }
     return regions;
   }
 
