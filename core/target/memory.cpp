@@ -67,6 +67,7 @@ ByteView Memory::move_window(uint64_t address, uint64_t size) {
       copy->second.resize(
           std::min(region->range.end - window_start_, kPiece - (window_start_ % kPiece)));
       copy->second.resize(read(window_start_, copy->second));
+      copy->second.shrink_to_fit();
     }
     window_ = copy->second;
   }

@@ -8,7 +8,7 @@ std::unique_ptr<Allocator> read_allocator(AddressSpace& space, Program& program,
                                           Progress& progress) {
   WritableRanges ranges;
   for (const Region& region : space.memory().regions()) {
-    if (!region.is_writable) continue;
+    if (!region.is_writable || !space.memory().read_word(region.range.begin)) continue;
     const Place place = space.place_of(region);
     if (place == Place::kGlobal) ranges.globals.push_back(region.range);
     if (place != Place::kHeap) continue;
