@@ -4,11 +4,18 @@
 // front command: an override callback keeps its line, and it then runs the hidden native command.
 // Where LLDB can, the front is a script command, for the sake of tab completion. Its few lines of
 // Python are defined on first use, as starting the interpreter takes longer than loading us.
+// At a terminal, LLDB 21 and later get the front in padlens_front.py, which completes more.
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_join.h>
+#include <dlfcn.h>
+
+#include "command/completion.h"
 #include "command/relay.h"
 #include "command/session.h"
 #include "command/verbs.h"
 #include "lldb_host.h"
 #include "support/error.h"
+#include "support/installation.h"
 #include "support/text.h"
 
 namespace padlens {
@@ -45,12 +52,21 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
 
   bool DoExecute(lldb::SBDebugger debugger, char** words,
                  lldb::SBCommandReturnObject& result) override {
-    // Only the shell's relay gives words here: it skips the front, which would start Python.
-    if (words != nullptr && *words != nullptr) line_ = *words;
     try {
       LldbHost host(debugger);
       LldbConsole console(debugger, result);
-      session_.run_line(std::exchange(line_, ""), host, console);
+      const std::string request = words != nullptr ? text_of(words[0]) : "";
+      if (request == "--hex-line" || request == "--complete") {
+        line_ = absl::HexStringToBytes(text_of(words[1]));
+      } else if (!request.empty()) {
+        line_ = request;  // The shell's relay skips the front, which would start Python.
+      }
+      const std::string line = std::exchange(line_, "");
+      if (request == "--complete") {
+        console.print(completions(line, host));
+      } else {
+        session_.run_line(line, host, console);
+      }
       result.SetStatus(lldb::eReturnStatusSuccessFinishResult);
     } catch (...) {
       result.SetError(describe_current_exception().c_str());
@@ -59,6 +75,7 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
   }
 
   void add_front(lldb::SBDebugger& debugger) {
+    if (add_completing_front(debugger)) return;
     needs_script_ =
         run_command(
             debugger,
@@ -78,6 +95,23 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
   }
 
  private:
+  static bool add_completing_front(lldb::SBDebugger& debugger) {
+    const bool gives_typed_line =
+        dlsym(RTLD_DEFAULT, "_ZN4lldb21SBCommandReturnObject10GetCommandEv") != nullptr;
+    return gives_typed_line && isatty(STDIN_FILENO) != 0 &&
+           run_command(debugger, "command script import " +
+                                     lldb_quoted((home_folder() / "padlens_front.py").string())) &&
+           run_command(debugger, "command script add -p -s current -c padlens_front.Layout layout");
+  }
+
+  // One on each line.
+  std::string completions(const std::string& line, Host& host) {
+    const std::string word = line.substr(line.rfind(' ') + 1);
+    std::vector<std::string> choices = complete_command(line, word);
+    choices.append_range(complete_type_name(*session_.program(host), word));
+    return printable_lines(absl::StrJoin(choices, "\n"));
+  }
+
   static bool before_layout(void* baton, const char** words) {
     auto& self = *static_cast<LayoutCommand*>(baton);
     const std::string whole = text_of(words[0]);

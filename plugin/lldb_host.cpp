@@ -68,14 +68,13 @@ bool on_watch_stop(void* setup, lldb::SBProcess& process, lldb::SBThread& thread
   return true;
 }
 
-// As one word of an LLDB command.
+}  // namespace
+
 std::string lldb_quoted(std::string_view word) {
   return "\"" +
          absl::StrReplaceAll(std::string(word), {{"\\", "\\\\"}, {"\"", "\\\""}, {"`", "\\`"}}) +
          "\"";
 }
-
-}  // namespace
 
 std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command) {
   lldb::SBCommandReturnObject result;

@@ -7,6 +7,8 @@
 
 namespace padlens {
 
+// As one word of an LLDB command.
+std::string lldb_quoted(std::string_view word);
 // Runs an LLDB command quietly; nothing if it fails.
 std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command);
 
@@ -38,8 +40,7 @@ class LldbHost final : public Host {
 
  private:
   lldb::SBFrame frame();
-  lldb::SBValue find_local(const std::string& name);
-  lldb::SBValue follow_path(const std::string& expression);
+  lldb::SBValue find_variable(const std::string& expression);
   Value value_of(lldb::SBValue value, bool may_call);
 
   lldb::SBDebugger debugger_;

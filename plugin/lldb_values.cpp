@@ -7,7 +7,6 @@
 #include "lldb_host.h"
 #include "support/error.h"
 #include "support/text.h"
-#include "value/stdlib/names.h"
 #include "value/variable_path.h"
 
 namespace padlens {
@@ -17,31 +16,9 @@ using lldb::SBValue;
 
 // Types made for display cannot be laid out, and the core finds dynamic types by itself.
 SBValue plain(SBValue value) {
+  value.SetPreferSyntheticValue(false);
   value = value.GetNonSyntheticValue().GetStaticValue();
   return value.GetType().IsReferenceType() ? value.Dereference().GetNonSyntheticValue() : value;
-}
-
-SBValue element_of(SBValue value, int64_t index, const std::string& expression) {
-  lldb::SBType type = value.GetType().GetCanonicalType();
-  if (type.IsArrayType() || type.IsPointerType())
-    return value.GetValueForExpressionPath(fmt::format("[{}]", index).c_str());
-  const std::string name = text_of(type.GetUnqualifiedType().GetName());
-  if (is_array_wrapper(name)) return element_of(value.GetChildAtIndex(0), index, expression);
-  if (!is_indexed_by_position(name)) return {};
-  value.SetPreferSyntheticValue(true);
-  if (!value.IsSynthetic()) return {};
-  if (index < 0 || index >= UINT32_MAX || index >= value.GetNumChildren(index + 1)) {
-    fail("in '{}', the index {} is out of range: there are {}.", expression, index,
-         counted(value.GetNumChildren(), "element"));
-  }
-  return value.GetChildAtIndex(index);
-}
-
-// A smart pointer is followed by its formatter, without running operator->.
-SBValue target_of(SBValue value) {
-  if (value.GetType().GetCanonicalType().IsArrayType()) return value.GetChildAtIndex(0);
-  value.SetPreferSyntheticValue(true);
-  return value.Dereference();
 }
 
 // A library's global that the program uses lives in the program, and LLDB reads the dead original.
@@ -103,11 +80,7 @@ std::string first_complaint(std::string_view message) {
 }
 
 [[noreturn]] void fail_to_evaluate(const std::string& expression, const std::string& message) {
-  const bool is_lookup = message.find("operator[]") != std::string::npos;
-  fail("cannot evaluate '{}': {}{}", expression, first_complaint(message),
-       is_lookup ? ". Looking up a key runs the program's code, which needs --call and an "
-                   "operator[] that LLDB can call."
-                 : "");
+  fail("cannot evaluate '{}': {}", expression, first_complaint(message));
 }
 
 }  // namespace
@@ -123,6 +96,7 @@ std::vector<std::string> LldbHost::local_names() {
       frame().GetVariables(true, true, true, true, lldb::eNoDynamicValues);
   for (uint32_t i = 0; i < variables.GetSize(); ++i) {
     SBValue variable = variables.GetValueAtIndex(i);
+    variable.SetPreferSyntheticValue(false);
     std::string name = text_of(variable.GetName());
     const bool is_file_scope = variable.GetValueType() == lldb::eValueTypeVariableGlobal ||
                                !frame().FindVariable(name.c_str()).IsValid();
@@ -131,60 +105,31 @@ std::vector<std::string> LldbHost::local_names() {
   return names;
 }
 
-SBValue LldbHost::find_local(const std::string& name) {
-  const SBValue variable = frame().FindVariable(name.c_str(), lldb::eNoDynamicValues);
-  if (SBValue(variable).IsValid()) return variable;
-  return frame()
-      .FindVariable("this", lldb::eNoDynamicValues)
-      .GetNonSyntheticValue()
-      .GetChildMemberWithName(name.c_str());
+bool LldbHost::has_local(const std::string& name) {
+  return frame().FindVariable(name.c_str(), lldb::eNoDynamicValues).IsValid();
 }
 
-bool LldbHost::has_local(const std::string& name) { return find_local(name).IsValid(); }
-
-// Not `frame variable`'s own walk, which takes a map's key for a position.
-SBValue LldbHost::follow_path(const std::string& expression) {
-  using Kind = VariablePath::Step::Kind;
+// This makes LLDB build no record, and so has it print none of its complaints about gcc's.
+SBValue LldbHost::find_variable(const std::string& expression) {
   const std::optional<VariablePath> path = parse_variable_path(expression);
-  if (!path || path->root != VariablePath::Root::kVariable) return {};
-  SBValue value = find_local(path->name);
-  if (!value.IsValid())
-    value = frame().GetValueForVariablePath(path->name.c_str(), lldb::eNoDynamicValues);
-  if (!value.IsValid() || (value.GetError().Fail() && !value.GetType().IsValid())) {
-    const lldb::SBValueList globals = target_.FindGlobalVariables(path->name.c_str(), 2);
+  if (!path || path->root != VariablePath::Root::kVariable || !path->steps.empty()) return {};
+  const char* name = path->name.c_str();
+  SBValue value = frame().FindVariable(name, lldb::eNoDynamicValues);
+  for (const lldb::ValueType kind : {lldb::eValueTypeVariableStatic, lldb::eValueTypeVariableGlobal,
+                                     lldb::eValueTypeVariableThreadLocal}) {
+    if (!value.IsValid()) value = frame().FindValue(name, kind, lldb::eNoDynamicValues);
+  }
+  if (!value.IsValid()) {
+    const lldb::SBValueList globals = target_.FindGlobalVariables(name, 2);
     value = globals.GetSize() == 1 ? globals.GetValueAtIndex(0) : SBValue();
   }
+  value.SetPreferSyntheticValue(false);
   value = live_copy_of(value, target_);
-  for (const VariablePath::Step& step : path->steps) {
-    if (!value.IsValid()) return {};
-    value = plain(value);
-    if (step.kind == Kind::kIndex) {
-      const std::optional<uint64_t> literal = parse_number(step.text);
-      SBValue index = literal ? SBValue() : follow_path(step.text);
-      if (!literal &&
-          (index.GetType().GetCanonicalType().GetTypeFlags() & lldb::eTypeIsInteger) == 0)
-        return {};
-      value = element_of(value, literal ? static_cast<int64_t>(*literal) : index.GetValueAsSigned(),
-                         expression);
-    } else if (step.kind == Kind::kDereference) {
-      value = target_of(value);
-    } else if (step.kind == Kind::kMember || step.kind == Kind::kArrow) {
-      value = (step.kind == Kind::kArrow ? plain(target_of(value)) : value)
-                  .GetChildMemberWithName(step.text.c_str());
-    } else {
-      return {};
-    }
-  }
   return value.GetType().IsValid() ? value : SBValue();
 }
 
 Value LldbHost::evaluate(const std::string& expression, bool may_call) {
-  {
-    // A path may lead through the children that a formatter makes up.
-    std::optional<ExpressionBan> ban;
-    if (!may_call) ban.emplace(target_);
-    if (SBValue found = follow_path(expression); found.IsValid()) return value_of(found, may_call);
-  }
+  if (SBValue found = find_variable(expression); found.IsValid()) return value_of(found, may_call);
   lldb::SBExpressionOptions options;
   options.SetAllowJIT(may_call);
   options.SetAutoApplyFixIts(false);

@@ -107,8 +107,9 @@ std::string Binary::suggestions(const std::string& name) const {
 }
 
 ShownValue Binary::value(const std::string& expression, std::optional<uint64_t> thread,
-                         std::optional<uint64_t> frame, bool all) const {
+                         std::optional<uint64_t> frame, bool all, bool is_static) const {
   Options options;
+  options.edit(option::kStatic) = is_static;
   options.edit(option::kThread) = thread;
   options.edit(option::kFrame) = frame;
   std::string json;
@@ -117,8 +118,8 @@ ShownValue Binary::value(const std::string& expression, std::optional<uint64_t> 
     if (thread || frame) context.need_process("A thread or a frame");
     const std::string text(trimmed(expression));
     const std::optional<uint64_t> address = parse_number(text);
-    Object object =
-        address ? object_holding(context, *address) : object_of_expression(context, text);
+    Object object = address ? object_holding(context, *address)
+                            : object_behind_address(context, object_of_expression(context, text));
     object.notes.insert_range(object.notes.begin(), context.frame_notes);
     // Both now, as a process will have moved on by the time they are wanted.
     json = json_of_object(object, {.all = all});

@@ -41,7 +41,7 @@ class Binary {
   std::vector<TypeHandle> records() const;
   std::string suggestions(const std::string& name) const;
   ShownValue value(const std::string& expression, std::optional<uint64_t> thread,
-                   std::optional<uint64_t> frame, bool all) const;
+                   std::optional<uint64_t> frame, bool all, bool is_static) const;
 
  private:
   std::vector<TypeHandle> collect(

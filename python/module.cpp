@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "binary.h"
+#include "command/completion.h"
 #include "command/grammar.h"
 #include "command/shell.h"
 #include "instances.h"
@@ -24,19 +25,6 @@ Outcome run_verb(const std::vector<std::string>& words) {
   Session session(Session::Commands::kOne);
   const Status status = run_shell_command(words, session, console);
   return {static_cast<int>(status), console.output, console.warnings};
-}
-
-std::vector<std::string> completions(const std::string& line, const std::string& word) {
-  const std::vector<std::string> words = split_line(line);
-  const Verb* verb = words.empty() ? nullptr : find_verb(words[0]);
-  std::vector<std::string> choices;
-  if (word.starts_with('-'))
-    choices = option_names(verb != nullptr ? *verb : verbs().front(), Interface::kDebugger);
-  for (const Verb& other : verbs()) {
-    if (words.size() <= (word.empty() ? 0U : 1U)) choices.emplace_back(other.name);
-  }
-  std::erase_if(choices, [&](const std::string& choice) { return !choice.starts_with(word); });
-  return choices;
 }
 
 void bind_types(py::module_& module) {
@@ -94,7 +82,7 @@ void bind_commands(py::module_& module) {
            });
   module.def("help_text", [] { return general_help(Interface::kDebugger); });
   module.def("refuse_side_effects", refuse_side_effects);
-  module.def("completions", completions);
+  module.def("completions", complete_command);
   module.def("dwarf_registers", dwarf_registers);
 }
 

@@ -7,8 +7,26 @@
 #include "command/relay.h"
 #include "support/error.h"
 #include "target/snapshot.h"
+#include "verbs/lookup.h"
 
 namespace padlens {
+namespace {
+
+// `show` is the default, so a mistyped verb is first taken for the start of an expression.
+void refuse_mistyped_verb(const std::vector<std::string>& words, Host& host, Program& program) {
+  if (words.empty() || find_verb(words[0]) != nullptr ||
+      !std::ranges::all_of(words[0], is_identifier_char))
+    return;
+  const std::string& word = words[0];
+  std::vector<std::string> names = verb_names();
+  if (did_you_mean(word, names).empty() || is_one_of(word, "var", "short", "class", "char") ||
+      host.has_local(word) || meaning_of(program, NameQuery(word), host.pc()) != Meaning::kNothing)
+    return;
+  if (words.size() == 1) names.append_range(host.local_names());
+  fail<UnknownName>("no verb, variable or type is named '{}'.{}", word, did_you_mean(word, names));
+}
+
+}  // namespace
 
 std::shared_ptr<Program> Session::program(Host& host) {
   if (Snapshot* snapshot = host.snapshot()) return program_ = snapshot->program();
@@ -44,7 +62,14 @@ Status Session::run(const Request& request, Host& host, Console& console) {
 
 Status Session::run_line(std::string_view line, Host& host, Console& console) {
   if (trimmed(line) == kRelayedLine && was_started_by_relay()) return answer_relay(*this, host);
-  return run(parse_request(split_line(line), Interface::kDebugger), host, console);
+  const std::vector<std::string> words = split_line(line);
+  try {
+    return run(parse_request(words, Interface::kDebugger), host, console);
+  } catch (const Error& error) {
+    const bool is_unknown = dynamic_cast<const UnknownName*>(&error) != nullptr;
+    if (is_unknown || words.size() > 1) refuse_mistyped_verb(words, host, *program(host));
+    throw;
+  }
 }
 
 std::string describe_current_exception() {

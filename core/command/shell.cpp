@@ -40,7 +40,7 @@ FrameHint hint_for(const Request& request, Snapshot& snapshot, Console& console)
             snapshot, path->name, path->steps.empty() ? NameUse::kAlone : NameUse::kInPath)) {
       console.note(describe_other_scope(snapshot, *other, path->name));
       scope = other;
-      hint.local = path->name;
+      hint.local = snapshot.locals_of(*other, path->name).empty() ? "this" : path->name;
     }
   }
   hint.thread_id = snapshot.thread_of(*scope).kernel_id;
@@ -84,8 +84,8 @@ Status run_shell_command(const std::vector<std::string>& words, Session& session
                          Console& console) {
   Request request = parse_request(words, Interface::kShell);
   if (!request.names_verb && !request.options[option::kHelp]) {
-    std::vector<std::string> names = {"lldb", "gdb"};
-    for (const Verb& verb : verbs()) names.emplace_back(verb.name);
+    std::vector<std::string> names = verb_names();
+    names.insert(names.end(), {"lldb", "gdb"});
     fail("'{}' is not a verb.{} See padlens --help.", words.at(0),
          did_you_mean(words.at(0), names));
   }

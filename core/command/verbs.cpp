@@ -58,6 +58,12 @@ std::span<const Verb> verbs() {
   return kVerbs;
 }
 
+std::vector<std::string> verb_names() {
+  std::vector<std::string> names;
+  for (const Verb& verb : verbs()) names.emplace_back(verb.name);
+  return names;
+}
+
 const Verb* find_verb(std::string_view name) {
   const auto verb = std::ranges::find(verbs(), name, &Verb::name);
   return verb != verbs().end() ? &*verb : nullptr;

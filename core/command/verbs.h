@@ -12,6 +12,7 @@ enum class Interface : uint8_t { kShell, kDebugger };
 
 // `show`, the default, is first.
 std::span<const Verb> verbs();
+std::vector<std::string> verb_names();
 const Verb* find_verb(std::string_view name);
 std::vector<AnyOption> options_of(const Verb& verb, Interface interface);
 std::vector<std::string> option_names(const Verb& verb, Interface interface);

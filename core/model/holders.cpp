@@ -19,12 +19,6 @@ bool holds_data(const Part& part) {
          part.type->innermost().is(Kind::kOpaque);
 }
 
-bool is_in_union(Trail trail) {
-  return std::ranges::any_of(trail.first(trail.size() - 1), [](const Part& outer) {
-    return outer.type->as_record() != nullptr && outer.type->as_record()->is_union();
-  });
-}
-
 std::string name_of_neighbour(const std::string& record_path, const Member& member) {
   if (member.is_base()) return "base " + member.name;
   if (member.name.empty()) return label_of(member);

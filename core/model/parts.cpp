@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace padlens {
 
 std::vector<PathStep> steps_of(Trail trail) {
@@ -26,6 +28,12 @@ std::string path_of(Trail trail) {
     }
   }
   return path;
+}
+
+bool is_in_union(Trail trail) {
+  return std::ranges::any_of(trail.first(trail.size() - 1), [](const Part& outer) {
+    return outer.type->as_record() != nullptr && outer.type->as_record()->is_union();
+  });
 }
 
 }  // namespace padlens

@@ -85,4 +85,7 @@ std::vector<PathStep> steps_of(Trail trail);
 // The same as text, such as "peers[2].port".
 std::string path_of(Trail trail);
 
+// Whether some part around the last one is a union.
+bool is_in_union(Trail trail);
+
 }  // namespace padlens

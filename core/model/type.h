@@ -181,6 +181,9 @@ struct Type {
     return kind == Kind::kAlias || kind == Kind::kArray ? element->innermost() : *this;
   }
   bool is(Kind wanted) const { return bare().kind == wanted; }
+  bool is_whole_number() const {
+    return is(Kind::kInteger) || is(Kind::kCharacter) || is(Kind::kBool) || is(Kind::kEnum);
+  }
   bool is_pointer() const { return is(Kind::kPointer) || is(Kind::kReference); }
   const Record* as_record() const { return bare().record.get(); }
   // A class used as a base, without the virtual bases that the complete object places.

@@ -21,11 +21,25 @@ void print_rule(Page& page, std::string_view text, size_t width) {
   page.put(fits ? rule : prefix_within(rule, page.style().width), Ink::kFaint);
 }
 
-// Leaves room for a mark.
-std::string_view words_within(std::string_view text, size_t columns) {
-  const std::string_view start = prefix_within(text, columns - 1);
-  const size_t space = start.rfind(' ');
-  return space != std::string_view::npos ? start.substr(0, space + 1) : start;
+// As many whole items of a list as fit, and an ellipsis for the others. Empty if none does.
+std::string first_items(std::string_view list, size_t room) {
+  constexpr std::string_view kRest = ", ...}";
+  const std::string_view start = prefix_within(list, room - std::min(room, kRest.size() - 1));
+  size_t end = 0;
+  bool in_text = false;
+  for (size_t at = 0, depth = 0; at < start.size(); ++at) {
+    if (start[at] == '\\')
+      ++at;
+    else if (start[at] == '"')
+      in_text = !in_text;
+    else if (!in_text && start[at] == '{')
+      ++depth;
+    else if (!in_text && start[at] == '}')
+      --depth;
+    else if (!in_text && start[at] == ',' && depth == 1)
+      end = at;
+  }
+  return end == 0 ? "" : std::string(start.substr(0, end)).append(kRest);
 }
 
 }  // namespace
@@ -40,7 +54,7 @@ Columns::Stored& Columns::store(const Cell& cell) {
   const size_t start = text_.size();
   const size_t width = append_printable(text_, cell.text);
   return cells_.emplace_back(Stored{static_cast<uint32_t>(text_.size() - start),
-                                    static_cast<uint32_t>(width), cell.ink, cell.is_optional});
+                                    static_cast<uint32_t>(width), cell.ink, cell.fit});
 }
 
 void Columns::put(const Cell& cell) {
@@ -48,9 +62,14 @@ void Columns::put(const Cell& cell) {
   if (next_column_ + 1 < columns_.size()) {
     widths_[next_column_] = std::max(widths_[next_column_], width);
     ++next_column_;
-  } else if (width > 0 && !cell.is_optional) {
+  } else if (width > 0 && cell.fit == Fit::kWhole) {
     tail_width_ += width + (tail_width_ > 0 ? 1 : 0);
   }
+}
+
+void Columns::put_overflowing(const Cell& cell) {
+  store(cell);
+  ++next_column_;
 }
 
 void Columns::end_row() {
@@ -72,61 +91,68 @@ void Columns::add_rule(std::string_view text) {
 
 void Columns::fit(size_t page_width) {
   const size_t last = columns_.size() - 1;
-  // The last column can wrap, so it asks for no more than a fair share.
+  // The last column has the lines below too, so it asks for no more than a fair share.
   widths_[last] = std::min(widths_[last], std::max(columns_[last].narrowest, page_width / 3));
   const auto total = [&] {
     return std::accumulate(widths_.begin(), widths_.end(), 1 + (kGap * last));
   };
-  constexpr size_t kSmallest = 4;
-  for (const bool desperate : {false, true}) {
-    while (total() > page_width) {
-      const auto slack = [&](size_t i) {
-        const size_t floor = desperate ? kSmallest : columns_[i].narrowest;
-        return columns_[i].narrowest == 0 || widths_[i] <= floor ? 0 : widths_[i] - floor;
-      };
-      size_t widest = 0;
-      for (size_t i = 1; i <= last; ++i) widest = slack(i) > slack(widest) ? i : widest;
-      if (slack(widest) == 0) break;
-      widths_[widest] -= std::max<size_t>(1, std::min(slack(widest), total() - page_width) / 16);
-    }
+  const auto slack = [&](size_t i) {
+    return columns_[i].narrowest == 0 ? 0
+                                      : widths_[i] - std::min(widths_[i], columns_[i].narrowest);
+  };
+  widths_[last] -= std::min(slack(last), total() - std::min(total(), page_width));
+  while (total() > page_width) {
+    size_t widest = 0;
+    for (size_t i = 1; i <= last; ++i) widest = slack(i) > slack(widest) ? i : widest;
+    if (slack(widest) == 0) break;
+    widths_[widest] -= std::max<size_t>(1, std::min(slack(widest), total() - page_width) / 16);
   }
-  if (total() < page_width) widths_[last] += page_width - total();
+  for (size_t i = 0, start = 1; i <= last; start += widths_[i++] + kGap) starts_.push_back(start);
 }
 
-void Columns::print_cell(Page& page, std::string_view text, const Stored& cell,
-                         size_t column) const {
-  const Column& style = columns_[column];
-  const size_t room = widths_[column];
-  const bool is_cut = cell.width > room;
-  if (is_cut)
-    text = style.is_cut_between_words ? words_within(text, room) : prefix_within(text, room - 1);
-  const size_t spare = room - (is_cut ? width_of(text) + 1 : cell.width);
-  page.pad((column == 0 ? 1 : 0) + (style.align_right ? spare : 0));
-  page.put(text, cell.ink);
-  if (is_cut) page.put("…", cell.ink);
-  page.pad((style.align_right ? 0 : spare) + kGap);
-}
-
-// What does not fit goes below, against the right edge, so that no number is split.
-void Columns::print_tail(Page& page, std::string_view text, const Stored& cell,
-                         size_t& room) const {
-  constexpr size_t kMargin = 16;
+void Columns::print_cell(Page& page, std::string_view text, const Stored& cell, size_t index,
+                         size_t& used) const {
   const size_t page_width = page.style().width;
-  for (size_t needed = cell.width; !text.empty();) {
-    if (needed > room && cell.is_optional) return;
-    if (needed > room) {
-      const size_t indent =
-          std::accumulate(widths_.begin(), widths_.end() - 1, 1 + (kGap * (widths_.size() - 1)));
-      room = std::min(std::max(needed, widths_.back()), page_width - kMargin);
-      page.end_line();
-      page.pad(std::min(indent, page_width - room));
-    }
-    const std::string_view line = take_line(text, room);
-    const size_t width = line.size() == cell.size ? cell.width : width_of(line);
-    page.put(line, cell.ink);
-    page.pad(1);
-    room = text.empty() ? room - std::min(room, width + 1) : 0;
-    needed = width_of(text.substr(0, 4 * page_width));
+  const size_t column = std::min(index, columns_.size() - 1);
+  const size_t own_start =
+      starts_[column] + (columns_[column].align_right
+                             ? widths_[column] - std::min<size_t>(widths_[column], cell.width)
+                             : 0);
+  const size_t nearest = used == 0 ? 1 : used + (index > column ? 1 : kGap);
+  const auto put_at = [&](size_t start, std::string_view piece, size_t width) {
+    page.pad(start - used);
+    page.put(piece, cell.ink);
+    used = start + width;
+  };
+  const size_t start = std::max(own_start, nearest);
+  if (start + cell.width <= page_width) {
+    put_at(start, text, cell.width);
+    return;
+  }
+  if (cell.fit == Fit::kOptional) return;
+  if (cell.fit == Fit::kList) {
+    const std::string items = first_items(text, page_width - std::min(page_width, start));
+    if (!items.empty()) put_at(start, items, width_of(items));
+    return;
+  }
+  if (nearest + cell.width <= page_width) {
+    put_at(page_width - cell.width, text, cell.width);
+    return;
+  }
+
+  // A text that must be wrapped anyway starts on its own row's line.
+  constexpr size_t kMargin = 16;
+  const size_t widest_line = page_width - kMargin;
+  if (cell.width > widest_line && start + kMargin <= page_width) {
+    const std::string_view line = take_line(text, page_width - start);
+    put_at(start, line, width_of(line));
+  }
+  const size_t indent = std::min(
+      own_start, page_width - std::min(width_of(text.substr(0, 4 * page_width)), widest_line));
+  while (!text.empty()) {
+    if (std::exchange(used, 0) != 0) page.end_line();
+    const std::string_view line = take_line(text, page_width - indent);
+    put_at(indent, line, width_of(line));
   }
 }
 
@@ -134,22 +160,17 @@ void Columns::print(Page& page) {
   fit(page.style().width);
   page.reserve(text_.size() + (row_count_ * std::min<size_t>(page.style().width, 80)));
   std::string_view rest = text_;
-  size_t column = 0;
-  size_t room = widths_.back();
+  size_t index = 0;
+  size_t used = 0;
   for (const Stored& cell : cells_) {
     const std::string_view text = rest.substr(0, cell.size);
     rest.remove_prefix(cell.size);
-    if (cell.is_rule) {
-      print_rule(page, text, cell.width);
-    } else if (column + 1 < columns_.size()) {
-      print_cell(page, text, cell, column++);
-    } else {
-      print_tail(page, text, cell, room);
-    }
+    if (cell.is_rule) print_rule(page, text, cell.width);
+    if (!cell.is_rule && !text.empty()) print_cell(page, text, cell, index, used);
+    ++index;
     if (!cell.ends_row) continue;
     page.end_line();
-    column = 0;
-    room = widths_.back();
+    index = used = 0;
   }
 }
 

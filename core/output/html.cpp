@@ -32,10 +32,11 @@ Json rows_json(const std::vector<DrawnRow>& rows) {
   Json list = Json::array();
   for (const DrawnRow& row : rows) {
     if (row.range.first_byte() >= kDrawnBytes || row.range.size.is_zero()) continue;
-    list.push_back(Json::array(
-        {printable(row.name), row.type != nullptr ? printable(short_type_name(row.type->name)) : "",
-         row.range.offset.count(), row.range.size.count(), kKinds.at(static_cast<size_t>(row.kind)),
-         printable(row.detail)}));
+    list.push_back(
+        Json::array({printable(row.name),
+                     row.type != nullptr ? printable(short_type_name(users_name(*row.type))) : "",
+                     row.range.offset.count(), row.range.size.count(),
+                     kKinds.at(static_cast<size_t>(row.kind)), printable(row.detail)}));
   }
   return list;
 }

@@ -17,6 +17,23 @@ constexpr std::array<std::string_view, 13> kCodes = {"",   "2",  "1",  "33", "35
 constexpr std::array<std::pair<std::string_view, char>, 6> kAscii = {
     {{"░", '#'}, {"▒", '%'}, {"·", '.'}, {"…", '~'}, {"─", '-'}, {"▶", '>'}}};
 
+// The last space of `line` that is inside no type's name, where `text` starts with that line.
+size_t last_break(std::string_view text, size_t line_size) {
+  size_t found = 0;
+  unsigned open_brackets = 0;
+  for (size_t at = 1, word_start = 0; at <= line_size && at < text.size(); ++at) {
+    if (text[at] == '<' && is_identifier_char(text[at - 1])) ++open_brackets;
+    if (text[at] == '>' && open_brackets > 0) --open_brackets;
+    if (text[at] != ' ') continue;
+    const std::string_view word = text.substr(word_start, at - word_start);
+    const bool goes_on = is_one_of(word, "const", "volatile", "signed", "unsigned") ||
+                         text.substr(at).starts_with(" *") || text.substr(at).starts_with(" &");
+    if (open_brackets == 0 && !goes_on) found = at;
+    word_start = at + 1;
+  }
+  return found;
+}
+
 bool is_set(const char* variable) {
   const char* value = std::getenv(variable);
   return value != nullptr && *value != '\0';
@@ -45,9 +62,10 @@ Ink hue(size_t number) {
 
 std::string_view take_line(std::string_view& text, size_t columns) {
   std::string_view line = prefix_within(text, std::max<size_t>(columns, 2));
-  if (line.size() < text.size() && text[line.size()] != ' ') {
-    const size_t space = line.rfind(' ');
-    if (space != std::string_view::npos && space > 0) line = line.substr(0, space);
+  if (line.size() < text.size()) {
+    size_t space = last_break(text, line.size());
+    if (space == 0) space = text.rfind(' ', line.size());
+    if (space != std::string_view::npos && space > 0) line = text.substr(0, space);
   }
   text.remove_prefix(line.size());
   if (text.starts_with(' ')) text.remove_prefix(1);

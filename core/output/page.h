@@ -45,8 +45,8 @@ class Page {
   std::string text_;
 };
 
-// The start of printable `text` that fits, ending at a space if there is one; removes it from
-// `text`.
+// The start of printable `text` that fits, ending at a space if there is one, and if it can outside
+// a type's name; removes it from `text`.
 std::string_view take_line(std::string_view& text, size_t columns);
 
 }  // namespace padlens

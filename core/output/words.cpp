@@ -23,4 +23,13 @@ std::string short_place(const SourceLine& place) {
              : fmt::format("{}:{}", place.file.substr(place.file.rfind('/') + 1), place.line);
 }
 
+std::string type_text(std::string_view name, const Page& page, Scopes scopes) {
+  // Room for the columns or the words before it.
+  constexpr size_t kMargin = 16;
+  std::string text = short_type_name(name, scopes);
+  for (unsigned depth = 4; depth > 0 && width_of(text) + kMargin > page.style().width;)
+    text = short_type_name(name, scopes, --depth);
+  return text;
+}
+
 }  // namespace padlens

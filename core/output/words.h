@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/holders.h"
+#include "output/page.h"
 #include "support/text.h"
 #include "value/stdlib/names.h"
 
@@ -15,5 +16,12 @@ std::string amount_text(Bits amount);
 std::string offset_text(Bits offset);
 // "file.h:12", without the folders.
 std::string short_place(const SourceLine& place);
+
+// A type's short name. If that is too long for a line, its innermost template arguments are left
+// out.
+std::string type_text(std::string_view name, const Page& page, Scopes scopes = Scopes::kKeep);
+inline std::string type_text(const Type& type, const Page& page, Scopes scopes = Scopes::kKeep) {
+  return type_text(users_name(type), page, scopes);
+}
 
 }  // namespace padlens

@@ -29,6 +29,11 @@ struct Variable {
   // Of a variable-length array: each dimension, outermost first. Empty if one is unknown.
   std::vector<uint64_t> lengths;
 
+  // Whether it points to a record that has such a field.
+  bool leads_to_member(std::string_view field) const {
+    return type->bare().pointee && find_field(*type->bare().pointee(), field);
+  }
+
   // The content as a number, as for a pointer that lives in a register.
   std::optional<uint64_t> word() const {
     const bool is_known = !content.bytes.empty() && content.bytes.size() <= sizeof(uint64_t) &&

@@ -14,6 +14,9 @@ constexpr uint64_t kValueBytes = uint64_t{64} << 30;
 constexpr uint64_t kOverlapBytes = uint64_t{4} << 30;
 constexpr size_t kFrames = 1'000'000;  // Of one thread.
 constexpr unsigned kPathNesting = 256;
+// `show` reads no larger heap to find out whether a pointer is dangling.
+constexpr uint64_t kCheckedCoreHeap = uint64_t{8} << 30;
+constexpr uint64_t kCheckedProcessHeap = uint64_t{512} << 20;
 constexpr size_t kRows = 1'000'000;
 constexpr size_t kNameLength = 1 << 20;
 constexpr uint64_t kMaskBytes = 64 << 10;

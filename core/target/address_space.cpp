@@ -2,22 +2,27 @@
 
 #include <array>
 
+#include "support/limits.h"
+#include "target/heap/allocator.h"
 #include "target/host_memory.h"
 
 namespace padlens {
 
 std::string_view name_of(Place place) {
-  constexpr std::array<std::string_view, 7> kNames = {"",     "stack",  "heap",        "global",
-                                                      "code", "mapped", "thread-local"};
-  return kNames.at(static_cast<size_t>(place));
+  constexpr std::array kNames = {"unmapped", "stack",        "heap", "global", "code",
+                                 "mapped",   "thread-local", "null", "freed"};
+  return kNames.at(std::to_underlying(place));
 }
 
-AddressSpace::AddressSpace(Host& host, Program& program)
+AddressSpace::AddressSpace(Host& host, Program& program, Progress& progress)
     : host_(host),
       program_(program),
+      progress_(progress),
       process_(host.process()),
       memory_(memory_of(host, program)),
       thread_locals_(program, memory_) {}
+
+AddressSpace::~AddressSpace() = default;
 
 Place AddressSpace::place_of(const Region& region) {
   if (region.is_executable && !region.is_writable) return Place::kCode;
@@ -78,6 +83,62 @@ std::optional<NamedAddress> AddressSpace::symbol_at(uint64_t address) {
     entry->second = host_.native_symbol(address);
   }
   return entry->second;
+}
+
+// Only a walk of all its chunks can tell of any address whether it is free. In a core's own pages
+// that is quick. A process's heap has to be copied, while the process stands still.
+const Allocator* AddressSpace::heap() {
+  if (heap_ || was_heap_skipped_) return heap_.get();
+  uint64_t lent = 0;
+  uint64_t to_copy = 0;
+  for (const Region& region : memory_.regions()) {
+    if (!region.is_writable || place_of(region) != Place::kHeap) continue;
+    const uint64_t size = memory_.source().mapped(region.range.begin).size();
+    lent += size;
+    if (size == 0 && process_.state != ProcessInfo::State::kCore) to_copy += region.range.size();
+  }
+  was_heap_skipped_ = lent > limits::kCheckedCoreHeap || to_copy > limits::kCheckedProcessHeap;
+  if (!was_heap_skipped_) heap_ = read_allocator(*this, program_, progress_);
+  return heap_.get();
+}
+
+std::vector<std::string> AddressSpace::heap_doubts() const {
+  std::vector<std::string> doubts = heap_ ? heap_->problems() : std::vector<std::string>();
+  if (was_heap_skipped_) doubts.emplace_back("the heap is too large to read for one object");
+  for (std::string& doubt : doubts) doubt += ". Freed memory there is not told from memory in use.";
+  return doubts;
+}
+
+std::optional<AddressRange> AddressSpace::block_at(uint64_t address) {
+  const Allocator* allocator =
+      process_.is_readable() && place_of(address) == Place::kHeap ? heap() : nullptr;
+  return allocator != nullptr ? allocator->block_at(address) : std::nullopt;
+}
+
+std::optional<Place> AddressSpace::verdict_on(uint64_t pointer) {
+  if (pointer == 0) return Place::kNull;
+  // A pointer may stand just past the end of its object.
+  const uint64_t address = place_of(pointer) == Place::kUnmapped ? pointer - 1 : pointer;
+  const Place place = place_of(address);
+  if (!process_.is_readable())
+    return place != Place::kUnmapped ? std::optional(place) : std::nullopt;
+  if (place == Place::kHeap) {
+    const Allocator* allocator = heap();
+    return allocator != nullptr && allocator->is_free(address) && !allocator->block_at(address - 1)
+               ? Place::kFreed
+               : place;
+  }
+  if (place != Place::kUnmapped) return place;
+  if (memory_.regions().empty())
+    return memory_.read_up_to(address, 1).empty() && memory_.read_up_to(pointer, 1).empty()
+               ? std::optional(place)
+               : std::nullopt;
+  // gcore leaves out the segments of files that were mapped for reading.
+  if (!file_mappings_) file_mappings_ = memory_.source().file_mappings();
+  return find_by_address(*file_mappings_, pointer) != nullptr ||
+                 find_by_address(*file_mappings_, address) != nullptr
+             ? Place::kMapped
+             : place;
 }
 
 }  // namespace padlens

@@ -5,17 +5,18 @@
 #include <unordered_map>
 
 #include "target/memory.h"
+#include "target/place.h"
 #include "target/program.h"
 #include "target/thread_locals.h"
 
 namespace padlens {
 
-enum class Place : uint8_t { kUnmapped, kStack, kHeap, kGlobal, kCode, kMapped, kThreadLocal };
-std::string_view name_of(Place place);
+class Allocator;
 
 class AddressSpace {
  public:
-  AddressSpace(Host& host, Program& program);
+  AddressSpace(Host& host, Program& program, Progress& progress);
+  ~AddressSpace();
   AddressSpace(const AddressSpace&) = delete;
   AddressSpace& operator=(const AddressSpace&) = delete;
 
@@ -26,17 +27,29 @@ class AddressSpace {
   Place place_of(const Region& region);
   std::optional<NamedAddress> symbol_at(uint64_t address);
 
+  // Where a pointer leads. Nothing if that cannot be told, as with no process or no map of it.
+  std::optional<Place> verdict_on(uint64_t pointer);
+  // The heap block in use that holds an address.
+  std::optional<AddressRange> block_at(uint64_t address);
+  // What kept those two from knowing: a heap that is damaged, or too large to read for one object.
+  std::vector<std::string> heap_doubts() const;
+
  private:
   bool is_thread_local(uint64_t address);
+  const Allocator* heap();
 
   Host& host_;
   Program& program_;
+  Progress& progress_;
   ProcessInfo process_;
   Memory memory_;
   ThreadLocals thread_locals_;
   std::optional<std::vector<ThreadStack>> stacks_;
   std::optional<std::vector<AddressRange>> thread_blocks_;
   std::unordered_map<uint64_t, std::optional<NamedAddress>> symbols_;
+  std::optional<std::vector<Region>> file_mappings_;
+  std::unique_ptr<Allocator> heap_;
+  bool was_heap_skipped_ = false;
 };
 
 }  // namespace padlens

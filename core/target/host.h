@@ -110,7 +110,7 @@ class Host {
   // Of the selected frame.
   virtual std::optional<uint64_t> pc() { return std::nullopt; }
   virtual std::vector<std::string> local_names() { return {}; }
-  // A local, or a member of `this`.
+  // A local. A host may say so of a member of `this` too.
   virtual bool has_local(const std::string& /*name*/) { return false; }
   // Fails rather than run the program's code, unless `may_call`.
   virtual Value evaluate(const std::string& expression, bool may_call);

@@ -57,7 +57,8 @@ uint64_t Memory::any_word(uint64_t address) {
 ByteView Memory::move_window(uint64_t address, uint64_t size) {
   constexpr uint64_t kPiece = 256 << 10;
   const Region* region = region_at(address);
-  if (region == nullptr) return {};
+  // A debugger may give no regions, and a core none for a module's constants.
+  if (region == nullptr) return copy_of(address, size);
   window_start_ = region->range.begin;
   window_ = source_->mapped(window_start_);
   if (window_.empty()) {
@@ -76,6 +77,10 @@ ByteView Memory::move_window(uint64_t address, uint64_t size) {
   native_words_end_ = is_native && window_.size() >= 8 ? window_.size() - 7 : 0;
   const uint64_t into = address - window_start_;
   if (into < window_.size() && size <= window_.size() - into) return window_.subspan(into, size);
+  return copy_of(address, size);
+}
+
+ByteView Memory::copy_of(uint64_t address, uint64_t size) {
   spanning_.resize(size);
   return read(address, spanning_) == size ? ByteView(spanning_) : ByteView();
 }

@@ -87,6 +87,7 @@ class Memory {
  private:
   uint64_t any_word(uint64_t address);
   ByteView move_window(uint64_t address, uint64_t size);
+  ByteView copy_of(uint64_t address, uint64_t size);
 
   std::shared_ptr<MemorySource> source_;
   const Target& target_;

@@ -7,13 +7,6 @@
 #include "target/host_memory.h"
 
 namespace padlens {
-namespace {
-
-bool leads_to_member(const Variable& pointer, const std::string& name) {
-  return pointer.type->bare().pointee && find_field(*pointer.type->bare().pointee(), name);
-}
-
-}  // namespace
 
 Snapshot::Snapshot(SnapshotOptions options, Progress& progress) : options_(std::move(options)) {
   std::error_code ignored;
@@ -221,7 +214,7 @@ bool Snapshot::has_local(const std::string& name) {
   if (!scope) return false;
   return !locals_of(*scope, name).empty() ||
          std::ranges::any_of(locals_of(*scope, "this"),
-                             [&](const Variable& self) { return leads_to_member(self, name); });
+                             [&](const Variable& self) { return self.leads_to_member(name); });
 }
 
 std::optional<Scope> Snapshot::search_frames(size_t thread, size_t first, size_t end,
@@ -236,7 +229,7 @@ std::optional<Scope> Snapshot::search_frames(size_t thread, size_t first, size_t
     std::vector<Variable> found = module->variables().locals(calls->context_of(index), name);
     if (found.empty()) {
       found = module->variables().locals(calls->context_of(index), "this");
-      std::erase_if(found, [&](const Variable& self) { return !leads_to_member(self, name); });
+      std::erase_if(found, [&](const Variable& self) { return !self.leads_to_member(name); });
     }
     if (!found.empty())
       return Scope{.thread = thread, .frame = index, .inline_depth = found.front().inline_depth};

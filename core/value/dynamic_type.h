@@ -26,4 +26,7 @@ std::optional<std::vector<Located>> virtual_bases_in_memory(const Type& type, ui
 // whatever lies between them belongs to a class that is not shown.
 Located as_base_subobject(Located part, AddressSpace& space, TypeArena& arena);
 
+// False if a vtable pointer with this value, which leads to `place`, is certainly wrong.
+bool may_be_vtable(uint64_t vtable_pointer, Place place, AddressSpace& space);
+
 }  // namespace padlens

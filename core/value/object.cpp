@@ -77,4 +77,40 @@ Object object_of_bytes(std::string label, const Type& type, Block block) {
           .content = std::make_shared<Content>(std::move(block))};
 }
 
+std::optional<uint64_t> Object::address_of(Bits offset) const {
+  const uint64_t byte = offset.floor_bytes();
+  if (const Piece* piece = pieces ? find_by_address(*pieces, byte) : nullptr)
+    return piece->address + (byte - piece->range.begin);
+  return address.transform([&](uint64_t start) { return start + byte; });
+}
+
+Object object_in_pieces(const Type& type, std::span<const AddressRange> runs, AddressSpace& space,
+                        Progress& progress) {
+  const auto pieces = std::make_shared<std::vector<Piece>>();
+  pieces->reserve(runs.size());
+  for (uint64_t offset = 0; const AddressRange run : runs) {
+    pieces->push_back({{offset, offset + run.size()}, run.begin});
+    offset += run.size();
+  }
+  const auto fetch = [&space, &progress, pieces, size = type.size](uint64_t offset, uint64_t count,
+                                                                   Block& block) {
+    progress.step("Reading memory", offset, size);
+    block.bytes.assign(count, 0);
+    block.missing.assign(count, 0);
+    const Piece* piece = find_by_address(*pieces, offset);
+    for (uint64_t done = 0; done < count; ++piece) {
+      const uint64_t length = std::min(piece->range.end - (offset + done), count - done);
+      const ByteView bytes =
+          space.memory().bytes(piece->address + (offset + done - piece->range.begin), length);
+      std::ranges::copy(bytes, &block.bytes[done]);
+      if (bytes.empty()) std::fill_n(&block.missing[done], length, 0xff);
+      done += length;
+    }
+  };
+  return {.type = &type,
+          .content = std::make_shared<Content>(type.size, fetch),
+          .space = &space,
+          .pieces = pieces};
+}
+
 }  // namespace padlens

@@ -40,6 +40,12 @@ class Content {
   Block block_;
 };
 
+// A stretch of an object's bytes that lies in one piece in memory.
+struct Piece {
+  AddressRange range;  // In the object, in bytes.
+  uint64_t address = 0;
+};
+
 struct Object {
   std::string label;  // The expression; empty for a type.
   const Type* type = nullptr;
@@ -52,10 +58,19 @@ struct Object {
   std::optional<uint64_t> marked_byte;
   // Given the object, a mask of the bits that its program never wrote; set while `leaks` runs.
   std::function<Mask(const Object&)> never_written;
+  // Set in place of `address` for a container's elements that lie apart, and are shown as one
+  // array.
+  std::shared_ptr<const std::vector<Piece>> pieces;
+
+  std::optional<uint64_t> address_of(Bits offset) const;
 };
 
 Object object_in_memory(std::string label, const Type& type, uint64_t address, AddressSpace& space,
                         Progress& progress);
 Object object_of_bytes(std::string label, const Type& type, Block block);
+
+// The bytes of `runs`, one after the other.
+Object object_in_pieces(const Type& type, std::span<const AddressRange> runs, AddressSpace& space,
+                        Progress& progress);
 
 }  // namespace padlens

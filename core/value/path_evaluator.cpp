@@ -9,17 +9,14 @@
 #include "support/limits.h"
 #include "value/dynamic_type.h"
 #include "value/stdlib/containers.h"
+#include "value/stdlib/elements.h"
 #include "value/stdlib/states.h"
+#include "value/stdlib/strings.h"
 
 namespace padlens {
 namespace {
 
 using PathKind = VariablePath::Step::Kind;
-
-bool is_whole_number(const Type& type) {
-  return type.is(Kind::kInteger) || type.is(Kind::kCharacter) || type.is(Kind::kBool) ||
-         type.is(Kind::kEnum);
-}
 
 // Debug info has only the integer types that a program uses, and each in one spelling.
 std::optional<Type> integer_spelled(std::string_view text, const Target& target) {
@@ -76,7 +73,11 @@ Lvalue PathEvaluator::evaluate(std::string_view expression) {
     fail("'{}' is nested more than {} levels deep, which is the limit.", typed_,
          limits::kPathNesting);
   const std::optional<VariablePath> path = parse_variable_path(expression);
-  if (!path) leave_to_debugger();
+  if (!path) {
+    std::optional<Lvalue> other = --depth_ > 0 ? names_.other_expression(expression) : std::nullopt;
+    if (!other) leave_to_debugger();
+    return std::move(*other);
+  }
   Lvalue value;
   if (path->root == VariablePath::Root::kNumber) {
     value = lvalue_of_number(type_spelled("long long"), path->number);
@@ -104,13 +105,14 @@ Lvalue PathEvaluator::follow(const Lvalue& from, const VariablePath::Step& step)
     case PathKind::kIndex: {
       if (from.type->as_record() != nullptr && !is_library_name(from.type->bare().name))
         leave_to_debugger();
+      if (library_kind(*from.type) == LibraryKind::kMap) return value_for_key(from, step.text);
       Lvalue index;
       try {
         index = evaluate(step.text);
       } catch (const UnknownName&) {
         leave_to_debugger();  // It may be an enumerator or a macro.
       }
-      if (!is_whole_number(*index.type)) leave_to_debugger();
+      if (!index.type->is_whole_number()) leave_to_debugger();
       return element_of(from, static_cast<int64_t>(number_in(index)));
     }
     case PathKind::kDereference:
@@ -211,8 +213,9 @@ Lvalue PathEvaluator::member_of(const Lvalue& record, const std::string& name) {
       return member_of(subobject(record, member), name);
   }
   if (std::optional<Lvalue> shared = names_.static_member(type, name)) return std::move(*shared);
-  fail("cannot evaluate '{}': {} has no member named '{}'.{}", typed_, record.type->name, name,
-       did_you_mean(name, member_names(type)));
+  fail<UnknownName>("cannot evaluate '{}': {} has no member named '{}'.{}", typed_,
+                    short_type_name(users_name(*record.type)), name,
+                    did_you_mean(name, member_names(type)));
 }
 
 Lvalue PathEvaluator::element_of(const Lvalue& sequence, int64_t index) {
@@ -233,7 +236,7 @@ Lvalue PathEvaluator::element_of(const Lvalue& sequence, int64_t index) {
     return part_of(sequence, *type.element, type.element->bits() * position);
   }
   if (type.pointee) {
-    const Type* element = type.pointee();
+    const Type* element = &users_type(*type.pointee());
     if (index != 0 && element->is(Kind::kOpaque))
       fail("cannot evaluate '{}': {}.", typed_, element->bare().why_opaque);
     return {.type = element, .address = number_in(sequence) + (position * element->size)};
@@ -245,11 +248,39 @@ Lvalue PathEvaluator::element_of(const Lvalue& sequence, int64_t index) {
     return element_of(subobject(sequence, type.record->members.front()), index);
   if (const auto pointer = pointer_inside(type))
     return element_of(part_of(sequence, *pointer->type, pointer->offset), index);
-  const std::optional<Element> element =
-      sequence.address ? element_at(type, *sequence.address, position, memory_) : std::nullopt;
-  if (!element) leave_to_debugger();
-  if (!element->address) refuse_index(element_count(type, *sequence.address, memory_));
-  return {.type = element->type, .address = element->address};
+  if (!sequence.address) leave_to_debugger();
+  if (const std::optional<StringLayout> string = StringLayout::of(type)) {
+    Object object = object_of_bytes("", type, bytes_of(sequence, 0, type.size));
+    object.address = sequence.address;
+    const std::optional<StringState> text = string->read({&type}, object);
+    if (!text || text->flaw != Flaw::kNone) leave_to_debugger();
+    if (position >= text->count) refuse_index(text->count);
+    const uint64_t start = text->inline_text ? *sequence.address + text->inline_text->floor_bytes()
+                                             : text->text_address;
+    return {.type = text->type, .address = start + (position * text->type->size)};
+  }
+  const Elements elements = sound_elements(sequence, std::max(position, position + 1));
+  if (position >= elements.count) refuse_index(elements.count);
+  if (!elements.are_bits) return {.type = elements.type, .address = elements.address_of(position)};
+  const std::optional<bool> bit = elements.bit(position, memory_);
+  return bit ? lvalue_of_number(*elements.type, static_cast<unsigned>(*bit))
+             : Lvalue{.type = elements.type};
+}
+
+Elements PathEvaluator::sound_elements(const Lvalue& container, uint64_t wanted) {
+  if (!container.address) leave_to_debugger();
+  if (memory_.bytes(*container.address, container.type->size).empty())
+    fail("'{}' goes through a container at {:#x}, and that memory cannot be read.", typed_,
+         *container.address);
+  std::optional<Elements> elements =
+      read_elements(*container.type, *container.address, memory_, wanted);
+  if (!elements) leave_to_debugger();
+  if (elements->flaw != Flaw::kNone)
+    fail(
+        "'{}' goes through a damaged container ({}). Show the container itself for what is left of "
+        "it.",
+        typed_, name_of(elements->flaw));
+  return std::move(*elements);
 }
 
 Lvalue PathEvaluator::target_of(const Lvalue& pointer) {
@@ -343,8 +374,8 @@ Lvalue PathEvaluator::cast(const Lvalue& value, const VariablePath::Step& step) 
             .address = may_move ? converted_address(*value.address, from, to) : *value.address};
   }
   const bool decays = from.kind == Kind::kArray && value.address;
-  if ((!to.is_pointer() && !is_whole_number(to)) ||
-      (!from.is_pointer() && !is_whole_number(from) && !decays) || to.size > sizeof(uint64_t))
+  if ((!to.is_pointer() && !to.is_whole_number()) ||
+      (!from.is_pointer() && !from.is_whole_number() && !decays) || to.size > sizeof(uint64_t))
     leave_to_debugger();
   uint64_t number = decays ? *value.address : number_in(value);
   if (may_move && from.pointee && to.bare().pointee)

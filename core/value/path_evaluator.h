@@ -1,10 +1,11 @@
 // Follows a variable path through types and memory, as a debugger would. It only ever reads.
 //
-// It fails with NeedsDebugger where a step would take more than that, as a map's operator[] or a
-// conversion to `double` does.
+// It fails with NeedsDebugger where a step would take more than that, as a class's own operator[]
+// or a conversion to `double` does.
 #pragma once
 
 #include "target/memory.h"
+#include "value/stdlib/elements.h"
 #include "value/variable_path.h"
 
 namespace padlens {
@@ -29,6 +30,8 @@ class Names {
   // Nothing, or null, if there is none.
   virtual std::optional<Lvalue> static_member(const Type& record, const std::string& name) = 0;
   virtual const Type* type_named(const std::string& name) = 0;
+  // For an index that is more than a path. Nothing if it cannot be evaluated here.
+  virtual std::optional<Lvalue> other_expression(std::string_view /*text*/) { return std::nullopt; }
 };
 
 class PathEvaluator {
@@ -48,6 +51,11 @@ class PathEvaluator {
   Lvalue subobject(const Lvalue& whole, const Member& member);
   Lvalue member_of(const Lvalue& record, const std::string& name);
   Lvalue element_of(const Lvalue& sequence, int64_t index);
+  Elements sound_elements(const Lvalue& container, uint64_t wanted);
+  // These three are in map_keys.cpp.
+  Lvalue value_for_key(const Lvalue& map, const std::string& key);
+  uint64_t number_for_key(const Type& key_type, const std::string& key);
+  std::string text_for_key(const std::string& key);
   Lvalue target_of(const Lvalue& pointer);
   Lvalue cast(const Lvalue& value, const VariablePath::Step& step);
   const Type& type_spelled(std::string_view text);

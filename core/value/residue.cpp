@@ -135,10 +135,8 @@ Residue residue_in(BitRange hole, const Object& object) {
   for (Bits at = hole.offset; at < hole.end() && !found.is_dirty();) {
     const BitRange part = BitRange::between(
         at, std::min(hole.end(), Bits::of_bytes(at.floor_bytes() + Content::kWindow)));
-    Residue next = classify_residue(
-        object.content->slice(part), part, *object.type->target,
-        object.address ? std::optional(*object.address + part.first_byte()) : std::nullopt,
-        object.space);
+    Residue next = classify_residue(object.content->slice(part), part, *object.type->target,
+                                    object.address_of(part.offset), object.space);
     if (next.kind > found.kind) found = std::move(next);
     at = part.end();
   }

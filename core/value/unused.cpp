@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "value/stdlib/strings.h"
+
 namespace padlens {
 namespace {
 

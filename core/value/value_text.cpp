@@ -2,42 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "value/dynamic_type.h"
 #include "value/scalar_text.h"
-#include "value/stdlib/containers.h"
 #include "value/unused.h"
 
 namespace padlens {
 namespace {
 
-constexpr size_t kLongestString = 256;
 constexpr uint64_t kListedElements = 16;
-
-// The one scalar of a wrapper such as std::atomic or std::unique_ptr.
-std::optional<Part> only_scalar(const Part& wrapper) {
-  std::vector<Part> scalars;
-  bool is_plain = true;
-  walk_parts(wrapper, [&](Trail trail) {
-    const Part& part = trail.back();
-    if (part.type->has_no_data() || scalars.size() > 1) return Selection::none();
-    is_plain &= !part.is_bit_field() && part.range().size == part.type->bits();
-    if (part.type->as_record() != nullptr) return Selection();
-    scalars.push_back(part);
-    return Selection::none();
-  });
-  return is_plain && scalars.size() == 1 ? std::optional(scalars.front()) : std::nullopt;
-}
-
-const Type* type_at(const Type& whole, std::span<const PathStep> path) {
-  const Type* type = &whole.bare();
-  for (const PathStep& step : path) {
-    const auto* name = std::get_if<std::string>(&step);
-    const Type* part =
-        name != nullptr ? find_field(*type, *name).value_or(Member()).type : type->element;
-    if (part == nullptr) return nullptr;
-    type = &part->bare();
-  }
-  return type;
-}
 
 // In C these are typedefs of integers.
 bool is_wide_character(const Type& type) {
@@ -46,7 +18,8 @@ bool is_wide_character(const Type& type) {
   return type.kind == Kind::kAlias && is_wide_character(*type.element);
 }
 
-// A literal for the characters up to the first zero, and "..." if there is none.
+}  // namespace
+
 std::string wide_text(ByteView bytes, const Type& character) {
   std::string text = "L\"";
   for (; bytes.size() >= character.size; bytes = bytes.subspan(character.size)) {
@@ -63,8 +36,6 @@ std::string wide_text(ByteView bytes, const Type& character) {
   return text + "\"...";
 }
 
-}  // namespace
-
 std::string address_text(uint64_t address, AddressSpace* space, uint64_t look_back) {
   const std::optional<NamedAddress> named =
       space != nullptr ? space->symbol_at(address - std::min(address, look_back)) : std::nullopt;
@@ -74,34 +45,65 @@ std::string address_text(uint64_t address, AddressSpace* space, uint64_t look_ba
       named->offset + look_back != 0 ? fmt::format("+{}", named->offset + look_back) : "");
 }
 
-std::optional<std::string> ValueText::of(const Type& type, BitRange range,
-                                         std::span<const PathStep> path) {
+std::optional<std::string> Description::whole_text() const {
+  if (!text || contents.empty()) return text;
+  return text->empty() ? contents : *text + " " + contents;
+}
+
+Description ValueText::read(const Type& type, BitRange range, std::span<const PathStep> path) {
   const Type& bare = type.bare();
-  if (!object_.content) return std::nullopt;
-  if (bare.kind == Kind::kOpaque) return "";
+  if (!object_.content) return {};
+  if (bare.kind == Kind::kOpaque) return {.text = ""};
   if (bare.kind == Kind::kRecord) return of_record({&type, range.offset}, path);
-  if (bare.kind == Kind::kMemberPointer) return of_member_pointer({&bare, range.offset});
-  if (bare.kind == Kind::kArray) return of_array({&bare, range.offset});
+  if (bare.kind == Kind::kMemberPointer) return {.text = of_member_pointer({&bare, range.offset})};
+  if (bare.kind == Kind::kArray) return {.text = of_array({&bare, range.offset})};
   if (bare.kind == Kind::kComplex) {
     const auto real = of(*bare.element, {range.offset, bare.element->bits()});
     const auto imaginary =
         of(*bare.element, {range.offset + bare.element->bits(), bare.element->bits()});
-    return real && imaginary ? std::optional(fmt::format("{} + {}i", *real, *imaginary))
-                             : std::nullopt;
+    return {.text = real && imaginary ? std::optional(fmt::format("{} + {}i", *real, *imaginary))
+                                      : std::nullopt};
   }
   range.size = std::min(range.size, Bits::of_bytes(value_bytes(bare)));
-  if (range.size > Bits(128)) return "";
+  if (range.size > Bits(128)) return {.text = ""};
   const std::optional<__uint128_t> bits = object_.content->number(range, bare.target->order);
-  if (!bits) return std::nullopt;
-  return bare.is_pointer() ? of_pointer(bare, static_cast<uint64_t>(*bits))
-                           : scalar_text(bare, *bits, range.size);
+  if (!bits) return {.is_pointer = bare.is_pointer()};
+  if (bare.is_pointer()) return of_pointer(bare, static_cast<uint64_t>(*bits));
+  return {.text = scalar_text(bare, *bits, range.size)};
 }
 
-std::optional<std::string> ValueText::of(Trail trail) {
+Description ValueText::describe(Trail trail) {
   const Part& part = trail.back();
   // Only a debugger's summary of a record needs the path.
-  if (!object_.summarise || part.type->as_record() == nullptr) return of(*part.type, part.range());
-  return of(*part.type, part.range(), steps_of(trail));
+  const bool needs_path = object_.summarise && part.type->as_record() != nullptr;
+  Description description =
+      read(*part.type, part.range(), needs_path ? steps_of(trail) : std::vector<PathStep>());
+  if (description.leads_to && object_.space != nullptr) judge(part.type->bare(), description);
+  // Nothing says that a union's member is the active one, so it may hold anything.
+  if (description.flaw != Flaw::kNone && is_in_union(trail)) description.flaw = Flaw::kNone;
+  return description;
+}
+
+void ValueText::judge(const Type& type, Description& description) {
+  AddressSpace& space = *object_.space;
+  const uint64_t address = *description.leads_to;
+  const std::optional<Place> place = space.verdict_on(address);
+  if (description.is_pointer) description.points_to = place;
+  if (description.flaw != Flaw::kNone || !space.process().is_readable()) return;
+  if (place == Place::kFreed) {
+    description.flaw = Flaw::kFreed;
+    description.contents.clear();
+  }
+  if (place == Place::kUnmapped) description.flaw = Flaw::kUnmapped;
+  if (type.is_vtable_pointer && place && !may_be_vtable(address, *place, space))
+    description.flaw = Flaw::kNoVtable;
+  if (description.length == 0) return;
+  if (const auto block = space.block_at(address);
+      block && description.length > block->end - address) {
+    description.flaw = Flaw::kWildSize;
+    description.text = fmt::format("size={}", description.elements.value_or(ElementCount()).count);
+    description.contents.clear();
+  }
 }
 
 std::string ValueText::c_string_at(uint64_t address, const Type& character) {
@@ -114,7 +116,7 @@ std::string ValueText::c_string_at(uint64_t address, const Type& character) {
   return quoted_text(text.substr(0, end)) + (end == std::string_view::npos ? "..." : "");
 }
 
-std::string ValueText::of_pointer(const Type& pointer, uint64_t address) {
+Description ValueText::of_pointer(const Type& pointer, uint64_t address) {
   // A vtable with no functions ends where its pointer points.
   std::string text = address_text(address, object_.space, pointer.is_vtable_pointer ? 1 : 0);
   // The name rules out most pointers without building what they point to.
@@ -125,7 +127,7 @@ std::string ValueText::of_pointer(const Type& pointer, uint64_t address) {
     if (const std::string string = c_string_at(address, *character); !string.empty())
       text += " " + string;
   }
-  return text;
+  return {.text = std::move(text), .leads_to = address, .is_pointer = true};
 }
 
 std::optional<std::string> ValueText::of_member_pointer(Part pointer) {
@@ -144,8 +146,8 @@ std::optional<std::string> ValueText::of_array(Part array) {
   const Type& type = *array.type;
   Content& content = *object_.content;
   if (is_character_array(type)) {
-    if (type.count == 0 && object_.address)
-      return c_string_at(*object_.address + array.offset.floor_bytes(), *type.element);
+    if (const auto start = type.count == 0 ? object_.address_of(array.offset) : std::nullopt)
+      return c_string_at(*start, *type.element);
     if (const auto length = text_length(array, content)) {
       return quoted_text(as_chars(content.slice(array.offset.floor_bytes(), *length).bytes));
     }
@@ -175,51 +177,6 @@ std::optional<std::string> ValueText::of_array(Part array) {
   }
   if (!any_available) return std::nullopt;
   return fmt::format("{{{}{}}}", fmt::join(items, ", "), index < type.count ? ", ..." : "");
-}
-
-std::optional<std::string> ValueText::of_string(const StringState& string) {
-  if (string.character->size != 1) return counted(string.length, "character");
-  if (string.inline_text)
-    return quoted_text(
-        as_chars(object_.content->slice(string.inline_text->floor_bytes(), string.length).bytes));
-  std::vector<uint8_t> text(std::min<uint64_t>(string.length, kLongestString));
-  if (object_.space == nullptr ||
-      object_.space->memory().read(string.text_address, text) != text.size()) {
-    return counted(string.length, "unavailable character");
-  }
-  return quoted_text(as_chars(text)) + (text.size() < string.length ? "..." : "");
-}
-
-std::optional<std::string> ValueText::of_record(Part record, std::span<const PathStep> path) {
-  const uint64_t first = record.offset.floor_bytes();
-  const uint64_t start = std::min({record.type->size, object_.type->size - first, uint64_t{4096}});
-  const Slice bytes = object_.content->slice(first, start);
-  if (start > 0 && start == record.type->size &&
-      std::ranges::all_of(bytes.missing, [](uint8_t bits) { return bits == 0xff; }))
-    return std::nullopt;
-  if (!is_library_internal(*record.type) || !bytes.is_whole() ||
-      record.range().end() > object_.type->bits())
-    return "";
-  // A base, or what an optional holds, has no path of its own.
-  if (object_.summarise && object_.address &&
-      type_at(*object_.type, path) == &record.type->bare()) {
-    if (auto summary = object_.summarise(path, *object_.address + first)) return summary;
-  }
-  if (const auto string = string_state(record, object_)) return of_string(*string);
-  if (const auto choice = choice_state(record, *object_.content)) {
-    if (!choice->active) return "(empty)";
-    const std::string held = of(*choice->active->type, choice->active->range()).value_or("");
-    return held.empty() ? "(holds a value)" : held;
-  }
-  if (object_.address && object_.space != nullptr) {
-    if (const auto count =
-            element_count(*record.type, *object_.address + first, object_.space->memory()))
-      return fmt::format("size={}", *count);
-  }
-  if (const auto pointer = pointer_inside(*record.type))
-    return of(*pointer->type, {record.offset + pointer->offset, pointer->size});
-  const std::optional<Part> scalar = only_scalar(record);
-  return scalar ? of(*scalar->type, scalar->range()) : "";
 }
 
 }  // namespace padlens

@@ -29,9 +29,17 @@ class PathParser {
     return true;
   }
 
+  size_t end_of_literal(size_t start) const {
+    size_t at = start + 1;
+    while (at < rest_.size() && rest_[at] != rest_[start]) at += rest_[at] == '\\' ? 2 : 1;
+    return at;
+  }
+
   // The text up to the bracket that matches one that was just taken.
   std::optional<std::string> take_enclosed(char opening, char closing) {
     for (size_t end = 0, depth = 1; end < rest_.size(); ++end) {
+      if (rest_[end] == '"' || rest_[end] == '\'') end = end_of_literal(end);
+      if (end >= rest_.size()) break;
       if (rest_[end] == opening) ++depth;
       if (rest_[end] == closing && --depth == 0)
         return std::string(trimmed(std::exchange(rest_, rest_.substr(end + 1)).substr(0, end)));
@@ -133,7 +141,7 @@ class PathParser {
 
 void refuse_side_effects(std::string_view typed) {
   fail<NeedsCall>(
-      "'{}' would change the program, or run code in it such as a function or a map's operator[]. "
+      "'{}' would change the program, or run code in it such as a function or an operator.  "
       "Add --call to allow that.",
       typed);
 }

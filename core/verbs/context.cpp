@@ -22,7 +22,7 @@ Context::Context(SessionState& session, std::shared_ptr<Program> program, Host& 
 }
 
 AddressSpace& Context::space() {
-  if (!space_) space_ = std::make_unique<AddressSpace>(host, program);
+  if (!space_) space_ = std::make_unique<AddressSpace>(host, program, console);
   return *space_;
 }
 
@@ -79,6 +79,7 @@ void Context::warn(std::string warning) {
 
 std::vector<std::string> Context::warnings() const {
   std::vector<std::string> all = warnings_;
+  if (space_) all.append_range(space_->heap_doubts());
   for (std::string& warning : program.warnings()) {
     if (std::ranges::count(earlier_warnings_, warning) == 0) all.push_back(std::move(warning));
   }

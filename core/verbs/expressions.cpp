@@ -4,9 +4,12 @@
 
 #include "abi/hierarchy.h"
 #include "support/error.h"
+#include "value/contents.h"
 #include "value/dynamic_type.h"
+#include "value/stdlib/containers.h"
+#include "value/stdlib/states.h"
+#include "verbs/debugger_names.h"
 #include "verbs/program_names.h"
-#include "verbs/value_type.h"
 
 namespace padlens {
 namespace {
@@ -44,12 +47,24 @@ Object object_at(Context& context, const std::string& text, Located at) {
     }
   }
   Object object =
-      object_in_memory(text, without_qualifiers(*at.type), at.address, space, context.console);
+      object_in_memory(text, without_qualifiers(users_type(without_qualifiers(*at.type))),
+                       at.address, space, context.console);
   object.notes = std::move(notes);
   return object;
 }
 
+// An array with no length goes as far as its heap block. Elsewhere nothing tells how far.
+const Type& with_a_length(Context& context, const Lvalue& array, const std::string& text) {
+  const Type& element = *array.type->bare().element;
+  const uint64_t count =
+      array.address ? count_to_block_end(element, *array.address, context.space()).value_or(0) : 0;
+  if (count != 0) return *context.arena.array_of(element, count);
+  context.warn(fmt::format("the length of {} is unknown: use --count N for more than one.", text));
+  return element;
+}
+
 Object object_of_lvalue(Context& context, const std::string& text, Lvalue value) {
+  if (value.type->bare().is_flexible) value.type = &with_a_length(context, value, text);
   need_complete(*value.type, text);
   if (value.address)
     return object_in_memory(text, *value.type, *value.address, context.space(), context.console);
@@ -59,33 +74,68 @@ Object object_of_lvalue(Context& context, const std::string& text, Lvalue value)
 }
 
 Object object_of_debuggers_value(Context& context, const std::string& text, Value value) {
-  const auto [type, optimised_out] = type_of_value(context, value, text);
-  Block block{std::move(value.bytes), std::move(value.missing)};
-  block.missing.resize(block.bytes.size(), value.may_hide_missing && !optimised_out ? 0xff : 0);
-  for (const BitRange range : optimised_out.value_or(std::vector<BitRange>()))
-    set_bits(block.missing, 0, range, type->target->order);
-  Object object = object_of_lvalue(context, text, {type, value.address, std::move(block)});
+  Object object = object_of_lvalue(context, text, lvalue_of(context, text, value));
   object.summarise = std::move(value.summarise);
   return object;
 }
 
-Object object_of_path(Context& context, const std::string& text) {
-  ProgramNames names(context);
+Object object_of_path(Context& context, const std::string& text, Names& names) {
   PathEvaluator evaluator(text, names, context.space().memory(), context.arena);
   Lvalue value = evaluator.evaluate(text);
   for (const std::string& warning : evaluator.warnings()) context.warn(warning);
-  if (value.type->bare().is_flexible)
-    value.type = &element_of_unknown_length(context, *value.type, text);
-  Object object = object_of_lvalue(context, text, std::move(value));
-  object.notes = names.notes();
-  return object;
+  return object_of_lvalue(context, text, std::move(value));
+}
+
+// The debugger evaluates a path itself only once its summary of some part is wanted.
+Summariser lazy_summariser(Context& context, const std::string& text) {
+  return [&host = context.host, text, may_call = context.options[option::kCall],
+          whole = std::make_shared<std::optional<Summariser>>()](std::span<const PathStep> path,
+                                                                 uint64_t address) {
+    try {
+      if (!*whole) whole->emplace() = host.evaluate(text, may_call).summarise;
+    } catch (const Error&) {
+      whole->emplace();
+    }
+    return **whole ? (**whole)(path, address) : std::nullopt;
+  };
+}
+
+Object evaluate_in_debugger(Context& context, const std::string& text) {
+  const std::optional<VariablePath> path = parse_variable_path(text);
+  const bool is_member = path && path->root == VariablePath::Root::kVariable &&
+                         !context.host.has_local(path->name) && has_local(context, path->name);
+  try {
+    if (DebuggerNames names(context); path && (!path->steps.empty() || is_member)) {
+      Object object = object_of_path(context, text, names);
+      object.summarise = lazy_summariser(context, text);
+      return object;
+    }
+    // NOLINTBEGIN(bugprone-empty-catch): the debugger knows more, such as macros and operators.
+  } catch (const NeedsDebugger&) {
+  } catch (const UnknownName&) {
+  }
+  // NOLINTEND(bugprone-empty-catch)
+  return object_of_debuggers_value(context, text,
+                                   context.host.evaluate(text, context.options[option::kCall]));
 }
 
 // The value itself, also if it is a pointer.
 Object evaluate(Context& context, const std::string& text) {
-  if (!context.host.is_debugger()) return object_of_path(context, text);
-  return object_of_debuggers_value(context, text,
-                                   context.host.evaluate(text, context.options[option::kCall]));
+  if (context.host.is_debugger()) return evaluate_in_debugger(context, text);
+  ProgramNames names(context);
+  Object object = object_of_path(context, text, names);
+  object.notes = names.notes();
+  return object;
+}
+
+// Nothing unless it is a smart pointer whose object can be shown. Its own row then says why not.
+std::optional<Located> owned_object(Context& context, const Object& pointer) {
+  const std::optional<SmartPointerState> state = smart_pointer_state({pointer.type}, pointer);
+  const Type* type = state && state->has_object() ? pointee_of(state->pointer) : nullptr;
+  if (type == nullptr || type->innermost().is(Kind::kOpaque) ||
+      context.space().memory().read_up_to(state->address, 1).empty())
+    return std::nullopt;
+  return Located{type, state->address};
 }
 
 std::optional<uint64_t> number_in(const Object& object) {
@@ -110,29 +160,11 @@ const Type* record_pointed_to(const Type& type) {
   return pointee->innermost().record || is_incomplete ? pointee : nullptr;
 }
 
-Object object_meant_by(Context& context, Object value) {
-  const Type* pointee = record_pointed_to(*value.type);
-  // In a file, most pointers are still to be set. That is no error, so the pointer itself is shown.
-  if (pointee != nullptr && context.is_on_files() &&
-      (pointee->is(Kind::kOpaque) ||
-       context.space().memory().region_at(number_in(value).value_or(0)) == nullptr ||
-       number_in(value) == 0))
-    pointee = nullptr;
-  if (pointee == nullptr && !value.address) return value;
-  Object object = object_at(context, value.label,
-                            pointee != nullptr ? Located{pointee, known_number_in(value)}
-                                               : Located{value.type, *value.address});
-  object.notes.insert(object.notes.begin(), value.notes.begin(), value.notes.end());
-  object.summarise = std::move(value.summarise);
-  return object;
-}
-
 // A sketch tells this without the cost of building the type.
-bool may_lead_to_record(const TypeSketch& sketch) {
-  const TypeSketch* inner =
-      sketch.kind == Kind::kPointer && sketch.inner ? sketch.inner.get() : &sketch;
-  while (inner->kind == Kind::kArray && inner->inner) inner = inner->inner.get();
-  return inner->kind == Kind::kRecord;
+bool is_record_or_pointer(const TypeSketch& sketch) {
+  return sketch.kind == Kind::kArray && sketch.inner
+             ? sketch.inner->kind != Kind::kPointer && is_record_or_pointer(*sketch.inner)
+             : sketch.kind == Kind::kRecord || sketch.kind == Kind::kPointer;
 }
 
 }  // namespace
@@ -169,6 +201,29 @@ void need_readable(Context& context, const Type& type, uint64_t address, const s
       text, address);
 }
 
+Object object_meant_by(Context& context, Object value) {
+  if (const auto owned =
+          context.options[option::kStatic] ? std::nullopt : owned_object(context, value)) {
+    Object object = object_at(context, value.label, *owned);
+    object.notes.insert_range(object.notes.begin(), value.notes);
+    return object;
+  }
+  const Type* pointee = record_pointed_to(*value.type);
+  // In a file, most pointers are still to be set. That is no error, so the pointer itself is shown.
+  if (pointee != nullptr && context.is_on_files() &&
+      (pointee->is(Kind::kOpaque) ||
+       context.space().memory().region_at(number_in(value).value_or(0)) == nullptr ||
+       number_in(value) == 0))
+    pointee = nullptr;
+  if (pointee == nullptr && !value.address) return value;
+  Object object = object_at(context, value.label,
+                            pointee != nullptr ? Located{pointee, known_number_in(value)}
+                                               : Located{value.type, *value.address});
+  object.notes.insert(object.notes.begin(), value.notes.begin(), value.notes.end());
+  object.summarise = std::move(value.summarise);
+  return object;
+}
+
 Object object_of_expression(Context& context, const std::string& text) {
   if (!context.is_on_files()) {
     context.need_process(fmt::format("'{}'", text));
@@ -190,21 +245,17 @@ Object object_of_expression(Context& context, const std::string& text) {
   }
 }
 
-std::optional<Object> record_in_local(Context& context, const std::string& name) {
-  Object value;
+std::optional<Object> record_or_pointer_named(Context& context, const std::string& local) {
   if (context.host.is_debugger()) {
-    Value local = context.host.evaluate(name, false);
-    if (!may_lead_to_record(local.type)) return std::nullopt;
-    value = object_of_debuggers_value(context, name, std::move(local));
-  } else {
-    value = object_of_path(context, name);
-    if (!value.type->innermost().record && record_pointed_to(*value.type) == nullptr)
-      return std::nullopt;
+    Value value = context.host.evaluate(local, false);
+    return is_record_or_pointer(value.type)
+               ? std::optional(object_of_debuggers_value(context, local, std::move(value)))
+               : std::nullopt;
   }
-  const bool is_pointer = value.type->is(Kind::kPointer);
-  Object object = object_meant_by(context, std::move(value));
-  if (is_pointer) object.label.insert(0, "*");
-  return object;
+  ProgramNames names(context);
+  const Type& type = *names.variable(local).type;
+  return type.innermost().record || type.is_pointer() ? std::optional(evaluate(context, local))
+                                                      : std::nullopt;
 }
 
 uint64_t address_of_expression(Context& context, const std::string& text) {

@@ -1,16 +1,19 @@
-// From an expression to the object that it means. A debugger evaluates its own expressions. For any
-// other host, the core follows the variable path, and both ways then end in the same steps.
+// From an expression to the object that it means. The core follows a variable path itself, from a
+// variable that a debugger or the debug info has located. Any other expression is the debugger's to
+// evaluate.
 #pragma once
 
 #include "verbs/context.h"
 
 namespace padlens {
 
-// A pointer to a record gives the object that it points to, with its dynamic type.
+// A smart pointer, or a pointer to a record, gives the object that it points to, with its dynamic
+// type.
 Object object_of_expression(Context& context, const std::string& text);
-// The same for a local that is a record, an array of them or a pointer to one. Nothing for any
-// other. The label of a pointer's object starts with a star.
-std::optional<Object> record_in_local(Context& context, const std::string& name);
+// The same step, from a value that has been evaluated.
+Object object_meant_by(Context& context, Object value);
+// The value of a local. Nothing unless it is a record, an array of them or a pointer.
+std::optional<Object> record_or_pointer_named(Context& context, const std::string& local);
 // A number, or an expression that is one or a pointer.
 uint64_t address_of_expression(Context& context, const std::string& text);
 

@@ -104,6 +104,18 @@ FoundGlobals globals_named(Context& context, const NameQuery& query, Modules whi
   return found;
 }
 
+// LLDB is not asked for the members of `this`: it would build the whole class, and complain of it.
+bool has_local(Context& context, const std::string& name) {
+  if (context.host.has_local(name)) return true;
+  const std::optional<uint64_t> pc = context.host.is_debugger() ? context.host.pc() : std::nullopt;
+  const Module* module = pc ? context.program.module_at(*pc) : nullptr;
+  if (module == nullptr || !module->has_types()) return false;
+  const Frame frame{.pc = *pc};
+  const std::vector<Variable> selves =
+      module->variables().locals({.frame = frame, .bias = *module->bias}, "this");
+  return !selves.empty() && selves.front().leads_to_member(name);
+}
+
 Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc) {
   Meaning meaning = Meaning::kNothing;
   const auto look_in = [&](Module& module) {

@@ -26,6 +26,9 @@ std::vector<Variable> globals_in(Module& module, const NameQuery& query,
 // Those of the first module that has any.
 FoundGlobals globals_named(Context& context, const NameQuery& query, Modules which = Modules::kAll);
 
+// A local of the selected frame, or a member of its `this`.
+bool has_local(Context& context, const std::string& name);
+
 enum class Meaning : uint8_t { kNothing, kGlobal, kType };
 // What the name is in the first module that knows it. Within one module, a global hides a type.
 Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint64_t> pc);

@@ -34,6 +34,38 @@ Object element_holding(Context& context, std::string name, const Type* type, uin
   return object;
 }
 
+std::optional<Object> find_object(Context& context, uint64_t address, Place place) {
+  if (place == Place::kFreed) return std::nullopt;
+  Module* module = context.program.module_at(address);
+  for (const Root& root : module != nullptr
+                              ? find_globals(*module)
+                              : find_thread_roots(context.host, context.program, context.space())) {
+    if (!root.address || address - *root.address >= root.type->size) continue;
+    Object object = element_holding(context, root.name, root.type, *root.address, address);
+    object.notes.push_back(fmt::format("{:#x} is in {}, {}.", address, root.name, root.owner));
+    return object;
+  }
+  if (place == Place::kStack || place == Place::kCode) return std::nullopt;
+  const Population population = take_census(context).population;
+  for (const Sighting& sighting : population.sightings) {
+    const Shape& shape = population.shapes[sighting.shape];
+    if (sighting.header != Sighting::kInsideAnother &&
+        address - sighting.address < shape.own_size * sighting.count)
+      return element_holding(context, "", context.arena.array_of(*shape.type, sighting.count),
+                             sighting.address, address);
+  }
+  return std::nullopt;
+}
+
+std::string why_no_object(uint64_t address, Place place) {
+  if (place == Place::kFreed)
+    return fmt::format("no known object holds {:#x}, as it is in a heap block that was freed",
+                       address);
+  return fmt::format(
+      "no known object holds {:#x} ({}), as no variable or typed pointer leads there", address,
+      name_of(place));
+}
+
 }  // namespace
 
 Census take_census(Context& context) {
@@ -55,38 +87,44 @@ Census take_census(Context& context) {
 
 Object object_holding(Context& context, uint64_t address) {
   context.need_process(fmt::format("The address {:#x}", address));
-  const Place place = context.space().place_of(address);
-  if (place == Place::kUnmapped) {
+  const Place place = context.space().verdict_on(address).value_or(Place::kMapped);
+  if (place == Place::kUnmapped || place == Place::kNull) {
     fail("there is no memory at {0:#x}.{1}", address,
          address < 0x10000 ? fmt::format(" After a crash through a null pointer, `layout TYPE "
                                          "--offset {:#x}` names the member.",
                                          address)
                            : "");
   }
-  Module* module = context.program.module_at(address);
-  for (const Root& root : module != nullptr
-                              ? find_globals(*module)
-                              : find_thread_roots(context.host, context.program, context.space())) {
-    if (!root.address || address - *root.address >= root.type->size) continue;
-    Object object = element_holding(context, root.name, root.type, *root.address, address);
-    object.notes.push_back(fmt::format("{:#x} is in {}, {}.", address, root.name, root.owner));
-    return object;
+  if (std::optional<Object> object = find_object(context, address, place))
+    return std::move(*object);
+  fail("{}. `layout TYPE --at {:#x}` lays a type over it.", why_no_object(address, place), address);
+}
+
+Object object_behind_address(Context& context, Object value) {
+  const Type& type = value.type->bare();
+  const bool is_untyped_pointer = type.pointee && type.pointee()->bare().name == "void";
+  const bool may_be_address =
+      is_untyped_pointer || (type.kind == Kind::kInteger && type.size == type.target->pointer_size);
+  if (!may_be_address || !value.content || value.space == nullptr ||
+      !value.space->process().is_readable() || context.options[option::kStatic])
+    return value;
+  const auto address = static_cast<uint64_t>(
+      value.content->number({{}, type.bits()}, type.target->order).value_or(0));
+  const Place place = context.space().verdict_on(address).value_or(Place::kMapped);
+  if (place == Place::kNull || place == Place::kUnmapped || place == Place::kCode ||
+      place == Place::kMapped)
+    return value;
+  std::optional<Object> object = find_object(context, address, place);
+  if (!object) {
+    value.notes.push_back(fmt::format("As an address: {}.", why_no_object(address, place)));
+    return value;
   }
-  const Population population = place != Place::kStack && place != Place::kCode
-                                    ? take_census(context).population
-                                    : Population();
-  for (const Sighting& sighting : population.sightings) {
-    const Shape& shape = population.shapes[sighting.shape];
-    if (sighting.header == Sighting::kInsideAnother ||
-        address - sighting.address >= shape.own_size * sighting.count)
-      continue;
-    return element_holding(context, "", context.arena.array_of(*shape.type, sighting.count),
-                           sighting.address, address);
-  }
-  fail(
-      "no known object holds {0:#x} ({1}): it may be freed, or reached by no typed pointer. "
-      "`layout TYPE --at {0:#x}` lays a type over it.",
-      address, name_of(place));
+  value.notes.push_back(fmt::format(
+      "This is the object at {:#x}, which '{}' holds. --static shows that value itself.", address,
+      value.label));
+  object->notes.insert_range(object->notes.begin(), value.notes);
+  if (object->marked_byte == 0) object->marked_byte.reset();
+  return std::move(*object);
 }
 
 }  // namespace padlens

@@ -16,4 +16,8 @@ Census take_census(Context& context);
 // The global, local or heap object that holds `address`, with that byte marked.
 Object object_holding(Context& context, uint64_t address);
 
+// If a `void *` or an integer holds the address of a known object, that object. Otherwise the
+// value.
+Object object_behind_address(Context& context, Object value);
+
 }  // namespace padlens

@@ -38,7 +38,7 @@ bool has_value_in_file(Context& context, const Variable& global) {
 
 // With a process, a variable hides a type of the same name, as it does in source.
 bool names_variable_of_process(Context& context, const std::string& text, const NameQuery& query) {
-  if (context.host.has_local(text)) return true;
+  if (has_local(context, text)) return true;
   if (context.host.process().state == ProcessInfo::State::kNone) return false;
   Snapshot* snapshot = context.host.snapshot();
   if (snapshot != nullptr && other_scope_of(*snapshot, text, NameUse::kAlone)) return true;
@@ -92,7 +92,7 @@ void add_matches(Context& context, const std::string& text, std::vector<Object>&
 }  // namespace
 
 bool is_variable(Context& context, const std::string& name) {
-  return context.host.has_local(name) ||
+  return has_local(context, name) ||
          meaning_of(context.program, NameQuery(name), context.host.pc()) == Meaning::kGlobal;
 }
 

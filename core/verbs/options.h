@@ -74,7 +74,7 @@ constexpr RepeatedOption kSource{
 
 // These decide what an operand means.
 constexpr Flag kStatic{
-    {.name = "--static", .help = "Keep a pointer's declared type, not its dynamic one"}};
+    {.name = "--static", .help = "Keep a declared type, a smart pointer or an address"}};
 constexpr Flag kCall{{.name = "--call", .help = "Let the expression run code or write memory"}};
 constexpr NumberOption kPick{
     {.name = "--pick", .value = "N", .help = "Take the Nth of those that share a name"}};

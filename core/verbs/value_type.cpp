@@ -1,52 +1,13 @@
 // A debugger's own types are not exact enough to lay out, so its value only shows the way to ours.
-// For a variable path, the same steps are taken from the variable's entry in the debug info. For
-// any other expression, the debugger's sketch of the type is matched against the entries of that
-// name.
+// A variable has its own entry in the debug info. For any other expression, the debugger's sketch
+// of the type is matched against the entries of that name.
 #include "verbs/value_type.h"
 
 #include "abi/targets.h"
 #include "support/error.h"
-#include "value/variable_path.h"
 
 namespace padlens {
 namespace {
-
-// A type reached from a variable, and where it lies in that variable while it is still inside it.
-struct Reached {
-  const Type* type;
-  std::optional<Bits> offset;
-
-  bool dereference() {
-    offset.reset();
-    const Type& bare = type->bare();
-    if (bare.kind == Kind::kArray) type = bare.element;
-    if (bare.pointee) type = bare.pointee();
-    return bare.kind == Kind::kArray || bare.pointee;
-  }
-
-  bool follow(const VariablePath::Step& step) {
-    using StepKind = VariablePath::Step::Kind;
-    if (type->is(Kind::kReference)) dereference();
-    if (step.kind == StepKind::kDereference) return dereference();
-    if (step.kind != StepKind::kMember && step.kind != StepKind::kArrow &&
-        step.kind != StepKind::kIndex)
-      return false;
-    const std::optional<uint64_t> index = parse_number(step.text);
-    if (step.kind == StepKind::kIndex && index && type->is(Kind::kArray)) {
-      type = type->bare().element;
-      if (offset) *offset += type->bits() * *index;
-      return true;
-    }
-    // GDB takes a dot after a pointer too.
-    if ((step.kind != StepKind::kMember || type->is_pointer()) && !dereference()) return false;
-    if (step.kind == StepKind::kIndex) return true;
-    const std::optional<Member> member = find_field(*type, step.text);
-    if (!member) return false;
-    type = member->type;
-    if (offset) *offset += member->offset;
-    return true;
-  }
-};
 
 bool agrees(const Type& type, const TypeSketch& sketch) {
   const Type& bare = type.bare();
@@ -68,29 +29,17 @@ class TypeResolver {
       : context_(context), program_(context.program), pc_(context.host.pc()) {}
 
   // A variable's own DIE leads to the very type, even among namesakes that debuggers merge.
-  ValueType by_path(std::string_view expression, const Value& value) {
-    const std::optional<VariablePath> path = parse_variable_path(expression);
-    if (!path || path->root != VariablePath::Root::kVariable) return {};
-    const std::optional<Variable> variable = find_variable(path->name);
+  ValueType by_name(const std::string& name, const Value& value) {
+    const std::optional<Variable> variable =
+        NameQuery(name).could_be_type() ? find_variable(name) : std::nullopt;
     if (!variable) return {};
-    Reached at{variable->type, Bits()};
-    for (const VariablePath::Step& step : path->steps) {
-      if (!at.follow(step)) return {};
-    }
-    if (at.type->is(Kind::kReference)) at.dereference();
-    if (!agrees(*at.type, value.type)) return {};
+    const bool is_reference =
+        variable->type->is(Kind::kReference) && variable->type->bare().pointee;
+    const Type* type = is_reference ? variable->type->bare().pointee() : variable->type;
+    if (!agrees(*type, value.type)) return {};
     // Only the debugger has worked out the length of a variable-length array.
-    if (at.type->bare().is_flexible) {
-      if (path->steps.empty() && value.knows_variable_lengths) return {};
-      return {&element_of_unknown_length(context_, *at.type, expression)};
-    }
-    ValueType found{at.type, std::vector<BitRange>()};
-    for (const BitRange missing : variable->optimised_out) {
-      if (!at.offset || missing.end() <= *at.offset) continue;
-      found.optimised_out->push_back(BitRange::between(
-          std::max(missing.offset, *at.offset) - *at.offset, missing.end() - *at.offset));
-    }
-    return found;
+    if (type->bare().is_flexible && value.knows_variable_lengths) return {};
+    return {type, is_reference ? std::vector<BitRange>() : variable->optimised_out};
   }
 
   const Type* by_sketch(const TypeSketch& sketch) {
@@ -178,7 +127,8 @@ ValueType type_of_value(Context& context, const Value& value, std::string_view e
   const bool has_reader = context.program.module_count() > 0 && context.program.module(0).info;
   if (source != "lldb" && has_reader) {
     TypeResolver resolver(context);
-    if (ValueType found = resolver.by_path(expression, value); found.type != nullptr) return found;
+    if (ValueType found = resolver.by_name(std::string(expression), value); found.type != nullptr)
+      return found;
     context.distrust_debugger_if_mismatched(value.address);
     if (const Type* type = resolver.by_sketch(value.detailed_type())) return {type};
   }
@@ -192,13 +142,6 @@ ValueType type_of_value(Context& context, const Value& value, std::string_view e
        missing.empty() ? ""
                        : fmt::format(" Note that {} is missing, unreadable or rebuilt.",
                                      first_few(missing, 3)));
-}
-
-const Type& element_of_unknown_length(Context& context, const Type& array,
-                                      std::string_view expression) {
-  context.warn(
-      fmt::format("the length of {} is unknown: use --count N for more than one.", expression));
-  return *array.bare().element;
 }
 
 }  // namespace padlens

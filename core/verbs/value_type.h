@@ -14,8 +14,4 @@ struct ValueType {
 // The reader's type where it has the module, else the debugger's own. `expression` may be empty.
 ValueType type_of_value(Context& context, const Value& value, std::string_view expression);
 
-// The element type of an array whose length nothing tells. It warns that only one is shown.
-const Type& element_of_unknown_length(Context& context, const Type& array,
-                                      std::string_view expression);
-
 }  // namespace padlens

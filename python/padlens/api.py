@@ -121,15 +121,16 @@ class Binary:
         thread: int | None = None,
         frame: int | None = None,
         all: bool = False,
+        static: bool = False,
     ) -> Layout:
         """The layout of a variable or an expression; of a pointer, its object's."""
         _check_number("thread", thread)
         _check_number("frame", frame)
         try:
-            report, text, warnings = self._native.value(expression, thread, frame, all)
+            report, text, warnings = self._native.value(expression, thread, frame, all, static)
         except _core.NeedsDebugger:
             options = self._process | {"--thread": thread, "--frame": frame}
-            words: list[Path | int] = ["show", self.path, *["--all"] * all]
+            words: list[Path | int] = ["show", self.path, *["--all"] * all, *["--static"] * static]
             for name, given in options.items():
                 words += [] if given is None else [name, given]
             _, report, warnings = _core.run(_encode(*words, "--json", "--", expression))

@@ -282,13 +282,20 @@ std::string ElfFile::why_no_dwarf() const {
         path_, dwfl_version(nullptr), cause);
   }
   GElf_Word checksum = 0;
-  if (const char* link = dwelf_elf_gnu_debuglink(elf_, &checksum)) {
-    return fmt::format(
-        "{} is stripped and has no debug info: its debug file {} was not found. "
-        "Install it, or rebuild with -g.",
-        path_, link);
-  }
-  return fmt::format("{} has no debug info: build it with -g, and do not strip it.", path_);
+  const char* link = dwelf_elf_gnu_debuglink(elf_, &checksum);
+  if (link == nullptr && build_id().empty())
+    return fmt::format("{} has no debug info: build it with -g, and do not strip it.", path_);
+  // Either of those leads to a debug file, which a distribution would have.
+  const std::string remedy =
+      "If it comes from a distribution, install its debug package (PACKAGE-dbgsym, -dbg or "
+      "-debuginfo), or name the distribution's debuginfod server in DEBUGINFOD_URLS.";
+  if (link == nullptr)
+    return fmt::format("{} has no debug info: build it with -g, and do not strip it. {}", path_,
+                       remedy);
+  return fmt::format(
+      "{} is stripped and has no debug info: its debug file {} was not found. {} Otherwise rebuild "
+      "it with -g.",
+      path_, link, remedy);
 }
 
 const std::vector<Symbol>& ElfFile::symbols() {

@@ -15,6 +15,8 @@ class Allocator {
   virtual bool manages(uint64_t address) const = 0;
   // The usable bytes of the block in use that holds `address`.
   virtual std::optional<AddressRange> block_at(uint64_t address) const = 0;
+  // Whether it is known to be in no block in use. Past damage to the heap, nothing is known.
+  virtual bool is_free(uint64_t address) const = 0;
   // A hint that block_at will soon be asked about this address.
   virtual void prefetch(uint64_t /*address*/) const {}
   virtual uint64_t bytes_in_use() const = 0;

@@ -59,6 +59,11 @@ std::optional<AddressRange> GlibcHeap::block_at(uint64_t address) const {
   return block.contains(address) ? std::optional(block) : std::nullopt;
 }
 
+bool GlibcHeap::is_free(uint64_t address) const {
+  const Area* area = area_at(address);
+  return area != nullptr && address < area->damaged_from && !block_at(address);
+}
+
 void GlibcHeap::prefetch(uint64_t address) const {
   if (last_ == nullptr) return;
   last_->in_use.prefetch(address);
@@ -106,7 +111,7 @@ std::optional<uint64_t> GlibcHeap::walk_chunks(uint64_t first_block, uint64_t en
   const uint64_t cache_size = footprint(kCacheBins * (2 + word_));
   const uint64_t header = uint64_t{2} * word_;
   uint64_t field = size_field(first_block);
-  for (uint64_t block = first_block, count = 0;;) {
+  for (uint64_t block = first_block, previous = first_block, count = 0;;) {
     const uint64_t size = field & ~kFlags;
     if (size != 0 && end - (block - header) - size < kGranule) return block - header;
     // Small fences close a thread's heap that is full.
@@ -117,6 +122,7 @@ std::optional<uint64_t> GlibcHeap::walk_chunks(uint64_t first_block, uint64_t en
         problems_.push_back(fmt::format(
             "the heap is corrupt or cut off at {:#x}, so the {} after that were skipped",
             block - header, counted(end - block, "byte")));
+      area.damaged_from = previous;
       if (count == 0) areas_.pop_back();
       return std::nullopt;
     }
@@ -130,7 +136,7 @@ std::optional<uint64_t> GlibcHeap::walk_chunks(uint64_t first_block, uint64_t en
       if (size > kLargeBlock) area.large_blocks.push_back(block);
       if (size == cache_size) cache_candidates_.push_back(block);
     }
-    block += size;
+    previous = std::exchange(block, block + size);
   }
 }
 

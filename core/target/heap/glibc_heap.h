@@ -28,6 +28,7 @@ class GlibcHeap final : public Allocator {
 
   bool manages(uint64_t address) const override { return area_at(address) != nullptr; }
   std::optional<AddressRange> block_at(uint64_t address) const override;
+  bool is_free(uint64_t address) const override;
   void prefetch(uint64_t address) const override;
   uint64_t bytes_in_use() const override { return bytes_in_use_; }
   uint64_t footprint(uint64_t size) const override;
@@ -42,6 +43,7 @@ class GlibcHeap final : public Allocator {
     AddressBits in_use;
     mutable AddressBits reached;
     std::vector<uint64_t> large_blocks;
+    uint64_t damaged_from = UINT64_MAX;
   };
 
   const Area* area_at(uint64_t address) const {

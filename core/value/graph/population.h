@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/heap/allocator.h"
+#include "value/graph/roots.h"
 #include "value/graph/shape.h"
 
 namespace padlens {
@@ -23,6 +24,7 @@ struct Sighting {
 
 struct Population {
   std::unique_ptr<Allocator> allocator;
+  std::vector<Root> roots;
   Shapes shapes;
   std::deque<Sighting> sightings;
   uint64_t heap_bytes = 0;

@@ -83,7 +83,8 @@ class Walker {
     absl::flat_hash_set<uint64_t> seen;
     std::vector<std::pair<uint64_t, const Slot*>> in_registers;
     uint64_t unreadable = 0;
-    for (const Root& root : find_roots(host_, program_, space_)) {
+    out_.roots = find_roots(host_, program_, space_);
+    for (const Root& root : out_.roots) {
       const Type* element = root.type;
       while (element->is(Kind::kArray)) element = element->bare().element;
       const Shape& shape = shapes_.of(*element);

@@ -22,6 +22,9 @@ struct Container {
   uint64_t first = 0;
   uint64_t second = 0;
   uint64_t node_header = 0;  // The bytes before the element in a node.
+  uint64_t parent_link = 0;  // In a tree's node.
+  // Where a vector keeps the end of its room, and a container of nodes its size.
+  std::optional<uint64_t> bound;
 
   bool has_nodes() const { return kind == Kind::kChain || kind == Kind::kTree; }
   // Whether a link ends a chain of the container at `address`, as it leads nowhere or back there.
@@ -29,6 +32,9 @@ struct Container {
     return link == 0 || link - (address + first - second) <= 2 * word_size;
   }
 };
+
+// Null unless the member is there, and is a pointer.
+const Type* pointee_of(const std::optional<Member>& pointer);
 
 // Of just this class. A std::map, for one, is no container itself but has one as a member.
 std::optional<Container> container_of(const Type& record);
@@ -38,18 +44,7 @@ std::optional<Container> container_of(const Type& record);
 void for_each_piece(const Container& container, uint64_t address, Memory& memory,
                     const std::function<bool(AddressRange elements, uint64_t map_entry)>& visit);
 
-// Of any standard container at `address`. Nothing if it is not recognised, or cannot be read.
-std::optional<uint64_t> element_count(const Type& type, uint64_t address, Memory& memory);
-
-struct Element {
-  const Type* type = nullptr;
-  std::optional<uint64_t> address;  // Absent if the index is out of range.
-};
-// Nothing unless it is a recognised container that is indexed by position.
-std::optional<Element> element_at(const Type& type, uint64_t address, uint64_t index,
-                                  Memory& memory);
-
-// The plain pointer inside a unique_ptr, a shared_ptr or a vector's iterator.
+// The plain pointer inside a smart pointer or a vector's iterator.
 std::optional<Member> pointer_inside(const Type& type);
 // The pointer to a hash table's array of buckets, and the type whose size each bucket has.
 std::optional<std::pair<Member, const Type*>> buckets_of(const Type& record);

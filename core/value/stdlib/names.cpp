@@ -21,11 +21,6 @@ bool is_library_plumbing(std::string_view qualified) {
   return qualified.starts_with("std::") && leaf_name(qualified).starts_with('_');
 }
 
-bool is_indexed_by_position(std::string_view qualified) {
-  return is_one_of(std_template(qualified), "std::vector", "std::deque", "std::span", "std::list",
-                   "std::forward_list", "std::valarray", "std::initializer_list");
-}
-
 bool is_array_wrapper(std::string_view qualified) {
   return std_template(qualified) == "std::array";
 }
@@ -34,28 +29,6 @@ bool is_borrower(const Type& record) {
   const std::string_view leaf = leaf_name(record.name);
   return is_library_name(record.name) &&
          (leaf == "weak_ptr" || leaf == "span" || leaf.find("_iter") != std::string_view::npos);
-}
-
-std::string short_type_name(std::string name) {
-  if (name.find("std::") == std::string::npos) return name;
-  for (const std::string_view noise : {"__cxx11::", "__1::"}) {
-    for (size_t at = 0; (at = name.find(noise, at)) != std::string::npos;)
-      name.erase(at, noise.size());
-  }
-  for (const std::string_view argument :
-       {", std::allocator<", ", std::char_traits<", ", std::less<", ", std::default_delete<",
-        ", std::hash<", ", std::equal_to<"}) {
-    for (size_t at = 0; (at = name.find(argument, at)) != std::string::npos;) {
-      size_t end = at + argument.size();
-      for (int depth = 1; depth > 0 && end < name.size(); ++end)
-        depth += static_cast<int>(name[end] == '<') - static_cast<int>(name[end] == '>');
-      name.erase(at, end - at + (name.compare(end, 2, " >") == 0 ? 1 : 0));
-    }
-  }
-  constexpr std::string_view kString = "basic_string<char>";
-  for (size_t at = 0; (at = name.find(kString, at)) != std::string::npos;)
-    name.replace(at, kString.size(), "string");
-  return name;
 }
 
 bool has_library_rule(const Type& type) {
@@ -106,8 +79,26 @@ bool is_synchroniser(const Type& type) {
   return false;
 }
 
-bool is_choice(const Type& type) {
-  return is_one_of(std_template(type.bare().name), "std::optional", "std::variant");
+bool is_choice(const Type& type) { return library_kind(type) == LibraryKind::kChoice; }
+
+LibraryKind library_kind(const Type& type) {
+  using enum LibraryKind;
+  const std::string qualified = std_template(type.bare().name);
+  if (qualified.empty() || type.as_record() == nullptr) return kOther;
+  const std::string_view name = leaf_name(qualified);
+  if (is_one_of(name, "basic_string", "basic_string_view")) return kString;
+  if (is_one_of(name, "vector", "deque", "list", "forward_list", "stack", "queue", "priority_queue",
+                "span", "initializer_list", "valarray", "set", "multiset", "unordered_set",
+                "unordered_multiset"))
+    return kSequence;
+  if (is_one_of(name, "map", "multimap", "unordered_map", "unordered_multimap")) return kMap;
+  if (is_one_of(name, "unique_ptr", "shared_ptr", "weak_ptr")) return kSmartPointer;
+  if (is_one_of(name, "optional", "variant")) return kChoice;
+  if (is_one_of(name, "atomic", "atomic_flag", "path")) return kWrapper;
+  if (name == "function") return kFunction;
+  if (name.ends_with("mutex") && !name.starts_with('_')) return kLock;
+  if (name == "duration") return kDuration;
+  return name == "time_point" ? kTimePoint : kOther;
 }
 
 }  // namespace padlens

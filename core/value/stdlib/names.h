@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/type.h"
+#include "value/stdlib/short_names.h"
 
 namespace padlens {
 
@@ -11,8 +12,6 @@ std::string std_template(std::string_view qualified);
 bool is_library_name(std::string_view qualified);
 // A class that only the library's own code names, such as a container's base or its node.
 bool is_library_plumbing(std::string_view qualified);
-// Without the library's inline namespaces and default arguments.
-std::string short_type_name(std::string name);
 
 // Whether its members are shown only on request.
 bool is_library_internal(const Type& type);
@@ -24,9 +23,26 @@ bool is_choice(const Type& type);
 bool is_borrower(const Type& record);
 // An atomic or a lock, which suffers from sharing a cache line with another.
 bool is_synchroniser(const Type& type);
-// A container in which a number in brackets can only mean a position, and never a key.
-bool is_indexed_by_position(std::string_view qualified);
+
 // A std::array, which wraps a plain one.
 bool is_array_wrapper(std::string_view qualified);
+
+// The kinds of standard type whose value the core can read.
+enum class LibraryKind : uint8_t {
+  kOther,
+  kString,
+  kSequence,  // Also a set and a view: its elements go by their position.
+  kMap,
+  kSmartPointer,
+  kChoice,
+  kWrapper,  // It only holds one value, as an atomic does.
+  kFunction,
+  kLock,
+  kDuration,
+  kTimePoint,
+};
+
+// By its name. Whether its members are as expected is found out when it is read.
+LibraryKind library_kind(const Type& type);
 
 }  // namespace padlens

@@ -1,66 +1,16 @@
 #include "value/stdlib/states.h"
 
+#include "value/stdlib/containers.h"
+
 namespace padlens {
 namespace {
-
-std::optional<uint64_t> number_in(Part part, const std::optional<Member>& field, Content& content) {
-  if (!field) return std::nullopt;
-  const auto number =
-      content.number({part.offset + field->offset, field->size}, part.type->target->order);
-  return number ? std::optional(static_cast<uint64_t>(*number)) : std::nullopt;
-}
-
-std::optional<StringState> short_string(Part string, const Member& buffer, uint64_t length) {
-  const Type* character = buffer.type->bare().element;
-  if (character == nullptr || length >= buffer.type->bare().count) return std::nullopt;
-  const Bits start = string.offset + buffer.offset;
-  return StringState{
-      character, length, start, 0,
-      BitRange::between(start + character->bits() * (length + 1), start + buffer.size)};
-}
-
-std::optional<StringState> gnu_string(Part string, const Object& object) {
-  const auto buffer = field_at(*string.type, {"_M_local_buf"});
-  const auto capacity = field_at(*string.type, {"_M_allocated_capacity"});
-  const auto text =
-      number_in(string, field_at(*string.type, {"_M_dataplus._M_p"}), *object.content);
-  const auto length =
-      number_in(string, field_at(*string.type, {"_M_string_length"}), *object.content);
-  // Only the address tells a short string from a long one.
-  if (!buffer || !capacity || !text || !length || !object.address) return std::nullopt;
-  if (*text == *object.address + (string.offset + buffer->offset).floor_bytes())
-    return short_string(string, *buffer, *length);
-  const auto room = number_in(string, capacity, *object.content);
-  if (*text == 0 || !room || *length > *room || buffer->type->bare().element == nullptr)
-    return std::nullopt;
-  return StringState{buffer->type->bare().element, *length, std::nullopt, *text,
-                     BitRange::between(string.offset + capacity->range().end(),
-                                       string.offset + buffer->range().end())};
-}
-
-std::optional<StringState> llvm_string(Part string, const Object& object) {
-  const auto rep = field_at(*string.type, {"__r_.__value_", "__rep_"});
-  if (!rep) return std::nullopt;
-  const Part inner{rep->type, string.offset + rep->offset};
-  const auto number = [&](std::string_view path) {
-    return number_in(inner, field_at(*inner.type, {path}), *object.content);
-  };
-  const auto buffer = field_at(*inner.type, {"__s.__data_"});
-  const auto is_long = number("__s.__is_long_");
-  if (!buffer || !is_long || buffer->type->bare().element == nullptr) return std::nullopt;
-  const auto length = number(*is_long != 0 ? "__l.__size_" : "__s.__size_");
-  const auto text = number("__l.__data_");
-  if (!length || !text) return std::nullopt;
-  if (*is_long == 0) return short_string(inner, *buffer, *length);
-  return StringState{buffer->type->bare().element, *length, std::nullopt, *text, {}};
-}
 
 std::optional<ChoiceState> optional_state(Part choice, Content& content) {
   const auto value = field_at(*choice.type, {"_M_payload._M_payload._M_value", "__val_"});
   const auto engaged =
       number_in(choice, field_at(*choice.type, {"_M_payload._M_engaged", "__engaged_"}), content);
   if (!value || !engaged || *engaged > 1) return std::nullopt;
-  const Part held{value->type, choice.offset + value->offset};
+  const Part held{&users_type(*value->type), choice.offset + value->offset};
   return ChoiceState{held.range(), *engaged != 0 ? std::optional(held) : std::nullopt};
 }
 
@@ -70,7 +20,7 @@ std::optional<ChoiceState> variant_state(Part choice, Content& content) {
       field_at(*choice.type, {"_M_index", "__impl_.__index", "__impl.__index"});
   const auto index = number_in(choice, index_field, content);
   if (!level || !index_field || !index) return std::nullopt;
-  ChoiceState state{{choice.offset + level->offset, level->size}, std::nullopt, *index};
+  ChoiceState state{{choice.offset + level->offset, level->size}, std::nullopt, true};
   const bool is_valueless =
       *index == UINT64_MAX >> (64 - std::clamp<uint64_t>(index_field->size.count(), 1, 64));
   if (is_valueless) return state;
@@ -80,22 +30,128 @@ std::optional<ChoiceState> variant_state(Part choice, Content& content) {
   const auto held =
       level ? field_at(*level->type, {"_M_first._M_storage", "__head.__value"}) : std::nullopt;
   if (!held) return std::nullopt;
-  state.active = Part{held->type, state.storage.offset + held->offset};
+  // Before C++20, libstdc++ keeps a class with a destructor in a buffer of bytes, which names it.
+  const Record* buffer =
+      leaf_name(held->type->bare().name) == "__aligned_membuf" ? held->type->as_record() : nullptr;
+  const Type* type =
+      buffer != nullptr && buffer->template_argument ? buffer->template_argument(0) : held->type;
+  if (type == nullptr || type->size > held->type->size) return std::nullopt;
+  state.active = Part{&users_type(*type), state.storage.offset + held->offset};
   return state;
 }
 
 }  // namespace
 
-std::optional<StringState> string_state(Part string, const Object& object) {
-  if (std_template(string.type->bare().name) != "std::basic_string") return std::nullopt;
-  const std::optional<StringState> state = gnu_string(string, object);
-  return state ? state : llvm_string(string, object);
+std::optional<uint64_t> number_in(Part part, const std::optional<Member>& field, Content& content) {
+  if (!field) return std::nullopt;
+  const auto number =
+      content.number({part.offset + field->offset, field->size}, part.type->target->order);
+  return number ? std::optional(static_cast<uint64_t>(*number)) : std::nullopt;
 }
 
 std::optional<ChoiceState> choice_state(Part choice, Content& content) {
   const std::string name = std_template(choice.type->bare().name);
   if (name == "std::optional") return optional_state(choice, content);
   return name == "std::variant" ? variant_state(choice, content) : std::nullopt;
+}
+
+std::optional<SmartPointerState> smart_pointer_state(Part pointer, const Object& object) {
+  const std::optional<Member> inside = library_kind(*pointer.type) == LibraryKind::kSmartPointer
+                                           ? pointer_inside(*pointer.type)
+                                           : std::nullopt;
+  const std::optional<uint64_t> address = number_in(pointer, inside, *object.content);
+  if (!address) return std::nullopt;
+  SmartPointerState state{.pointer = *inside,
+                          .address = *address,
+                          .is_weak = std_template(pointer.type->bare().name) == "std::weak_ptr"};
+  const std::optional<Member> gnu_control = field_at(*pointer.type, {"_M_refcount._M_pi"});
+  const uint64_t control =
+      number_in(pointer, gnu_control ? gnu_control : field_at(*pointer.type, {"__cntrl_"}),
+                *object.content)
+          .value_or(0);
+  if (control == 0 || object.space == nullptr) return state;
+  // The count follows the control block's vtable pointer. libc++ keeps it in a long, less one.
+  Memory& memory = object.space->memory();
+  const ByteView count =
+      memory.bytes(control + memory.word_size(), gnu_control ? 4 : memory.word_size());
+  if (!count.empty())
+    state.owners =
+        static_cast<uint32_t>(read_unsigned(count, memory.target().order) + (gnu_control ? 0 : 1));
+  return state;
+}
+
+// The type of the callable is an argument of the template whose function or vtable is pointed to.
+std::optional<Callable> callable_in(Part function, const Object& object) {
+  const auto number = [&](std::string_view path) {
+    return number_in(function, field_at(*function.type, {path}), *object.content);
+  };
+  const std::optional<uint64_t> manager = number("_M_manager");
+  const std::optional<uint64_t> holder = manager ? manager : number("__f_.__f_");
+  if (!holder) return std::nullopt;
+  Callable callable{.is_empty = *holder == 0};
+  if (callable.is_empty || object.space == nullptr) return callable;
+  Memory& memory = object.space->memory();
+  const std::optional<NamedAddress> symbol =
+      object.space->symbol_at(manager ? number("_M_invoker").value_or(0) : memory.word(*holder));
+  const std::vector<std::string_view> arguments =
+      symbol ? template_arguments(symbol->symbol) : std::vector<std::string_view>();
+  if (arguments.size() < 2) return callable;
+  callable.type = arguments[manager ? 1 : 0];
+  if (callable.type.contains("(*)") && callable.type.ends_with(')'))
+    callable.function_address = manager ? number("_M_functor._M_unused._M_object")
+                                        : memory.read_word(*holder + memory.word_size());
+  return callable;
+}
+
+std::optional<LockState> lock_state(Part lock, Content& content) {
+  const auto number = [&](std::initializer_list<std::string_view> paths) {
+    return number_in(lock, field_at(*lock.type, paths), content);
+  };
+  // libc++ builds its timed and shared locks from a plain one, which only guards their own state.
+  if (const auto depth = number({"__locked_", "__count_"}))
+    return LockState{.is_locked = *depth != 0};
+  if (const auto state = number({"__base_.__state_", "__base.__state_"})) {
+    constexpr uint64_t kWriter = 1U << 31;
+    return LockState{.is_locked = *state == kWriter, .readers = *state & ~kWriter};
+  }
+  // glibc counts the readers above three flags, of which the second says that a writer has it.
+  if (const auto word =
+          number({"_M_impl._M_rwlock.__data.__readers", "_M_rwlock.__data.__readers"})) {
+    const uint64_t writer =
+        number({"_M_impl._M_rwlock.__data.__cur_writer", "_M_rwlock.__data.__cur_writer"})
+            .value_or(0);
+    return LockState{
+        .is_locked = writer != 0, .owner = writer, .readers = writer != 0 ? 0 : *word >> 3};
+  }
+  return number({"_M_mutex.__data.__lock", "__m_.__data.__lock"}).transform([&](uint64_t word) {
+    return LockState{
+        .is_locked = word != 0,
+        .owner = number({"_M_mutex.__data.__owner", "__m_.__data.__owner"}).value_or(0)};
+  });
+}
+
+std::optional<Part> wrapped_part(Part wrapper) {
+  return field_at(*wrapper.type, {"_M_i", "_M_base._M_i", "_M_b._M_p", "_M_fp", "__a_.__a_value",
+                                  "_M_pathname", "__pn_", "__r", "__rep_", "__d", "__d_"})
+      .transform(
+          [&](const Member& inner) { return Part{inner.type, wrapper.offset + inner.offset}; });
+}
+
+std::optional<std::pair<uint64_t, uint64_t>> period_of(const Type& duration) {
+  const std::vector<std::string_view> arguments = template_arguments(duration.bare().name);
+  const std::vector<std::string_view> ratio =
+      arguments.size() == 2 ? template_arguments(arguments[1]) : std::vector<std::string_view>();
+  if (ratio.size() != 2) return std::nullopt;
+  const auto number = [](std::string_view text) {
+    return parse_number(text.substr(0, text.find_first_of("lL"))).value_or(0);
+  };
+  const std::pair period(number(ratio[0]), number(ratio[1]));
+  return period.first != 0 && period.second != 0 ? std::optional(period) : std::nullopt;
+}
+
+bool is_calendar_time(const Type& time_point) {
+  const std::vector<std::string_view> arguments = template_arguments(time_point.bare().name);
+  return !arguments.empty() && leaf_name(arguments.front()) == "system_clock";
 }
 
 }  // namespace padlens

@@ -31,7 +31,7 @@ void print_groups(const AbiComparison& comparison, const std::vector<Group>& all
   titles.push_back({""});
   std::vector<std::string> names;
   for (const Member& member : comparison.type.as_record()->members)
-    names.push_back(member.is_base() ? member.name : label_of(member));
+    names.push_back(member.is_base() ? type_text(member.name, page) : label_of(member));
   names.insert(names.end(), {"= size", "= alignment", "= padding"});
   Columns columns(titles);
   for (size_t row = 0; row < names.size(); ++row) {
@@ -61,7 +61,7 @@ void print(const AbiComparison& comparison, Page& page) {
     group->targets.push_back(outcome.target->name);
     if (outcome.target == comparison.type.target) std::iter_swap(groups.begin(), group);
   }
-  page.paragraph(fmt::format("{} has {} on these targets.{}", comparison.type.name,
+  page.paragraph(fmt::format("{} has {} on these targets.{}", type_text(comparison.type, page),
                              counted(groups.size(), "layout"),
                              groups.size() > 1 ? " * marks where one parts from A." : ""),
                  Ink::kStrong);

@@ -31,7 +31,7 @@ void print_tally(const Tally& tally, size_t top, Page& page) {
          {std::to_string(row.type->size)},
          {std::to_string(row.type->size * row.count)},
          {std::to_string((row.type->padding_bits * row.count).floor_bytes()), Ink::kPadding},
-         {short_type_name(row.type->name)}});
+         {type_text(row.type->name, page)}});
   }
   columns.print(page);
   print_left_out(tally.rows.size(), shown, page);
@@ -58,7 +58,7 @@ void print_gaps(const CensusReport& report, Page& page) {
 void print_instances(const Instances& instances, Page& page) {
   page.paragraph(fmt::format("{} of {}; `layout ADDRESS` shows one.",
                              counted(instances.addresses.size(), "instance"),
-                             short_type_name(instances.type->name)),
+                             type_text(instances.type->name, page)),
                  Ink::kStrong);
   for (const Instances::Listed& listed : instances.first_few)
     page.paragraph(fmt::format("{} ({})", listed.address, listed.place), Ink::kPlain, 2);
@@ -70,7 +70,7 @@ void print_dirty_holes(const std::vector<DirtyHole>& holes, size_t top, Page& pa
   for (const DirtyHole& hole : std::span(holes).first(std::min(top, holes.size()))) {
     columns.add({{std::to_string(hole.count)},
                  {fmt::format("{:#x}", hole.address + hole.range.first_byte())},
-                 {short_type_name(hole.type->name)},
+                 {type_text(hole.type->name, page)},
                  {hole.where + ":", Ink::kFaint},
                  {hole.content, Ink::kAlarm}});
   }

@@ -3,6 +3,13 @@
 namespace padlens {
 namespace {
 
+std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
+  std::vector<std::string> names;
+  names.reserve(types.size());
+  for (const ScannedType* type : types) names.push_back(type->name);
+  return names;
+}
+
 Json range_or_null(std::optional<BitRange> range) { return range ? range_json(*range) : Json(); }
 
 }  // namespace

@@ -36,7 +36,6 @@ struct BuildDiff {
   size_t most_listed = SIZE_MAX;
 };
 
-std::vector<std::string> names_of(const std::vector<const ScannedType*>& types);
 std::string_view name_of(MemberChange::Kind kind);
 void print(const BuildDiff& diff, Page& page);
 Json json_of(const BuildDiff& diff);

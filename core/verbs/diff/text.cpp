@@ -7,6 +7,13 @@
 namespace padlens {
 namespace {
 
+std::vector<std::string> short_names(const std::vector<const ScannedType*>& types,
+                                     const Page& page) {
+  std::vector<std::string> names;
+  for (const ScannedType* type : types) names.push_back(type_text(type->name, page));
+  return names;
+}
+
 std::string detail_of(const MemberChange& change) {
   const BitRange before = change.before.value_or(BitRange());
   const BitRange after = change.after.value_or(before);
@@ -28,12 +35,13 @@ std::string detail_of(const MemberChange& change) {
 void print_change(const TypeChange& change, size_t most, Page& page) {
   const ScannedType& before = *change.before;
   const ScannedType& after = *change.after;
-  page.paragraph(fmt::format("{}: {} -> {} bytes{} ({})", after.name, before.size, after.size,
-                             before.align != after.align
-                                 ? fmt::format(", alignment {} -> {}", before.align, after.align)
-                                 : "",
-                             short_place(after.place)),
-                 Ink::kStrong);
+  page.paragraph(
+      fmt::format("{}: {} -> {} bytes{} ({})", type_text(after.name, page), before.size, after.size,
+                  before.align != after.align
+                      ? fmt::format(", alignment {} -> {}", before.align, after.align)
+                      : "",
+                  short_place(after.place)),
+      Ink::kStrong);
   for (size_t moved = 0; const MemberChange& member : change.members) {
     if (member.kind == MemberChange::Kind::kMoved && moved++ == most) {
       page.paragraph(fmt::format("and {} more moved", &change.members.back() - &member + 1),
@@ -53,13 +61,6 @@ void print_change(const TypeChange& change, size_t most, Page& page) {
 
 }  // namespace
 
-std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) {
-  std::vector<std::string> names;
-  names.reserve(types.size());
-  for (const ScannedType* type : types) names.push_back(type->name);
-  return names;
-}
-
 std::string_view name_of(MemberChange::Kind kind) {
   constexpr std::array kNames = {"added", "removed", "moved", "resized", "reshaped"};
   return kNames.at(std::to_underlying(kind));
@@ -72,8 +73,8 @@ void print(const BuildDiff& diff, Page& page) {
     if (change.caused_by.empty()) {
       print_change(change, most, page);
     } else {
-      followers.push_back(fmt::format("{} ({} -> {})", change.after->name, change.before->size,
-                                      change.after->size));
+      followers.push_back(fmt::format("{} ({} -> {})", type_text(change.after->name, page),
+                                      change.before->size, change.after->size));
     }
   }
   if (!followers.empty())
@@ -81,11 +82,13 @@ void print(const BuildDiff& diff, Page& page) {
                                counted(followers.size(), "more type"), first_few(followers, most)));
   if (diff.changes.empty()) page.paragraph("No layout changed.", Ink::kGood);
   if (!diff.added.empty())
-    page.paragraph(fmt::format("Only in the new one: {}.", first_few(names_of(diff.added), most)),
-                   Ink::kFaint);
+    page.paragraph(
+        fmt::format("Only in the new one: {}.", first_few(short_names(diff.added, page), most)),
+        Ink::kFaint);
   if (!diff.removed.empty())
-    page.paragraph(fmt::format("Only in the old one: {}.", first_few(names_of(diff.removed), most)),
-                   Ink::kFaint);
+    page.paragraph(
+        fmt::format("Only in the old one: {}.", first_few(short_names(diff.removed, page), most)),
+        Ink::kFaint);
 }
 
 void print(const ValueDiff& diff, Page& page) {

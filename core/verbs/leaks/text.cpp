@@ -86,7 +86,7 @@ void print(const Finding& finding, Occasion occasion, Page& page) {
   const CallSite site = finding.site();
   page.paragraph(
       fmt::format("{}: {}{} reaches {} at {}{}", finding.is_leak ? "leak" : "suspect",
-                  short_type_name(finding.type_name()),
+                  type_text(finding.type_name(), page),
                   finding.variable.empty() ? "" : " " + finding.variable, finding.sink,
                   site.place.file.empty() ? site.function : short_place(site.place),
                   occasion == Occasion::kStop ? "" : ", " + counted(finding.count, "time")),

@@ -19,13 +19,13 @@ void print(const ReorderReport& report, Page& page) {
       page.put(fmt::format("// {}", take_line(rest, page.style().width - 3)), ink);
   };
   if (reordering.size == type.size) {
-    comment(fmt::format("{} stays at {}: no safe order {} smaller.", type.name,
+    comment(fmt::format("{} stays at {}: no safe order {} smaller.", type_text(type, page),
                         counted(type.size, "byte"),
                         reordering.is_proven_smallest ? "is" : "that was tried is"),
             Ink::kStrong);
   } else {
-    comment(fmt::format("{}: {} -> {} bytes by moving {}. That saves {} and {} (of {}).", type.name,
-                        type.size, reordering.size,
+    comment(fmt::format("{}: {} -> {} bytes by moving {}. That saves {} and {} (of {}).",
+                        type_text(type, page), type.size, reordering.size,
                         counted(std::ranges::count(reordering.moved, true), "member"),
                         counted(type.size - reordering.size, "byte"),
                         counted(report.lines_before - report.lines_after, "cache line"),

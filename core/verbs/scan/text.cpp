@@ -29,7 +29,9 @@ void print_namesakes(const std::vector<const ScannedType*>& types, size_t most, 
     for (const ScannedType* type : namesakes)
       places.push_back(
           fmt::format("{} at {}", counted(type->size, "byte"), short_place(type->place)));
-    page.paragraph(fmt::format("{}: {}", name, fmt::join(places, ", ")), Ink::kPlain, 2);
+    page.paragraph(
+        fmt::format("{}: {}", type_text(namesakes.front()->name, page), fmt::join(places, ", ")),
+        Ink::kPlain, 2);
   }
 }
 
@@ -53,7 +55,7 @@ void print_ranking(const ScanReport& report, Page& page) {
                  {std::to_string(type->size)},
                  {type->best_size ? std::to_string(*type->best_size) : "?"},
                  {offset_text(type->padding), Ink::kPadding},
-                 {short_type_name(type->name)},
+                 {type_text(type->name, page)},
                  {short_place(type->place), Ink::kFaint}});
   }
   if (shown > 0) columns.print(page);

@@ -15,7 +15,8 @@ struct Cell {
 };
 
 Columns::Cell key_for(const Row& row, size_t& members) {
-  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  // None of these reads as a hex digit, with or without colour.
+  constexpr std::string_view kLetters = "ghjkmnpqrstuvwxyzGHJKLMNPQRSTUVWXYZ";
   switch (row.kind) {
     case Row::Kind::kPadding:
     case Row::Kind::kTailPadding:
@@ -110,6 +111,7 @@ void print_grid(const Table& table, Page& page) {
   page.blank_line();
   legend.print(page);
   print_totals(table, page);
+  if (table.references) print_references(*table.references, page);
 }
 
 }  // namespace padlens

@@ -10,24 +10,52 @@ std::string_view kind_name(const MemberNode& node) {
                                                       : kRoles.at(static_cast<size_t>(node.role));
 }
 
+// A thread's variables count as global here.
+Json place_json(std::optional<Place> place) {
+  return place ? Json(name_of(place == Place::kThreadLocal ? Place::kGlobal : *place)) : Json();
+}
+
+Json member_json(const MemberNode& member);
+
 void add_value_and_members(const MemberNode& node, Json& json) {
   json["value"] = or_null(node.value);
+  if (node.is_pointer) json["points_to"] = place_json(node.points_to);
+  if (node.flaw != Flaw::kNone) json["problem"] = name_of(node.flaw);
+  if (node.elements)
+    json["elements"] = {{"type", node.elements->type->name},
+                        {"count", node.elements->count},
+                        {"capacity", node.elements->capacity}};
   if (const Type& type = node.type->bare(); type.kind == Kind::kArray) {
     json["count"] = type.count;
     json["stride"] = type.element->size;
   }
   Json members = Json::array();
-  for (const MemberNode& member : node.members) {
-    Json entry = Json::object();
-    entry["name"] = member.name;
-    entry["type"] = member.type->name;
-    entry["kind"] = kind_name(member);
-    entry["bit_offset"] = member.range.offset.count();
-    entry["bit_size"] = member.range.size.count();
-    add_value_and_members(member, entry);
-    members.push_back(std::move(entry));
-  }
+  for (const MemberNode& member : node.members) members.push_back(member_json(member));
   json["members"] = std::move(members);
+}
+
+Json member_json(const MemberNode& member) {
+  Json entry = Json::object();
+  entry["name"] = member.name;
+  entry["type"] = member.type->name;
+  entry["kind"] = kind_name(member);
+  entry["bit_offset"] = member.range.offset.count();
+  entry["bit_size"] = member.range.size.count();
+  add_value_and_members(member, entry);
+  return entry;
+}
+
+Json references_json(const References& references) {
+  Json list = Json::array();
+  for (const Reference& reference : references.found) {
+    const bool is_known = reference.holder != nullptr;
+    list.push_back({{"address", or_null(reference.address)},
+                    {"type", is_known ? Json(reference.holder->name) : Json()},
+                    {"path", is_known ? Json(reference.path) : Json()},
+                    {"storage", reference.address ? place_json(reference.place) : Json()},
+                    {"offset", reference.offset}});
+  }
+  return list;
 }
 
 void add_bytes(const ObjectReport& report, Json& json) {
@@ -57,12 +85,18 @@ Json json_of(const ObjectReport& report) {
                {"padding_bits", type.padding_bits.count()},
                {"unknown_bits", type.unknown_bits.count()},
                {"abi", type.target->name}};
-  if (report.has_value) json["address"] = or_null(report.address);
+  if (report.has_value)
+    json.update({{"address", or_null(report.address)}, {"storage", place_json(report.storage)}});
   if (report.bytes) add_bytes(report, json);
   if (report.has_value) json["nonzero_padding_bytes"] = report.dirty_padding_bytes;
   if (report.marked_byte) json["marked_byte"] = *report.marked_byte;
   json["notes"] = report.notes;
   add_value_and_members(report.tree, json);
+  for (const auto& [address, item] : report.items) {
+    json["items"].push_back(member_json(item));
+    json["items"].back()["address"] = address;
+  }
+  if (report.references) json["references"] = references_json(*report.references);
   if (report.marked_byte) json["at_offset"] = report.at_marked_byte;
   return json;
 }
@@ -76,6 +110,11 @@ Json json_of(const FrameReport& report) {
                          {"padding_bits", local.type->padding_bits.count()},
                          {"nonzero_padding_bytes", local.padding.dirty_bytes},
                          {"unavailable_padding_bytes", local.padding.unavailable_bytes}});
+    Json& entry = variables.back();
+    if (!local.value.empty()) entry["value"] = local.value;
+    if (local.points_to) entry["points_to"] = place_json(local.points_to);
+    if (local.flaw != Flaw::kNone) entry["problem"] = name_of(local.flaw);
+    if (!local.flawed_member.empty()) entry["problem_in"] = local.flawed_member;
   }
   return {{"variables", std::move(variables)}};
 }

@@ -2,6 +2,7 @@
 #include "model/holders.h"
 #include "support/error.h"
 #include "support/limits.h"
+#include "value/contents.h"
 #include "value/residue.h"
 #include "value/unused.h"
 #include "value/value_text.h"
@@ -33,12 +34,40 @@ MemberNode member_tree(const Object& object, const ShowOptions& options, Progres
     if (part.member != nullptr) node.role = part.member->role;
     node.type = part.type;
     node.range = part.range();
-    node.value = values.of(trail);
+    const Description description = values.describe(trail);
+    node.value = description.whole_text();
+    node.is_pointer = description.is_pointer;
+    node.points_to = description.points_to;
+    node.flaw = description.flaw;
+    node.elements = description.elements;
     if (part.type->is(Kind::kComplex) || (options.depth && depth >= *options.depth))
       return Selection::none();
     return options.all ? Selection() : Selection{.element_count = 1};
   });
   return root;
+}
+
+void add_items(ObjectReport& report, const Object& object, const ShowOptions& options,
+               Progress& progress) {
+  TypeArena arena;
+  const std::optional<OuterElements> outer =
+      report.tree.flaw != Flaw::kWildSize ? outer_elements(object, arena, progress) : std::nullopt;
+  if (!outer) return;
+  const Part array{outer->array.type};
+  for_each_part(
+      array, {.element_count = options.elements_listed(outer->size)}, [&](const Part& element) {
+        const uint64_t address = outer->array.address_of(element.offset).value();
+        const Object item = object_in_memory(element_label(element, outer->array, outer->has_keys),
+                                             *element.type, address, *object.space, progress);
+        report.items.emplace_back(address, member_tree(item, options, progress));
+      });
+  if (!outer->flexible) return;
+  MemberNode* last = &report.tree;
+  while (!last->members.empty()) last = &last->members.back();
+  if (last->type != outer->flexible->type) return;
+  last->elements = outer->size;
+  if (!is_character_array(*array.type))
+    last->value = ValueText(outer->array).of(*array.type, array.range());
 }
 
 ObjectReport::Bytes bytes_of(const Object& object) {
@@ -64,6 +93,9 @@ ObjectReport make_object_report(const Object& object, const ShowOptions& options
                       .address = object.address,
                       .marked_byte = object.marked_byte,
                       .notes = object.notes};
+  if (object.address && object.space != nullptr)
+    report.storage = object.space->verdict_on(*object.address);
+  add_items(report, object, options, progress);
   if (object.type->size <= limits::kMaskBytes) report.bytes = bytes_of(object);
   Coverage coverage;
   if (object.content)

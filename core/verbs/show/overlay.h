@@ -14,6 +14,11 @@ constexpr TextOption kData{{.name = "--data",
                             .names_input = true}};
 constexpr NumberOption kCount{{.name = "--count", .value = "N", .help = "Take N objects in a row"}};
 
+inline bool has_overlay(const Options& options) {
+  return !options[kAt].empty() || !options[kData].empty() || options[kCount] ||
+         !options[option::kAbi].empty() || options[option::kPack];
+}
+
 void apply_overlay(Context& context, Object& object);
 
 }  // namespace padlens

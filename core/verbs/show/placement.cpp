@@ -38,7 +38,12 @@ void flag_placement(Table& table) {
     const uint64_t size = row.range.bytes_touched();
     if (!row.is_bit_field && first % row.type->align != 0)
       row.alarms.push_back({.kind = Alarm::Kind::kMisaligned});
-    if (size <= table.line_size && (first % table.line_size) + size > table.line_size)
+    // It matters for what the processor reads or writes in one step.
+    const bool is_one_access =
+        !row.type->is(Kind::kArray) &&
+        (row.type->as_record() == nullptr || (is_synchroniser(*row.type) && size <= 16));
+    if (is_one_access && size <= table.line_size &&
+        (first % table.line_size) + size > table.line_size)
       row.alarms.push_back({.kind = Alarm::Kind::kStraddlesLine});
   }
   flag_synchronisers(table, start);

@@ -9,6 +9,8 @@
 #include "model/coverage.h"
 #include "output/json.h"
 #include "output/page.h"
+#include "target/place.h"
+#include "value/flaw.h"
 
 namespace padlens {
 
@@ -22,11 +24,13 @@ struct Alarm {
     kStraddlesLine,
     kSharesLine,  // It is an atomic or a lock, and so is the member `subject`.
     kElementsShareLine,
+    kFlaw,
   };
 
   Kind kind = Kind::kResidue;
   Bits amount;
   std::string subject;
+  Flaw flaw = Flaw::kNone;
 };
 
 struct Row {
@@ -57,6 +61,10 @@ struct Row {
     kRoundsAtomicUp,
     kRoundsVectorUp,
     kBeyondX87Value,
+    kHoldsType,  // A variant, of which `held` is the active member's type.
+    kNotRecognised,
+    kSpareCapacity,  // For `element_count` more.
+    kLiesAt,         // See `address`.
   };
 
   // How source code gets to the row from the one around it. A base needs no step.
@@ -73,9 +81,12 @@ struct Row {
   const Type* type = nullptr;
   // Nothing where it is unavailable, or where there is only a type.
   std::optional<std::string> value;
+  std::string contents;  // See Description.
   std::vector<Alarm> alarms;
   std::string reason;
   Bits padding;
+  const Type* held = nullptr;
+  uint64_t address = 0;
   // Of a fold of elements.
   uint64_t first_element = 0;
   uint64_t element_count = 0;
@@ -86,9 +97,39 @@ struct Row {
     uint8_t size = 0;
   } preview;
 
+  void take_preview(ByteView bytes, ByteView missing) {
+    std::ranges::copy(bytes, preview.bytes.begin());
+    std::ranges::copy(missing, preview.missing.begin());
+    preview.size = bytes.size();
+  }
   bool is_fold() const { return kind > Kind::kGroup && kind < Kind::kPadding; }
   bool is_hole() const { return kind >= Kind::kPadding; }
   bool is_padding() const { return kind == Kind::kPadding || kind == Kind::kTailPadding; }
+};
+
+// A word of memory, or a register, that points to an object or into it.
+struct Reference {
+  std::optional<uint64_t> address;
+  Place place = Place::kStack;
+  const Type* holder = nullptr;  // Null if no known object holds the word.
+  std::string path;
+  std::string owner;    // Of a variable: whose it is.
+  uint64_t offset = 0;  // Into the object.
+};
+
+struct References {
+  std::vector<Reference> found;  // Those with a known holder first.
+  size_t most_listed = SIZE_MAX;
+};
+
+// What a table shows, if that is the elements of another table's object.
+struct ElementsOf {
+  ElementCount size;
+  std::optional<Member> flexible;
+  // The elements are not next to each other, so offsets count from the start of each.
+  bool lie_apart = false;
+  bool has_keys = false;
+  size_t most_listed = 0;
 };
 
 struct Table {
@@ -99,11 +140,15 @@ struct Table {
   const Type* type = nullptr;
   std::optional<Block> first_bytes;  // Absent if there is only a type.
   std::optional<uint64_t> address;
-  std::string_view place;
-  std::string summary;  // Of the whole value, if it has one.
+  std::optional<Place> place;
+  // Of the whole value, if the rows show its insides.
+  std::string summary;
+  Flaw flaw = Flaw::kNone;
   std::optional<uint64_t> marked_byte;
   uint32_t line_size = 0;
 
+  // Otherwise a class of the standard library is one row with its value.
+  bool shows_insides = true;
   std::deque<Row> rows;
   // Set if the rows stop at this depth to keep the table short.
   std::optional<unsigned> folded_depth;
@@ -117,6 +162,11 @@ struct Table {
   std::optional<Reordering> smaller_order;  // For the web page alone.
   std::vector<std::string> notes;
   std::vector<std::string> why_unknown;
+
+  std::optional<ElementsOf> elements_of;
+  std::unique_ptr<Table> elements;
+  std::unique_ptr<TypeArena> arena;  // Holds the type of `elements`.
+  std::optional<References> references;
 
   bool has_value() const { return first_bytes.has_value(); }
 };
@@ -132,6 +182,10 @@ struct MemberNode {
   Role role = Role::kField;
   BitRange range;
   std::optional<std::string> value;
+  bool is_pointer = false;
+  std::optional<Place> points_to;
+  Flaw flaw = Flaw::kNone;
+  std::optional<ElementCount> elements;
   std::vector<MemberNode> members;
 };
 
@@ -154,6 +208,10 @@ struct ObjectReport {
   MemberNode tree;
   bool has_value = false;
   std::optional<uint64_t> address;
+  std::optional<Place> storage;
+  // The first elements of a container or a flexible array, each with its address.
+  std::vector<std::pair<uint64_t, MemberNode>> items;
+  std::optional<References> references;
   std::optional<Bytes> bytes;
   uint64_t dirty_padding_bytes = 0;
   std::optional<uint64_t> marked_byte;
@@ -163,12 +221,16 @@ struct ObjectReport {
 
 Json json_of(const ObjectReport& report);
 
-// The records among the locals of a frame.
+// The records among the locals of a frame, and its pointers that lead nowhere.
 struct FrameReport {
   struct Local {
     std::string name;
     const Type* type = nullptr;
     PaddingTally padding;
+    std::string value;  // Of a pointer or a container that is listed for its flaw.
+    std::optional<Place> points_to;
+    Flaw flaw = Flaw::kNone;
+    std::string flawed_member;  // Empty if the flaw is the local's own.
   };
 
   std::vector<Local> locals;

@@ -11,6 +11,7 @@
 #include "abi/derivation.h"
 #include "model/holders.h"
 #include "support/limits.h"
+#include "value/contents.h"
 #include "value/residue.h"
 #include "value/unused.h"
 #include "value/value_text.h"
@@ -36,6 +37,8 @@ struct Surroundings {
   bool in_union = false;
   // Inside a library type that was asked for, whose insides are then shown.
   bool in_library = false;
+  // Inside the value of an optional or a variant, which lists the unused bytes of all of it.
+  bool in_choice = false;
 
   Surroundings up_to(Bits end) const {
     Surroundings narrower = *this;
@@ -110,17 +113,23 @@ class RowBuilder {
     const Surroundings top{.limit = whole.type->bits()};
     table_.rows.clear();
     trail_ = {whole};
-    if (whole.type->as_record() != nullptr) {
+    if (const std::optional<ElementsOf>& elements = table_.elements_of;
+        elements && !is_text(whole)) {
+      add_elements(whole, top, elements->most_listed);
+    } else if (whole.type->as_record() != nullptr && table_.shows_insides) {
       add_members(whole, top);
     } else if (has_element_rows(whole)) {
-      add_elements(whole, top);
+      add_elements(whole, top, runs_shown());
     } else {
-      add_rows_of(whole, top).name = object_.label.empty() ? whole.type->name : object_.label;
+      add_rows_of(whole, top).name =
+          object_.label.empty() ? (object_.content ? "(value)" : whole.type->name) : object_.label;
     }
   }
 
  private:
   enum class InnerHoles : uint8_t { kPadding, kUnused, kBoth };
+
+  uint64_t runs_shown() const { return options_.all ? UINT64_MAX : kRunsShown; }
 
   Row& add_row(Row::Kind kind, BitRange range, const Surroundings& around) {
     if (table_.rows.size() >= most_rows_) throw TooManyRows();
@@ -133,9 +142,7 @@ class RowBuilder {
     if (object_.content && kind != Row::Kind::kGroup && !row.is_fold()) {
       const Slice start = object_.content->slice(
           range.first_byte(), std::min<uint64_t>(range.bytes_touched(), Row::kPreviewBytes));
-      std::ranges::copy(start.bytes, row.preview.bytes.begin());
-      std::ranges::copy(start.missing, row.preview.missing.begin());
-      row.preview.size = start.bytes.size();
+      row.take_preview(start.bytes, start.missing);
     }
     return row;
   }
@@ -170,8 +177,12 @@ class RowBuilder {
     around.in_library |= is_library_internal(type);
     around.in_union |= record.is_union() || shows_unused;
     std::vector<Part> members;
-    for_each_part(whole, {.by_offset = true},
-                  [&](const Part& member) { members.push_back(member); });
+    // The empty bases of a std::pair mean nothing to its user.
+    const bool hides_empty_bases = !options_.all && is_library_name(type.name);
+    for_each_part(whole, {.by_offset = true}, [&](const Part& member) {
+      if (!hides_empty_bases || !member.member->is_base() || !member.type->has_no_data())
+        members.push_back(member);
+    });
     const HoleReasons& reasons = reasons_.try_emplace(&type, type).first->second;
     Bits covered = whole.offset;
     for (size_t i = 0; i < members.size(); ++i) {
@@ -211,16 +222,29 @@ class RowBuilder {
   Row& add_leaf(const Part& part, const Surroundings& around) {
     Row& row = add_row(Row::Kind::kLeaf, part.range(), around);
     row.type = part.type;
-    row.value = values_.of(trail_);
+    describe(row, around);
     return row;
+  }
+
+  void describe(Row& row, const Surroundings& around) {
+    Description description = values_.describe(trail_);
+    row.value = std::move(description.text);
+    row.contents = std::move(description.contents);
+    if (description.flaw != Flaw::kNone)
+      row.alarms.push_back({.kind = Alarm::Kind::kFlaw, .flaw = description.flaw});
+    if (description.is_unrecognised && row.value == "" && !around.in_library)
+      row.remark = Row::Remark::kNotRecognised;
+  }
+
+  bool is_text(const Part& part) const {
+    return is_character_array(*part.type) && object_.content &&
+           text_length({&part.type->bare(), part.offset}, *object_.content);
   }
 
   bool has_element_rows(const Part& part) const {
     const Type& array = part.type->bare();
     if (array.kind != Kind::kArray || array.size == 0) return false;
-    if (is_character_array(array) && object_.content &&
-        text_length({&array, part.offset}, *object_.content))
-      return false;
+    if (is_text(part)) return false;
     return options_.all || array.element->is(Kind::kArray) ||
            array.element->as_record() != nullptr || !array.element->is_dense();
   }
@@ -231,6 +255,7 @@ class RowBuilder {
     if (type.innermost().kind == Kind::kOpaque) return add_unknown(part, around);
     const bool has_rows = type.bare().record ? !type.bare().has_no_data() : has_element_rows(part);
     const bool is_summarised = is_library_internal(type) && !around.in_library;
+    if (is_summarised && !options_.all && is_choice(type)) return add_choice(part, around);
     if (!has_rows || (is_summarised && !options_.all)) return add_closed(part, around);
     if (options_.depth && around.depth + 1 >= *options_.depth) {
       Row& row = add_leaf(part, around);
@@ -240,10 +265,41 @@ class RowBuilder {
     }
     Row& row = add_row(Row::Kind::kGroup, part.range(), around);
     row.type = &type;
-    row.value = is_summarised ? values_.of(trail_) : "";
-    type.bare().record ? add_members(part, around.deeper()) : add_elements(part, around.deeper());
+    row.value = "";
+    if (is_summarised) describe(row, {.in_library = true});
+    type.bare().record ? add_members(part, around.deeper())
+                       : add_elements(part, around.deeper(), runs_shown());
     add_padding(Row::Kind::kPadding, part.offset + type.bare().bits(), part.range().end(),
                 around.deeper(), Row::Remark::kRoundsAtomicUp);
+    return row;
+  }
+
+  // Only the active member is shown. If that is a record, its members get rows.
+  Row& add_choice(const Part& part, const Surroundings& around) {
+    const std::optional<ChoiceState> state =
+        object_.content ? choice_state({part.type, part.offset}, *object_.content) : std::nullopt;
+    if (!state || !state->active) return add_closed(part, around);
+    const Part& active = *state->active;
+    const bool is_too_deep = options_.depth && around.depth + 1 >= *options_.depth;
+    if (active.type->as_record() == nullptr || is_library_internal(*active.type) || is_too_deep) {
+      Row& row = add_closed(part, around);
+      row.held = state->is_one_of_several ? active.type : nullptr;
+      if (row.held != nullptr) row.remark = Row::Remark::kHoldsType;
+      return row;
+    }
+    Row& row = add_row(Row::Kind::kGroup, part.range(), around);
+    row.type = part.type;
+    row.value = values_.describe(trail_).text;
+    const auto first_inner = std::ssize(table_.rows);
+    Surroundings inside = around.deeper();
+    inside.is_shared = inside.in_choice = true;
+    trail_.push_back(active);
+    add_members(active, inside);
+    trail_.pop_back();
+    add_inner_holes({part.type, part.offset}, around.deeper(),
+                    around.in_union || around.in_choice ? InnerHoles::kPadding : InnerHoles::kBoth);
+    std::ranges::stable_sort(table_.rows.begin() + first_inner, table_.rows.end(), {},
+                             [](const Row& inner) { return inner.range.offset; });
     return row;
   }
 
@@ -272,7 +328,7 @@ class RowBuilder {
     }
     if (bare.is_flexible) row.remark = Row::Remark::kFlexible;
     add_inner_holes({part.type, part.offset}, around.deeper(),
-                    around.in_union ? InnerHoles::kPadding : InnerHoles::kBoth);
+                    around.in_union || around.in_choice ? InnerHoles::kPadding : InnerHoles::kBoth);
     return row;
   }
 
@@ -317,15 +373,21 @@ class RowBuilder {
     return row;
   }
 
-  void add_elements(const Part& whole, const Surroundings& around) {
+  void add_elements(const Part& whole, const Surroundings& around, uint64_t most_runs) {
     const Type& array = whole.type->bare();
+    const ElementsOf* outer =
+        trail_.size() == 1 && table_.elements_of ? &*table_.elements_of : nullptr;
     uint64_t index = 0;
-    for (uint64_t runs = 0; index < array.count && (options_.all || runs < kRunsShown); ++runs) {
+    for (uint64_t runs = 0; index < array.count && runs < most_runs; ++runs) {
       const Part element = whole.element(index);
       trail_.push_back(element);
       Row& row = add_rows_of(element, around.up_to(element.range().end()));
       trail_.pop_back();
-      row.name = fmt::format("[{}]", index);
+      row.name = element_label(element, object_, outer != nullptr && outer->has_keys);
+      if (outer != nullptr && outer->lie_apart && row.remark == Row::Remark::kNone) {
+        row.remark = Row::Remark::kLiesAt;
+        row.address = object_.address_of(element.offset).value_or(0);
+      }
       row.step = Row::Step::kElement;
       const uint64_t run = options_.all ? 1 : run_length(element, array.count - index);
       if (run > 1) add_fold(Row::Kind::kRepeats, whole.element(index + 1), run - 1, around);

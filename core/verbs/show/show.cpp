@@ -2,39 +2,22 @@
 
 #include "model/holders.h"
 #include "support/error.h"
-#include "value/residue.h"
 #include "verbs/expressions.h"
 #include "verbs/objects.h"
 #include "verbs/operands.h"
+#include "verbs/show/frame.h"
 #include "verbs/show/overlay.h"
+#include "verbs/show/references.h"
 
 namespace padlens {
 namespace {
 
 constexpr Flag kGrid{{.name = "--grid", .help = "Draw a hex dump with a legend"}};
+constexpr Flag kRefs{{.name = "--refs", .help = "List what points to the object"}};
 constexpr NumberOption kDepth{
     {.name = "--depth", .value = "N", .help = "Stop at this nesting; 1 is the direct members"}};
 constexpr NumberOption kOffset{
     {.name = "--offset", .value = "N", .help = "Name and mark the member at this byte"}};
-
-FrameReport survey_frame(Context& context) {
-  context.need_process("The frame");
-  FrameReport report;
-  const std::vector<std::string> names = context.host.local_names();
-  if (names.empty() && context.program.module(0).info) context.need_debug_info();
-  for (const std::string& name : names) {
-    try {
-      const std::optional<Object> object = record_in_local(context, name);
-      Coverage coverage;
-      if (object)
-        report.locals.push_back({object->label, object->type,
-                                 tally_padding(*object, {{}, object->type->bits()}, coverage)});
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a pointer that is not set yet has no
-                              // record.
-    }
-  }
-  return report;
-}
 
 // As with `frame var`, "var" is only a word unless a variable has that name.
 std::vector<std::string> without_var_word(Context& context) {
@@ -68,17 +51,36 @@ void ask_leak_check(Context& context, Object& object) {
 }
 
 ShowOptions show_options(const Options& options) {
-  ShowOptions wanted{.all = options[option::kAll], .cache_line = options[option::kCacheLine]};
+  ShowOptions wanted{.all = options[option::kAll],
+                     .cache_line = options[option::kCacheLine],
+                     .top = options[option::kTop],
+                     .is_for_drawing = options[kGrid] || options[option::kHtml]};
   if (const auto depth = options[kDepth])
     wanted.depth = std::clamp<uint64_t>(*depth, 1, UINT32_MAX);
   return wanted;
 }
 
+std::optional<References> references_to(Context& context, const Object& object) {
+  if (!context.options[kRefs]) return std::nullopt;
+  context.need_process("--refs");
+  if (!object.address)
+    fail("--refs needs an object in memory, and '{}' is {}.", context.request.text(),
+         object.content ? "a value with no address" : "a type");
+  constexpr size_t kListed = 20;
+  return References{
+      find_references(
+          context, {*object.address, *object.address + std::max<uint64_t>(object.type->size, 1)}),
+      context.most_listed(kListed)};
+}
+
 Answer answer_as_json(Context& context, const std::vector<Object>& objects) {
   std::vector<Json> reports;
-  for (const Object& object : objects)
-    reports.push_back(
-        json_of(make_object_report(object, show_options(context.options), context.console)));
+  for (const Object& object : objects) {
+    ObjectReport report =
+        make_object_report(object, show_options(context.options), context.console);
+    report.references = references_to(context, object);
+    reports.push_back(json_of(report));
+  }
   context.release_process();
   return {json_for_operands(context, std::move(reports))};
 }
@@ -86,8 +88,10 @@ Answer answer_as_json(Context& context, const std::vector<Object>& objects) {
 Answer answer_as_tables(Context& context, const std::vector<Object>& objects) {
   std::vector<Table> tables;
   tables.reserve(objects.size());
-  for (const Object& object : objects)
+  for (const Object& object : objects) {
     tables.push_back(make_table(object, show_options(context.options), context.console));
+    tables.back().references = references_to(context, object);
+  }
   context.release_process();
   if (context.options[option::kHtml]) {
     for (Table& table : tables) {
@@ -111,6 +115,8 @@ Answer run(Context& context) {
   std::vector<Object> objects = address ? std::vector{object_holding(context, *address)}
                                         : resolve_operands(context, words, Want::kValue);
   for (Object& object : objects) {
+    if (!has_overlay(context.options) && !context.options[kOffset])
+      object = object_behind_address(context, std::move(object));
     apply_overlay(context, object);
     object.notes.insert_range(object.notes.begin(), std::exchange(context.frame_notes, {}));
     ask_leak_check(context, object);
@@ -127,9 +133,9 @@ Verb show_verb() {
           .summary = "Every member, value and hole of an object or a type",
           .operands = "[EXPR | TYPE | ADDRESS]",
           .shell_operands = "PROGRAM TYPE... | PROGRAM GLOBAL | PROGRAM --core CORE EXPR",
-          .options = {kGrid, kDepth, option::kAll, kAt, kData, kCount, kOffset, option::kAbi,
-                      option::kPack, option::kCacheLine, option::kStatic, option::kCall,
-                      option::kPick, option::kTypesFrom, option::kHtml},
+          .options = {kGrid, kDepth, option::kAll, option::kTop, kRefs, kAt, kData, kCount, kOffset,
+                      option::kAbi, option::kPack, option::kCacheLine, option::kStatic,
+                      option::kCall, option::kPick, option::kTypesFrom, option::kHtml},
           .run = run};
 }
 

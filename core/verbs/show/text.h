@@ -14,5 +14,6 @@ std::string alarm_text(const Alarm& alarm, const Row& row);
 
 void print_heading(const Table& table, Page& page);
 void print_totals(const Table& table, Page& page);
+void print_references(const References& references, Page& page);
 
 }  // namespace padlens

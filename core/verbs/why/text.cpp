@@ -8,9 +8,9 @@ namespace padlens {
 
 void print(const Derivation& derivation, Page& page) {
   const Type& type = derivation.type;
-  page.paragraph(
-      fmt::format("{} on {}, by {}.", derivation.name, type.target->name, derivation.rules),
-      Ink::kStrong);
+  page.paragraph(fmt::format("{} on {}, by {}.", type_text(derivation.name, page),
+                             type.target->name, derivation.rules),
+                 Ink::kStrong);
   page.blank_line();
   Columns columns({{"member", false, 14},
                    {"size", true},
@@ -22,7 +22,7 @@ void print(const Derivation& derivation, Page& page) {
   std::vector<std::string> misaligned;
   for (const Derivation::Line& line : derivation.lines) {
     const Member& member = *line.member;
-    const std::string name = member.is_base() ? member.name : label_of(member);
+    const std::string name = member.is_base() ? type_text(member.name, page) : label_of(member);
     const std::string hole =
         line.hole.is_zero() ? "" : fmt::format("skips {}:", amount_text(line.hole));
     columns.add({{name},
@@ -54,10 +54,12 @@ void print(const Derivation& derivation, Page& page) {
                                type.target->name, type.target->misaligned_cost),
                    Ink::kAlarm);
   }
-  if (!derivation.nested.empty())
-    page.paragraph(fmt::format("There are more holes inside {}: ask `why` of each.",
-                               fmt::join(derivation.nested, ", ")),
-                   Ink::kFaint);
+  std::vector<std::string> nested;
+  for (const std::string& name : derivation.nested) nested.push_back(type_text(name, page));
+  if (!nested.empty())
+    page.paragraph(
+        fmt::format("There are more holes inside {}: ask `why` of each.", fmt::join(nested, ", ")),
+        Ink::kFaint);
 }
 
 }  // namespace padlens
