@@ -17,7 +17,10 @@ using lldb::SBValue;
 // Types made for display cannot be laid out, and the core finds dynamic types by itself.
 SBValue plain(SBValue value) {
   value.SetPreferSyntheticValue(false);
-  value = value.GetNonSyntheticValue().GetStaticValue();
+  return value.GetNonSyntheticValue().GetStaticValue();
+}
+
+SBValue referent_of(SBValue value) {
   return value.GetType().IsReferenceType() ? value.Dereference().GetNonSyntheticValue() : value;
 }
 
@@ -177,6 +180,12 @@ Value LldbHost::evaluate(const std::string& expression, bool may_call) {
 Value LldbHost::value_of(SBValue value, bool may_call) {
   value = plain(value);
   lldb::SBType type = value.GetType();
+  // LLDB builds a record, and complains of gcc's, as soon as it follows a reference to one.
+  const bool refers_to_record =
+      type.IsReferenceType() && value.GetError().Success() &&
+      sketch_of(type.GetDereferencedType(), std::nullopt).kind == Kind::kRecord;
+  if (!refers_to_record) value = referent_of(value);
+  type = refers_to_record ? type.GetDereferencedType() : value.GetType();
   Value out{.type = sketch_of(type, std::nullopt)};
   out.detailed_type = [this, value, type]() mutable {
     TypeSketch sketch =
@@ -187,8 +196,12 @@ Value LldbHost::value_of(SBValue value, bool may_call) {
   };
   out.native_type = [this, type] { return native_types()->convert(type); };
   out.summarise = [value, may_call](std::span<const PathStep> path, uint64_t address) {
-    return summarise(value, path, address, may_call);
+    return summarise(referent_of(value), path, address, may_call);
   };
+  if (refers_to_record) {
+    out.address = value.GetValueAsUnsigned();
+    return out;
+  }
   const bool is_aggregate = out.type.kind == Kind::kRecord || out.type.kind == Kind::kArray;
   // Only clang keeps an array's length in a variable. For gcc's, LLDB gives a wrong one.
   out.knows_variable_lengths = out.type.kind != Kind::kArray || has_local("__vla_expr0");

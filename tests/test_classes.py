@@ -80,22 +80,20 @@ def test_looking_never_changes_the_program(debugger, classes_program):
     *refused, calls, table, made, calls_after = debug(
         debugger, classes_program, [f"layout {text}" for text in looks]
     )
-    assert all("--call" in message for message in refused)
+    assert "no key 1" in refused[0] and all("--call" in message for message in refused[1:])
     assert parse(calls)["value"] == "0"
     assert member(parse(table), "_M_node_count")["value"] == "2"
     assert (values(parse(made))["b"], parse(calls_after)["value"]) == ("2", "1")
 
 
 @pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
-def test_a_container_gets_the_debuggers_summary_and_its_insides_on_request(
-    debugger, classes_program
-):
+def test_a_container_gets_a_summary_and_its_insides_on_request(debugger, classes_program):
     folded, opened, listed = debug(
         debugger, classes_program, ["layout dog", "layout --all dog", "layout --json list"]
     )
     assert '"rex"' in folded and "_M_p" not in folded
     assert "_M_p" in opened
-    assert ("size=2" if debugger == "lldb-19" else "length 2") in parse(listed)["value"]
+    assert parse(listed)["value"] == "size=2 {{97 'a', 10}, {98 'b', 20}}"
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,17 @@ def test_completion_and_help(debugger, values_program):
         prompt.type("help layout\n", r"layout p->next")
 
 
+@pytest.mark.parametrize("debugger", ["lldb-22", "gdb-13"])
+def test_verbs_options_and_types_complete(debugger, values_program):
+    with Prompt(debugger, values_program, stopped=True) as prompt:
+        prompt.type("layout reor\t", "der")
+        prompt.type("Shap\t", "es")
+        prompt.type("\n", "Shapes.* bytes")
+        prompt.type("layout dirt\t", "y")
+        prompt.type(" --gri\t", "d")
+        prompt.type("\n", "hunter")
+
+
 @pytest.mark.parametrize(
     ("debugger", "turn_off"),
     [("lldb-19", "settings set use-color false"), ("gdb-13", "set style enabled off")],

@@ -7,6 +7,7 @@
 #include "model/type_name.h"
 #include "output/columns.h"
 #include "support/error.h"
+#include "value/stdlib/short_names.h"
 #include "value/variable_path.h"
 
 namespace padlens {
@@ -17,6 +18,29 @@ RC_GTEST_PROP(Text, NoControlCharacterSurvives, (const std::string& bytes)) {
   RC_ASSERT(std::ranges::none_of(safe, [](uint8_t byte) { return byte < ' ' || byte == 0x7f; }));
   RC_ASSERT(safe.find("\xc2\x9b") == std::string::npos);
   RC_ASSERT(printable(safe) == safe);
+}
+
+TEST(ShortNames, DropOnlyWhatIsImplied) {
+  const std::pair<std::string_view, std::string_view> names[] = {
+      {"std::vector<svc::Line, std::allocator<svc::Line> >", "vector<Line>"},
+      {"std::vector<int, Pool<int> >", "vector<int, Pool<int>>"},
+      {"std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >",
+       "string"},
+      {"std::set<long unsigned int, std::greater<void>, std::allocator<long unsigned int> >",
+       "set<unsigned long, greater<void>>"},
+      {"std::pair<int, std::less<int> >", "pair<int, less<int>>"},
+      {"std::array<int, 3UL>", "array<int, 3>"},
+      {"svc::Peer *", "svc::Peer *"}};
+  for (const auto& [full, brief] : names) EXPECT_EQ(short_type_name(full), brief);
+}
+
+RC_GTEST_PROP(ShortNames, NeverGrow, ()) {
+  const auto piece =
+      rc::gen::element<std::string>("std::", "vector", "<", ">", ", ", "(", ")",
+                                    "a::", "basic_string<char>", "std::allocator<int>");
+  std::string name;
+  for (const std::string& next : *rc::gen::container<std::vector<std::string>>(piece)) name += next;
+  RC_ASSERT(short_type_name(name).size() <= name.size());
 }
 
 RC_GTEST_PROP(Columns, EveryLineFitsThePage,

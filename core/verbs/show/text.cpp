@@ -418,6 +418,7 @@ void print(const FrameReport& report, Page& page) {
         fmt::format("! {}{}{}", local.flawed_member, local.flawed_member.empty() ? "" : ": ",
                     name_of(local.flaw));
     const bool is_clean = !local.type->padding_bits.is_zero() && local.value.empty() &&
+                          local.flaw == Flaw::kNone &&
                           tally.dirty_bytes + tally.unavailable_bytes == 0;
     columns.add(
         {{local.name},
