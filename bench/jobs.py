@@ -17,6 +17,10 @@ DEBUGGERS = ("LLDB", "GDB")
 INTERFACES = ("shell", "Python", *DEBUGGERS)
 STOP = ("b stop_here", "run")
 UNLIMITED = ("set max-value-size unlimited", "set print elements unlimited")
+GDB_PRINTERS = (
+    "python import sys; sys.path.append('/usr/share/gcc/python'); "
+    "import libstdcxx.v6; libstdcxx.v6.register_libstdcxx_printers(None)"
+)
 DRGN = """import drgn, sys
 program = drgn.Program()
 try:
@@ -235,6 +239,26 @@ def leaks() -> Iterator[Job]:
         yield Job("`leaks`", label, ours, peers, floors={"alone": shell(path, *arguments)})
 
 
+def containers() -> Iterator[Job]:
+    program = inputs.compiled(PROGRAMS / "containers.cpp", "-O1")
+    core = inputs.core_of(program)
+    listing = {"LLDB": "target variable -A", "GDB": "print"}
+    for name in ("vector", "map"):
+        ours, own = {"shell": shell(PADLENS, "show", program, "--core", core, name)}, {}
+        for debugger, command in listing.items():
+            before = [*((GDB_PRINTERS, *UNLIMITED) if debugger == "GDB" else ()), "layout small"]
+            before.append(f"{command} small")
+            ours[debugger] = inside(debugger, program, f"layout {name}", *before, core=core)
+            cost = inside(debugger, program, f"{command} {name}", *before, core=core)
+            own[debugger] = f"`{command}`", cost
+        yield Job(f"`show` of a `{name}`", "1,000,000 elements", ours, own_commands=own)
+    program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
+    core = inputs.core_of(program, "2000000")
+    ours = {"shell": shell(PADLENS, "show", program, "--core", core, "root->left", "--refs")}
+    ours |= _in_debuggers(program, "root->left --refs", core=core)
+    yield Job("`show --refs`", "200 MB core", ours, floors={"`cat`": shell("cat", core)})
+
+
 def census() -> Iterator[Job]:
     program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
     for count in (100_000, 1_000_000, 10_000_000):
@@ -254,6 +278,7 @@ GROUPS: list[Callable[[], Iterator[Job]]] = [
     types,
     second_types,
     values,
+    containers,
     cores,
     scan,
     leaks,

@@ -29,7 +29,7 @@ def output_of(prompt, command, folder):
 
 def steady(text):
     """Without what differs from run to run: addresses and their cache lines, poison, libc's heap."""
-    text = re.sub(r"0x7f[0-9a-f]{10}|(?<=holding)(\s+[0-9a-f]{2}\b)+", "", text)
+    text = re.sub(r"0x(7f|55)[0-9a-f]{10}|(?<=holding)(\s+[0-9a-f]{2}\b)+", "", text)
     text = re.sub(r" ─+ cache line.*\n", "", text)
     return re.sub(r"(?s)\d+ more left out.*", "", text)
 
