@@ -18,6 +18,7 @@ class LldbHost final : public Host {
   explicit LldbHost(const lldb::SBDebugger& debugger);
 
   std::string_view name() const override { return "LLDB"; }
+  bool complains_of_arrays_in_unions() const override { return true; }
   std::vector<ModuleImage> modules() override;
   bool allows_debuginfod() override;
   ProcessInfo process() override;

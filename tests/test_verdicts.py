@@ -104,3 +104,49 @@ def test_a_mistyped_verb_gets_a_suggestion(debugger, crash):
 def test_a_stripped_program_gets_advice():
     advice = error("show", "/bin/ls", "fileinfo")
     assert "debuginfod" in advice and "debug package" in advice
+
+
+def test_damage_inside_arrays_containers_and_choices(tmp_path):
+    source = """#include <cstring>
+        #include <memory>
+        #include <optional>
+        #include <variant>
+        #include <vector>
+        struct Holder {
+            int *good[2] = {new int, nullptr}, *bad[2] = {good[0], new int};
+            std::vector<int *> listed = {bad[1]};
+            std::optional<int> maybe;
+            std::variant<int, char> either;
+            std::weak_ptr<int> expired = std::make_shared<int>(3);
+        } holder;
+        extern "C" void stop_here() {}
+        int main() {
+            delete holder.bad[1];
+            memset((void *)&holder.maybe, 7, sizeof holder.maybe);
+            memset((void *)&holder.either, 9, sizeof holder.either);
+            stop_here();
+        }"""
+    program = build(tmp_path, source, compiler="g++")
+    words = ["show", program, "--core", gcore(program)]
+    found = [part.get("problem") for part in report(*words, "holder")["members"]]
+    assert found == [None, "bad element", "bad element", "bad state", "bad state", None]
+    assert "expired" in error(*words, "*holder.expired")
+
+
+def test_a_local_that_is_not_set_yet_is_not_judged(tmp_path):
+    source = """struct Pair { long *first, *second; };
+        void stop_here(void) {}
+        void soil(void) { volatile long junk[16]; for (int i = 0; i < 16; i++) junk[i] = 4; }
+        void work(void) {
+            struct Pair *early = (struct Pair *)8;
+            stop_here();
+            early = 0;
+            struct Pair *late = 0, pair = {0};
+        }
+        int main(void) { soil(); work(); }"""
+    program = build(tmp_path, source)
+    found = report("show", program, "--core", gcore(program), "--frame", 1)["variables"]
+    assert {local["name"]: local.get("problem") for local in found} == {
+        "early": "unmapped",
+        "pair": None,
+    }

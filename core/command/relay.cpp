@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/wait.h>
 
 #include "command/grammar.h"
 #include "support/error.h"
@@ -134,7 +135,7 @@ Status relay_to_debugger(const RelayedCommand& command, Console& console) {
   const FileDescriptor output_file = create("output");
   const FileDescriptor remarks_file = create("remarks");
   const auto [output, remarks] = console.descriptors();
-  wait_for(start_process(
+  const int ending = wait_for(start_process(
       {.command = command_line(debugger, command, folder.path()),
        .environment = {{kCommandVariable, encode(command)}},
        .descriptors = {{kOutputDescriptor, output >= 0 ? output : output_file.get()},
@@ -145,6 +146,9 @@ Status relay_to_debugger(const RelayedCommand& command, Console& console) {
                        {2, log.get()}}}));
   const std::string outcome = content_of("outcome");
   if (outcome.size() > 1) fail("{}", outcome.substr(1));
+  if (outcome.empty() && WIFSIGNALED(ending))
+    fail("{} crashed while it read the program or the expression. Try --debugger {}.", debugger,
+         debugger == "gdb" ? "lldb" : "gdb");
   if (outcome.empty()) {
     const std::string said = content_of("log");
     constexpr size_t kShown = 600;

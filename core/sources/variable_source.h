@@ -80,6 +80,8 @@ class VariableSource {
   virtual std::vector<Variable> thread_locals() = 0;
   // Innermost scope first. With `only` given, no other variable's type is built.
   virtual std::vector<Variable> locals(const FrameContext& context, std::string_view only) = 0;
+  // The locals in scope at `pc` whose declarations its line has not passed yet.
+  virtual std::vector<std::string> locals_yet_to_come(uint64_t pc) = 0;
   // The locals of the function at `pc` that lie in its frame at any time.
   virtual std::vector<FrameSlot> frame_slots(uint64_t pc) = 0;
 

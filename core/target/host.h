@@ -114,6 +114,8 @@ class Host {
   virtual bool has_local(const std::string& /*name*/) { return false; }
   // Fails rather than run the program's code, unless `may_call`.
   virtual Value evaluate(const std::string& expression, bool may_call);
+  // Whether it prints errors of its own as it reads a union with an array in it, as gcc writes one.
+  virtual bool complains_of_arrays_in_unions() const { return false; }
   // The debugger's own types, if its API gives enough of them to lay one out.
   virtual TypeSource* native_types() { return nullptr; }
   virtual std::optional<NamedAddress> native_symbol(uint64_t /*address*/) { return std::nullopt; }

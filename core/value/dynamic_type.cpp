@@ -101,9 +101,9 @@ bool may_be_vtable(uint64_t vtable_pointer, Place place, AddressSpace& space) {
   // A library that is stripped has no symbols for its hidden classes, and a missing one has none at
   // all.
   const std::optional<NamedAddress> symbol = space.symbol_at(vtable_pointer - 1);
+  if (vtable_pointer % space.memory().word_size() != 0) return false;
   if (symbol) return symbol->symbol.contains("vtable for ");
-  return vtable_pointer % space.memory().word_size() == 0 &&
-         (place == Place::kGlobal || place == Place::kCode || place == Place::kMapped);
+  return place == Place::kGlobal || place == Place::kCode || place == Place::kMapped;
 }
 
 }  // namespace padlens

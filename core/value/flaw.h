@@ -18,12 +18,16 @@ enum class Flaw : uint8_t {
   kBrokenLink,
   kWrongCount,  // Its nodes are more or fewer than its size says.
   kUnreadable,  // Some of what it holds is missing from the core.
+  kBadState,    // A variant's index, or an optional's flag, has a value that it can never have.
+  kBadElement,  // One of its first elements has a flaw.
+
 };
 
 // As JSON has it.
 inline std::string_view name_of(Flaw flaw) {
-  constexpr std::array kNames = {"",      "freed",       "unmapped",    "no vtable", "wild size",
-                                 "cycle", "broken link", "wrong count", "unreadable"};
+  constexpr std::array kNames = {"",           "freed",     "unmapped",    "no vtable",
+                                 "wild size",  "cycle",     "broken link", "wrong count",
+                                 "unreadable", "bad state", "bad element"};
   return kNames.at(std::to_underlying(flaw));
 }
 

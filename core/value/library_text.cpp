@@ -97,15 +97,15 @@ Description ValueText::of_record(Part record, std::span<const PathStep> path) {
     return {.text = "(layout not recognised)", .is_unrecognised = true};
   if (is_library_plumbing(record.type->bare().name) && !pointer_inside(*record.type))
     return {.text = ""};
+  // An iterator may be stale and do no harm, so where it leads is not judged.
+  if (const std::optional<Part> scalar = only_scalar(record))
+    return {.text = of(*scalar->type, scalar->range())};
   // A base, or what an optional holds, has no path of its own.
   if (object_.summarise && object_.address &&
       type_at(*object_.type, path) == &record.type->bare()) {
     if (auto summary = object_.summarise(path, *object_.address + first))
       return {.text = std::move(summary)};
   }
-  // An iterator may be stale and do no harm, so where it leads is not judged.
-  if (const std::optional<Part> scalar = only_scalar(record))
-    return {.text = of(*scalar->type, scalar->range())};
   return {.text = "", .is_unrecognised = !record.type->has_no_data()};
 }
 
@@ -214,14 +214,18 @@ std::string ValueText::element_text(const Type& type, uint64_t address, bool is_
   const Object element = object_in_memory("", type, address, *object_.space, progress);
   ValueText inner(element);
   inner.nesting_ = nesting_ + 1;
+  inner.judges_elements_ = judges_elements_;
   const std::optional<Member> key = is_keyed ? find_field(type, "first") : std::nullopt;
   const std::optional<Member> value = is_keyed ? find_field(type, "second") : std::nullopt;
-  if (!key || !value) return inner.brief({&type});
-  return inner.brief({key->type, key->offset}) + ": " + inner.brief({value->type, value->offset});
+  std::string text = !key || !value ? inner.brief({&type})
+                                    : inner.brief({key->type, key->offset}) + ": " +
+                                          inner.brief({value->type, value->offset});
+  has_bad_element_ |= inner.has_bad_element_;
+  return text;
 }
 
 std::string ValueText::brief(const Part& part) {
-  const std::string text = of(*part.type, part.range()).value_or("?");
+  const std::string text = of_element(part).value_or("?");
   if (!text.empty()) return text;
   const Record* record = part.type->as_record();
   if (record == nullptr || record->is_union() || is_library_internal(*part.type) ||
@@ -250,6 +254,7 @@ std::optional<Description> ValueText::of_smart_pointer(Part pointer) {
 
 std::optional<Description> ValueText::of_choice(Part choice) {
   return choice_state(choice, *object_.content).transform([&](const ChoiceState& state) {
+    if (state.is_damaged) return Description{.text = "?", .flaw = Flaw::kBadState};
     if (!state.active) return Description{.text = "(empty)"};
     Description held = read(*state.active->type, state.active->range(), {});
     if (held.text == "")

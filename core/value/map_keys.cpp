@@ -87,7 +87,8 @@ Lvalue PathEvaluator::value_for_key(const Lvalue& map, const std::string& key) {
     };
   } else {
     fail(
-        "in '{}', the map's keys are of type {}, and only numbers, enums, pointers and strings can "
+        "in '{}', the map's keys are of type {}, and only integers, enums, pointers and "
+        "std::strings can "
         "be looked up. Show the map itself for all its elements.",
         typed_, short_type_name(key_type.name));
   }

@@ -285,6 +285,12 @@ Elements PathEvaluator::sound_elements(const Lvalue& container, uint64_t wanted)
 
 Lvalue PathEvaluator::target_of(const Lvalue& pointer) {
   const Type& type = pointer.type->bare();
+  if (library_kind(type) == LibraryKind::kSmartPointer) {
+    Content content(bytes_of(pointer, 0, type.size));
+    const auto state = smart_pointer_state({&type}, content, &memory_);
+    if (state && state->address != 0 && !state->has_object())
+      fail("cannot evaluate '{}': the {} has expired.", typed_, short_type_name(type.name));
+  }
   if (type.pointee || type.kind == Kind::kArray || pointer_inside(type))
     return element_of(pointer, 0);
   if (is_choice(type) && type.size <= limits::kMaskBytes) {
@@ -293,7 +299,8 @@ Lvalue PathEvaluator::target_of(const Lvalue& pointer) {
     Content content(std::move(block));
     if (const auto choice = is_whole ? choice_state({&type}, content) : std::nullopt) {
       if (!choice->active)
-        fail("cannot evaluate '{}': the {} is empty.", typed_, short_type_name(type.name));
+        fail("cannot evaluate '{}': the {} is {}.", typed_, short_type_name(type.name),
+             choice->is_damaged ? "damaged" : "empty");
       return part_of(pointer, *choice->active->type, choice->active->offset);
     }
   }

@@ -59,7 +59,7 @@ class UnusedFinder {
   void visit_library(Part part) {
     if (const auto string = string_state(part, object_)) add(string->spare);
     const std::optional<ChoiceState> choice = choice_state(part, content_);
-    if (!choice || part.type->size > Content::kWindow) return;
+    if (!choice || choice->is_damaged || part.type->size > Content::kWindow) return;
     // What the active member does not own, its own holes too, unless that is padding anyway.
     const ByteOrder order = part.type->target->order;
     const uint64_t first = choice->storage.first_byte();

@@ -21,7 +21,8 @@ bool is_wide_character(const Type& type) {
 }  // namespace
 
 std::string wide_text(ByteView bytes, const Type& character) {
-  std::string text = "L\"";
+  const std::string& name = character.name;
+  std::string text = name.contains("char16_t") ? "u\"" : name.contains("char32_t") ? "U\"" : "L\"";
   for (; bytes.size() >= character.size; bytes = bytes.subspan(character.size)) {
     const auto code =
         static_cast<uint32_t>(read_unsigned(bytes.first(character.size), character.target->order));
@@ -76,12 +77,23 @@ Description ValueText::describe(Trail trail) {
   const Part& part = trail.back();
   // Only a debugger's summary of a record needs the path.
   const bool needs_path = object_.summarise && part.type->as_record() != nullptr;
+  judges_elements_ = object_.space != nullptr;
+  has_bad_element_ = false;
   Description description =
       read(*part.type, part.range(), needs_path ? steps_of(trail) : std::vector<PathStep>());
   if (description.leads_to && object_.space != nullptr) judge(part.type->bare(), description);
+  judges_elements_ = false;
+  if (description.flaw == Flaw::kNone && has_bad_element_) description.flaw = Flaw::kBadElement;
   // Nothing says that a union's member is the active one, so it may hold anything.
   if (description.flaw != Flaw::kNone && is_in_union(trail)) description.flaw = Flaw::kNone;
   return description;
+}
+
+std::optional<std::string> ValueText::of_element(const Part& part) {
+  Description description = read(*part.type, part.range(), {});
+  if (description.leads_to && judges_elements_) judge(part.type->bare(), description);
+  has_bad_element_ |= description.flaw != Flaw::kNone;
+  return description.whole_text();
 }
 
 void ValueText::judge(const Type& type, Description& description) {
@@ -165,7 +177,7 @@ std::optional<std::string> ValueText::of_array(Part array) {
   for (size_t length = 0;
        index < type.count && items.size() < kListedElements && length < kLongestString;) {
     const BitRange element{array.offset + type.element->bits() * index, type.element->bits()};
-    const std::optional<std::string> text = of(*type.element, element);
+    const std::optional<std::string> text = of_element({type.element, element.offset});
     any_available |= text.has_value();
     uint64_t run = content.count_repeats(element.first_byte(), type.element->size,
                                          std::min(type.count - index, kLongestRun));

@@ -39,6 +39,8 @@ class ValueText {
  private:
   Description read(const Type& type, BitRange range, std::span<const PathStep> path);
   void judge(const Type& type, Description& description);
+  // The same as `of`, but it notes whether the part has a flaw.
+  std::optional<std::string> of_element(const Part& part);
   std::optional<std::string> of_array(Part array);
   std::optional<std::string> of_member_pointer(Part pointer);
   Description of_pointer(const Type& pointer, uint64_t address);
@@ -57,6 +59,10 @@ class ValueText {
   std::string brief(const Part& part);
 
   const Object& object_;
+  // Both apply while one part is being described.
+  bool judges_elements_ = false;
+  bool has_bad_element_ = false;
+
   unsigned nesting_ = 0;  // Of containers and records, inside a text that lists their contents.
 };
 

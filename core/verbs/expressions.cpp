@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "abi/hierarchy.h"
 #include "support/error.h"
 #include "value/contents.h"
@@ -73,9 +75,25 @@ Object object_of_lvalue(Context& context, const std::string& text, Lvalue value)
   return object;
 }
 
+bool has_array_in_union(const Type& type, std::set<const Record*>& seen) {
+  const Record* record = type.innermost().record.get();
+  return record != nullptr && seen.insert(record).second &&
+         std::ranges::any_of(record->members, [&](const Member& member) {
+           return (record->is_union() && member.type->is(Kind::kArray)) ||
+                  has_array_in_union(*member.type, seen);
+         });
+}
+
+// A debugger reads the whole type for the summary of any part, which is not worth its complaints.
+void set_summariser(Context& context, Object& object, Summariser summariser) {
+  std::set<const Record*> seen;
+  if (!context.host.complains_of_arrays_in_unions() || !has_array_in_union(*object.type, seen))
+    object.summarise = std::move(summariser);
+}
+
 Object object_of_debuggers_value(Context& context, const std::string& text, Value value) {
   Object object = object_of_lvalue(context, text, lvalue_of(context, text, value));
-  object.summarise = std::move(value.summarise);
+  set_summariser(context, object, std::move(value.summarise));
   return object;
 }
 
@@ -107,7 +125,7 @@ Object evaluate_in_debugger(Context& context, const std::string& text) {
   try {
     if (DebuggerNames names(context); path && (!path->steps.empty() || is_member)) {
       Object object = object_of_path(context, text, names);
-      object.summarise = lazy_summariser(context, text);
+      set_summariser(context, object, lazy_summariser(context, text));
       return object;
     }
     // NOLINTBEGIN(bugprone-empty-catch): the debugger knows more, such as macros and operators.
@@ -220,7 +238,7 @@ Object object_meant_by(Context& context, Object value) {
                             pointee != nullptr ? Located{pointee, known_number_in(value)}
                                                : Located{value.type, *value.address});
   object.notes.insert(object.notes.begin(), value.notes.begin(), value.notes.end());
-  object.summarise = std::move(value.summarise);
+  set_summariser(context, object, std::move(value.summarise));
   return object;
 }
 

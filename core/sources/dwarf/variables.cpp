@@ -1,5 +1,6 @@
 #include "sources/dwarf/variables.h"
 
+#include <ranges>
 #include <set>
 
 #include "sources/dwarf/attributes.h"
@@ -145,6 +146,24 @@ std::vector<Variable> VariableReader::locals(const FrameContext& context, std::s
     found.insert(found.begin(), in_scope.begin(), in_scope.end());
   }
   return found;
+}
+
+std::vector<std::string> VariableReader::locals_yet_to_come(uint64_t pc) {
+  const uint32_t line = line_at(pc).line;
+  // In the middle of a line, a declaration on it may have run.
+  const uint32_t first_to_come = line_at(pc - 1).line == line ? line + 1 : line;
+  std::vector<std::string> names;
+  std::vector<Dwarf_Die> scopes = code_.scopes_at(pc);
+  for (Dwarf_Die& scope : scopes | std::views::reverse) {
+    for (Dwarf_Die& die : variables_in(scope)) {
+      int declared = 0;
+      if (tag_of(die) == DW_TAG_variable && dwarf_decl_line(&die, &declared) == 0 && line != 0 &&
+          std::cmp_greater_equal(declared, first_to_come))
+        names.emplace_back(text_of(die, DW_AT_name));
+    }
+    if (tag_of(scope) != DW_TAG_lexical_block) break;
+  }
+  return names;
 }
 
 std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {

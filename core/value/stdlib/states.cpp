@@ -1,6 +1,7 @@
 #include "value/stdlib/states.h"
 
 #include "value/stdlib/containers.h"
+#include "value/stdlib/short_names.h"
 
 namespace padlens {
 namespace {
@@ -11,7 +12,9 @@ std::optional<ChoiceState> optional_state(Part choice, Content& content) {
       number_in(choice, field_at(*choice.type, {"_M_payload._M_engaged", "__engaged_"}), content);
   if (!value || !engaged || *engaged > 1) return std::nullopt;
   const Part held{&users_type(*value->type), choice.offset + value->offset};
-  return ChoiceState{held.range(), *engaged != 0 ? std::optional(held) : std::nullopt};
+  return ChoiceState{.storage = held.range(),
+                     .active = *engaged == 1 ? std::optional(held) : std::nullopt,
+                     .is_damaged = *engaged > 1};
 }
 
 std::optional<ChoiceState> variant_state(Part choice, Content& content) {
@@ -23,7 +26,10 @@ std::optional<ChoiceState> variant_state(Part choice, Content& content) {
   ChoiceState state{{choice.offset + level->offset, level->size}, std::nullopt, true};
   const bool is_valueless =
       *index == UINT64_MAX >> (64 - std::clamp<uint64_t>(index_field->size.count(), 1, 64));
-  if (is_valueless) return state;
+  state.is_damaged = !is_valueless &&
+                     *index >= template_arguments(choice.type->bare().name).size() &&
+                     choice.type->bare().name.ends_with('>');
+  if (is_valueless || state.is_damaged) return state;
   // The alternatives are a chain of unions, all at one offset.
   for (uint64_t i = 0; level && i < *index; ++i)
     level = field_at(*level->type, {"_M_rest", "__tail"});
@@ -55,28 +61,27 @@ std::optional<ChoiceState> choice_state(Part choice, Content& content) {
   return name == "std::variant" ? variant_state(choice, content) : std::nullopt;
 }
 
-std::optional<SmartPointerState> smart_pointer_state(Part pointer, const Object& object) {
+std::optional<SmartPointerState> smart_pointer_state(Part pointer, Content& content,
+                                                     Memory* memory) {
   const std::optional<Member> inside = library_kind(*pointer.type) == LibraryKind::kSmartPointer
                                            ? pointer_inside(*pointer.type)
                                            : std::nullopt;
-  const std::optional<uint64_t> address = number_in(pointer, inside, *object.content);
+  const std::optional<uint64_t> address = number_in(pointer, inside, content);
   if (!address) return std::nullopt;
   SmartPointerState state{.pointer = *inside,
                           .address = *address,
                           .is_weak = std_template(pointer.type->bare().name) == "std::weak_ptr"};
   const std::optional<Member> gnu_control = field_at(*pointer.type, {"_M_refcount._M_pi"});
   const uint64_t control =
-      number_in(pointer, gnu_control ? gnu_control : field_at(*pointer.type, {"__cntrl_"}),
-                *object.content)
+      number_in(pointer, gnu_control ? gnu_control : field_at(*pointer.type, {"__cntrl_"}), content)
           .value_or(0);
-  if (control == 0 || object.space == nullptr) return state;
+  if (control == 0 || memory == nullptr) return state;
   // The count follows the control block's vtable pointer. libc++ keeps it in a long, less one.
-  Memory& memory = object.space->memory();
   const ByteView count =
-      memory.bytes(control + memory.word_size(), gnu_control ? 4 : memory.word_size());
+      memory->bytes(control + memory->word_size(), gnu_control ? 4 : memory->word_size());
   if (!count.empty())
     state.owners =
-        static_cast<uint32_t>(read_unsigned(count, memory.target().order) + (gnu_control ? 0 : 1));
+        static_cast<uint32_t>(read_unsigned(count, memory->target().order) + (gnu_control ? 0 : 1));
   return state;
 }
 

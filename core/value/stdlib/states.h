@@ -15,6 +15,7 @@ struct ChoiceState {
   BitRange storage;
   std::optional<Part> active;
   bool is_one_of_several = false;
+  bool is_damaged = false;  // Nothing is then known to be active, or unused.
 };
 
 std::optional<ChoiceState> choice_state(Part choice, Content& content);
@@ -29,7 +30,13 @@ struct SmartPointerState {
   bool has_object() const { return address != 0 && !(is_weak && owners == 0); }
 };
 
-std::optional<SmartPointerState> smart_pointer_state(Part pointer, const Object& object);
+// With no memory, its owners are not known.
+std::optional<SmartPointerState> smart_pointer_state(Part pointer, Content& content,
+                                                     Memory* memory);
+inline std::optional<SmartPointerState> smart_pointer_state(Part pointer, const Object& object) {
+  return smart_pointer_state(pointer, *object.content,
+                             object.space != nullptr ? &object.space->memory() : nullptr);
+}
 
 // What a std::function would call.
 struct Callable {
