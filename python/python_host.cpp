@@ -146,6 +146,10 @@ std::vector<ThreadStack> PythonHost::stacks(size_t most_frames) {
   return stacks;
 }
 
+std::string PythonHost::monitor(const std::string& command) {
+  return call<std::string>(host_, "monitor", command);
+}
+
 std::optional<std::string> PythonHost::launch_variable(const std::string& name) {
   return call<std::optional<std::string>>(host_, "launch_variable", name);
 }

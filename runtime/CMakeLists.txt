@@ -6,7 +6,7 @@ set_target_properties(padlens_runtime PROPERTIES OUTPUT_NAME padlens-runtime UNI
 target_compile_options(padlens_runtime PRIVATE
   -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(padlens_runtime PRIVATE -fno-sanitize=all LINKER:-z,now
-                    LINKER:-Bsymbolic)
+                    LINKER:-z,separate-code LINKER:-Bsymbolic)
 install(TARGETS padlens_runtime LIBRARY DESTINATION ${PADLENS_HOME} COMPONENT main)
 if(SKBUILD)
   add_dependencies(padlens_python padlens_runtime)

@@ -17,23 +17,19 @@ std::atomic<size_t> paths_used;
 std::array<std::atomic<CallPath*>, 2 * kMostPaths> path_index;
 
 std::atomic<CallPath*>& index_entry(const Call& call, size_t step) {
-  const size_t start = (call.return_address + call.part) * 0x9e3779b97f4a7c15U >> 40;
+  const size_t start = (call.caller.return_address + call.part) * 0x9e3779b97f4a7c15U >> 40;
   return path_index[(start + step) % path_index.size()];
 }
-
-uint64_t word_at(uint64_t address) { return *__builtin_bit_cast(const uint64_t*, address); }
 
 }  // namespace
 
 bool CallPath::matches(const Call& call) const {
-  if (part_ != call.part || path_.steps[0].return_address != call.return_address) return false;
-  uint64_t stack_pointer = call.stack_pointer;
-  uint64_t frame_pointer = call.frame_pointer;
+  if (part_ != call.part || path_.steps[0].return_address != call.caller.return_address)
+    return false;
+  Caller caller = call.caller;
   for (uint32_t depth = 1; depth < path_.depth; ++depth) {
-    const protocol::PathStep& inner = path_.steps[depth - 1];
-    stack_pointer = (inner.is_from_rbp ? frame_pointer : stack_pointer) + inner.cfa_offset;
-    if (word_at(stack_pointer - 8) != path_.steps[depth].return_address) return false;
-    if (inner.rbp_offset != 0) frame_pointer = word_at(stack_pointer + inner.rbp_offset);
+    caller = caller.next(path_.steps[depth - 1]);
+    if (caller.return_address != path_.steps[depth].return_address) return false;
   }
   return true;
 }
@@ -43,7 +39,7 @@ CallPath* CallPath::find(const Call& call) {
   for (size_t step = 0; step < kLongestChain; ++step) {
     CallPath* path = index_entry(call, step).load(std::memory_order_acquire);
     if (path == nullptr || path->matches(call)) return path;
-    if (path->path_.steps[0].return_address == call.return_address) same_call = path;
+    if (path->path_.steps[0].return_address == call.caller.return_address) same_call = path;
   }
   return same_call;
 }
@@ -54,7 +50,7 @@ CallPath* CallPath::add(const Call& call, const protocol::Path& path) {
   CallPath& added = paths[number];
   added.part_ = call.part;
   added.path_ = path;
-  added.path_.steps[0].return_address = call.return_address;
+  added.path_.steps[0].return_address = call.caller.return_address;
   for (size_t step = 0; step < kLongestChain; ++step) {
     CallPath* other = nullptr;
     if (index_entry(call, step).compare_exchange_strong(other, &added)) return &added;

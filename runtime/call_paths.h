@@ -11,16 +11,37 @@
 
 namespace padlens::runtime {
 
-// One buffer's way into a sink. The registers are those of the code that called the sink.
-struct Call {
-  const char* sink;
+// The registers of a function that has made a call, as far as they lead to its own caller.
+struct Caller {
   uint64_t return_address;
   uint64_t stack_pointer;
   uint64_t frame_pointer;
+
+  // `frame` is a frame pointer of ours: it leads to the caller's, and the return address follows.
+  static Caller above(const void* frame) {
+    const auto* words = static_cast<const uint64_t*>(frame);
+    return {words[1], reinterpret_cast<uint64_t>(words + 2), words[0]};
+  }
+
+  Caller next(const protocol::PathStep& step) const {
+    const auto word_at = [](uint64_t address) {
+      return *__builtin_bit_cast(const uint64_t*, address);
+    };
+    const uint64_t cfa = (step.is_from_rbp ? frame_pointer : stack_pointer) + step.cfa_offset;
+    return {word_at(cfa - 8), cfa,
+            step.rbp_offset != 0 ? word_at(cfa + step.rbp_offset) : frame_pointer};
+  }
+};
+#define PADLENS_CALLER padlens::runtime::Caller::above(__builtin_frame_address(0))
+
+// One buffer's way into a sink.
+struct Call {
+  const char* sink;
+  Caller caller;
+  protocol::Use use = protocol::Use::kSent;
   mutable uintptr_t readable_page = UINTPTR_MAX;  // See readability_of.
   uint32_t named_sink = 0;
   uint16_t part = 0;  // Which of the call's buffers this is.
-  bool is_comparison = false;
 };
 
 class CallPath {
@@ -41,6 +62,8 @@ class CallPath {
   void add_probe(const protocol::Probe& probe);
 
   std::atomic<unsigned> questions;
+  std::atomic<bool> is_internal;      // See protocol::Verdict.
+  std::atomic<uint64_t> short_signs;  // Buffers in which only three or four bytes may be poison.
   std::atomic<uint64_t> near_misses;  // See protocol::BufferAtSink.
 
  private:

@@ -6,9 +6,12 @@
 #include <cerrno>
 #include <csignal>
 
-#include "runtime.h"
+#include "heap.h"
 
 namespace padlens::runtime {
+
+sockaddr_un watcher_socket;
+uint32_t executable_number;
 
 Connection::Connection(const SystemCalls& system_call) : system_call_(system_call) {
   // A debugger's trap resets the handler of SIGTRAP if it comes while that is blocked.
@@ -19,10 +22,12 @@ Connection::Connection(const SystemCalls& system_call) : system_call_(system_cal
   if (pages < 0) return;
   messages_ = __builtin_bit_cast(Messages*, pages);
   messages_->question.thread = system_call_(SYS_gettid);
+  messages_->question.executable = executable_number;
+  messages_->question.block_hints = reinterpret_cast<uint64_t>(block_hints.data());
   socket_ = system_call_(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
   long result = 0;
   do {
-    result = system_call_(SYS_connect, socket_, &shared->socket, sizeof shared->socket);
+    result = system_call_(SYS_connect, socket_, &watcher_socket, sizeof watcher_socket);
   } while (result == -EINTR);
   is_open_ = result == 0;
 }

@@ -2,10 +2,16 @@
 // descriptor of ours, and signals wait until it ends, so that no handler runs in the middle of it.
 #pragma once
 
+#include <sys/un.h>
+
 #include "protocol.h"
 #include "system_calls.h"
 
 namespace padlens::runtime {
+
+// Set as the runtime starts.
+extern sockaddr_un watcher_socket;
+extern uint32_t executable_number;
 
 class Connection {
  public:
@@ -38,5 +44,18 @@ class Connection {
   Messages* messages_ = nullptr;
   bool is_open_ = false;
 };
+
+// One question, which `fill` completes, and its short reply. Returns whether that came.
+template <typename Reply, typename Fill>
+bool ask(protocol::Question::Kind kind, Reply& reply, const Fill& fill) {
+  const SystemCalls system_call;
+  if (!system_call) return false;
+  const Connection connection(system_call);
+  if (connection.messages() == nullptr) return false;
+  protocol::Question& question = connection.messages()->question;
+  question.kind = kind;
+  fill(question);
+  return connection.exchange(question, reply);
+}
 
 }  // namespace padlens::runtime

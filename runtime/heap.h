@@ -1,9 +1,14 @@
-// Poisons fresh heap blocks. `new` comes through malloc.
+// Fills fresh heap blocks with the poison of the site that asked for them.
 #pragma once
+
+#include "protocol.h"
 
 namespace padlens::runtime {
 
-// Learns what may be asked of the allocator. Returns false if the program's calls do not reach us.
-bool start_heap();
+extern std::array<uint16_t, protocol::kHintCount> block_hints;
+
+// Fills in what the watcher must know of the heap.
+void start_heap(protocol::ModulesLoaded& facts);
+void withdraw_unneeded_operators();
 
 }  // namespace padlens::runtime

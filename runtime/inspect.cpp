@@ -3,7 +3,8 @@
 //
 //   - the first few on each call path, from which the watcher learns where the holes are;
 //   - one in which such a hole holds only poison symbols (a tripwire);
-//   - one with a run of poison, which the table's recurrence shows with no look-up.
+//   - one with a run of poison, which the table's recurrence shows with no look-up;
+//   - ever more rarely, one with three bytes in a row that may be poison.
 //
 // Each leak that the watcher proves comes back as probes. They count its repeats, and the bytes
 // that they explain raise no further question.
@@ -13,6 +14,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
 #include "connection.h"
 #include "runtime.h"
@@ -32,6 +34,7 @@ constexpr unsigned kWeakQuestions = 24;
 constexpr unsigned kStrongQuestions = 200;
 constexpr unsigned kFirstLooksInAll = 3000;
 constexpr size_t kWindow = CallPath::kWindow;
+constexpr size_t kShortRun = 3;
 constexpr size_t kWeakRun = 5;
 constexpr size_t kStrongRun = 9;
 
@@ -57,12 +60,18 @@ uint64_t candidates_in(const uint8_t* bytes, size_t size) {
   return ones | block_at(size - kBlock);
 }
 
-// Of those, the ones that start five in a row.
-uint64_t weak_starts(uint64_t ones) {
-  static_assert(kWeakRun == 5);
-  const uint64_t pairs = ones & ones >> 1;
-  return pairs & pairs >> 2 & ones >> 4;
+// Of those, the ones that start `count` in a row.
+uint64_t row_starts(uint64_t ones, size_t count) {
+  uint64_t starts = ones;
+  for (size_t shift = 1; shift < count; ++shift) starts &= ones >> shift;
+  return starts;
 }
+
+// Where in a buffer there may be poison, and how many bytes of it follow the table.
+struct Sign {
+  size_t offset = 0;
+  size_t length = 0;
+};
 
 bool has_candidate(const uint8_t* bytes, size_t size) {
   for (size_t at = 0; at < size; at += kWindow) {
@@ -91,37 +100,38 @@ class Buffer {
       shared->counts[finding].fetch_add(1, std::memory_order_relaxed);
   }
 
-  bool trips_a_wire(Probes probes) const {
+  std::optional<size_t> tripped_wire(Probes probes) const {
     for (const Probe& wire : probes) {
       if (wire.mode != Probe::Mode::kTripwire) continue;
       for (size_t at = 0; (at = next_match(wire, at, size_)) < size_; ++at) {
-        if (explained_end(probes, at, at + wire.length) == 0) return true;
+        if (explained_end(probes, at, at + wire.length) == 0) return at;
       }
     }
-    return false;
+    return std::nullopt;
   }
 
-  // Of the runs that no probe explains. It stops counting at kStrongRun.
-  size_t longest_run(Probes probes, std::atomic<uint64_t>& near_misses) const {
-    const size_t size = std::min(size_, protocol::kExaminedBytes);
-    size_t longest = 0;
+  // The first run from `from` on that has `Least` bytes and that no probe explains.
+  template <size_t Least>
+  Sign first_run(Probes probes, size_t from, std::atomic<uint64_t>& near_misses) const {
     size_t explained = 0;
-    for (size_t at = 0; at < size && longest < kStrongRun; at += kWindow - (kWeakRun - 1)) {
-      for (uint64_t starts = weak_starts(candidates_in(bytes_ + at, std::min(size - at, kWindow)));
+    for (size_t at = from; at < size_; at += kWindow - (Least - 1)) {
+      for (uint64_t starts =
+               row_starts(candidates_in(bytes_ + at, std::min(size_ - at, kWindow)), Least);
            starts != 0; starts &= starts - 1) {
         const size_t start = at + std::countr_zero(starts);
         if (start < explained) continue;
-        explained = explained_end(probes, start, start + kWeakRun);
+        explained = explained_end(probes, start, start + Least);
         if (explained != 0) continue;
-        const size_t run = shared->run_at(bytes_ + start, std::min(size - start, kStrongRun));
-        longest = std::max(longest, run);
+        const size_t run = shared->run_at(bytes_ + start, std::min(size_ - start, kStrongRun));
+        if (run >= Least) return {start, run};
         // A count that a race loses does no harm, and a locked add would cost more than all else.
-        if (run < kWeakRun)
-          near_misses.store(near_misses.load(std::memory_order_relaxed) + 1,
-                            std::memory_order_relaxed);
+        if constexpr (Least >= kWeakRun)
+          near_misses.store(
+              near_misses.load(std::memory_order_relaxed) + (1U << (Least - kWeakRun)),
+              std::memory_order_relaxed);
       }
     }
-    return longest;
+    return {};
   }
 
  private:
@@ -131,9 +141,7 @@ class Buffer {
     size_t at = probe.offset;
     if (at < from) at += (from - at + stride - 1) / stride * stride;
     for (; at < to && at + probe.length <= size_; at += stride) {
-      if (bytes_[at] >= 0x80 &&
-          probe.matches(*shared, bytes_, reinterpret_cast<uint64_t>(bytes_), at))
-        return at;
+      if (bytes_[at] >= 0x80 && probe.matches(*shared, bytes_, at)) return at;
     }
     return size_;
   }
@@ -155,20 +163,36 @@ class Buffer {
   size_t finding_count_ = 0;
 };
 
-bool is_worth_a_question(const Buffer& buffer, CallPath& path) {
+bool is_frequent(const Call& call) {
+  return call.use == protocol::Use::kCompared || call.use == protocol::Use::kHashed;
+}
+
+// The offset that the watcher should look at. Nothing if the buffer is not worth a question.
+std::optional<size_t> place_to_examine(const Call& call, const Buffer& buffer, CallPath& path) {
   const unsigned asked = path.questions;
   const bool wants_first_look = &path == &other_paths || asked < kFirstLooks;
   if (wants_first_look && !buffer.has_known_leak() && first_looks < kFirstLooksInAll) {
     ++first_looks;
-    return true;
+    return 0;
   }
-  if (asked >= kStrongQuestions && buffer.has_known_leak()) return false;
-  const size_t run = buffer.longest_run(path.probes(), path.near_misses);
-  if (run >= kStrongRun) {
-    if (asked >= kStrongQuestions) tally(shared->unasked);
-    return asked < kStrongQuestions;
+  if (asked >= kStrongQuestions && buffer.has_known_leak()) return std::nullopt;
+  const Probes probes = path.probes();
+  if (asked >= kWeakQuestions) {
+    const Sign strong = buffer.first_run<kStrongRun>(probes, 0, path.near_misses);
+    if (strong.length != 0 && asked >= kStrongQuestions) tally(shared->unasked);
+    return strong.length != 0 && asked < kStrongQuestions ? std::optional(strong.offset)
+                                                          : std::nullopt;
   }
-  return asked < kWeakQuestions && (run >= kWeakRun || buffer.trips_a_wire(path.probes()));
+  if (const Sign weak = buffer.first_run<kWeakRun>(probes, 0, path.near_misses); weak.length != 0)
+    return weak.offset;
+  if (const std::optional<size_t> wire = buffer.tripped_wire(probes)) return wire;
+  const Sign faint =
+      is_frequent(call) ? Sign() : buffer.first_run<kShortRun>(probes, 0, path.near_misses);
+  if (faint.length == 0) return std::nullopt;
+  const uint64_t count = path.short_signs.load(std::memory_order_relaxed) + 1;
+  path.short_signs.store(count, std::memory_order_relaxed);
+  const bool is_power_of_four = std::has_single_bit(count) && std::countr_zero(count) % 2 == 0;
+  return is_power_of_four ? std::optional(faint.offset) : std::nullopt;
 }
 
 // They describe the frame of the function that this is inlined into, which must not have returned
@@ -184,55 +208,83 @@ __attribute__((always_inline)) inline void capture(protocol::Registers& register
       : "rax", "memory");
 }
 
-// Returns whether a debugger should stop.
-__attribute__((noinline)) bool ask_watcher(const Call& call, std::span<const uint8_t> bytes,
-                                           Buffer& buffer, CallPath* path) {
+// What one question shows the watcher.
+struct Subject {
+  protocol::Question::Kind kind;
+  uint64_t address;
+  size_t size;
+  size_t examined_from;
+  uint64_t near_misses;
+};
+
+// Gives `use` the verdict, if one comes. Returns whether a debugger should stop.
+template <typename Use>
+__attribute__((noinline)) bool ask_watcher(const Call& call, const Subject& subject,
+                                           const Use& use) {
   const SystemCalls system_call;
   if (!system_call) {
     tally(shared->sandboxed);
-    ++path->questions;
     return false;
   }
   const Connection connection(system_call);
   Connection::Messages* messages = connection.messages();
   if (messages != nullptr) {
-    messages->question.kind = protocol::Question::Kind::kBufferAtSink;
+    messages->question.kind = subject.kind;
     protocol::BufferAtSink& facts = messages->question.buffer;
     for (size_t i = 0; call.sink[i] != '\0'; ++i) facts.sink[i] = call.sink[i];
     facts.named_sink = call.named_sink;
-    facts.is_comparison = call.is_comparison;
-    facts.buffer = reinterpret_cast<uint64_t>(bytes.data());
-    facts.length = bytes.size();
-    facts.near_misses = path->near_misses;
-    facts.return_address = call.return_address;
-    facts.stack_pointer = call.stack_pointer;
+    facts.use = call.use;
+    facts.buffer = subject.address;
+    facts.length = subject.size;
+    facts.examined_from = subject.examined_from;
+    facts.near_misses = subject.near_misses;
+    facts.return_address = call.caller.return_address;
+    facts.stack_pointer = call.caller.stack_pointer;
     capture(facts.registers);
   }
   if (messages == nullptr || !connection.exchange(messages->question, messages->verdict)) {
     tally(shared->unanswered);
-    ++path->questions;
     return false;
   }
-  const protocol::Verdict& verdict = messages->verdict;
-  if (CallPath* added = path == &other_paths ? CallPath::add(call, verdict.path) : nullptr)
-    path = added;
-  // The path may have no room for more probes, but this buffer gets every one.
-  const Probes probes(verdict.probes.data(), verdict.probe_count);
-  buffer.note_known_leaks(probes);
-  if (path != &other_paths) {
-    for (const Probe& probe : probes) path->add_probe(probe);
-  }
-  // Only now, or other threads would pass unchecked while this one waits for the probes.
-  ++path->questions;
-  return verdict.should_stop;
+  use(messages->verdict);
+  return messages->verdict.should_stop;
 }
 
 __attribute__((noinline)) void examine(const Call& call, std::span<const uint8_t> bytes,
-                                       CallPath& path) {
+                                       CallPath* path) {
   Buffer buffer(bytes.data(), bytes.size());
-  buffer.note_known_leaks(path.probes());
-  const bool should_stop =
-      is_worth_a_question(buffer, path) && ask_watcher(call, bytes, buffer, &path);
+  buffer.note_known_leaks(path->probes());
+  const auto take_verdict = [&](const protocol::Verdict& verdict) {
+    if (CallPath* added = path == &other_paths ? CallPath::add(call, verdict.path) : nullptr)
+      path = added;
+    // The path may have no room for more probes, but this buffer gets every one.
+    const Probes probes(verdict.probes.data(), verdict.probe_count);
+    buffer.note_known_leaks(probes);
+    if (path == &other_paths) return;
+    for (const Probe& probe : probes) path->add_probe(probe);
+    path->is_internal = verdict.is_internal;
+  };
+  bool should_stop = false;
+  std::optional<size_t> place = place_to_examine(call, buffer, *path);
+  // A long buffer gets a question for each of its first few parts that hold poison.
+  constexpr unsigned kMostParts = 4;
+  for (unsigned parts = 0; place && parts < kMostParts; ++parts) {
+    constexpr size_t kHalf = protocol::kExaminedBytes / 2;
+    const size_t from = *place < kHalf ? 0 : (*place - (kHalf / 2)) / kHalf * kHalf;
+    should_stop |= ask_watcher(
+        call,
+        {protocol::Question::Kind::kBufferAtSink, reinterpret_cast<uint64_t>(bytes.data()),
+         bytes.size(), from, path->near_misses},
+        take_verdict);
+    // Only now, or other threads would pass unchecked while this one waits for the probes.
+    ++path->questions;
+    const size_t rest = from + protocol::kExaminedBytes - kStrongRun;
+    if (rest + kStrongRun >= bytes.size()) break;
+    Sign next = buffer.first_run<kStrongRun>(path->probes(), rest, path->near_misses);
+    if (next.length == 0 && path->questions < kWeakQuestions)
+      next = buffer.first_run<kWeakRun>(path->probes(), rest, path->near_misses);
+    place = next.length != 0 ? std::optional(next.offset) : std::nullopt;
+  }
   buffer.count_known_leaks();
   if (should_stop) padlens_leak_found();
 }
@@ -245,15 +297,25 @@ __attribute__((flatten)) void inspect(const Call& call, const void* buffer, size
   const auto* bytes = static_cast<const uint8_t*>(buffer);
   const bool is_small = size <= kWindow;
   const uint64_t ones = is_small ? candidates_in(bytes, size) : 0;
-  // Programs compare text from countless places, so only what leaves gets first looks unprompted.
-  if (size == 0 || (call.is_comparison && (is_small ? ones == 0 : !has_candidate(bytes, size))))
+  // Programs compare and hash text from countless places, so only what leaves gets first looks
+  // unprompted.
+  if (size == 0 || (is_frequent(call) && (is_small ? ones == 0 : !has_candidate(bytes, size))))
     return;
   CallPath* path = CallPath::find(call);
   // Nearly every small buffer of a clean program ends here.
-  if (is_small && path != nullptr && (ones & path->probe_starts()) == 0 && weak_starts(ones) == 0 &&
+  if (is_small && path != nullptr && (ones & path->probe_starts()) == 0 &&
+      row_starts(ones, is_frequent(call) ? kWeakRun : kShortRun) == 0 &&
       path->questions.load(std::memory_order_relaxed) >= kFirstLooks)
     return;
-  examine(call, {bytes, size}, path != nullptr ? *path : other_paths);
+  if (path == nullptr || !path->is_internal)
+    examine(call, {bytes, size}, path != nullptr ? path : &other_paths);
+}
+
+void have_mappings_examined(const Call& call, uint64_t address, size_t size) {
+  tally(shared->sink_calls);
+  if (ask_watcher(call, {protocol::Question::Kind::kMappingsAtSink, address, size},
+                  [](const protocol::Verdict& /*verdict*/) {}))
+    padlens_leak_found();
 }
 
 bool may_read(const Call& call, const void* buffer, size_t size) {

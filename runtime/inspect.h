@@ -11,5 +11,7 @@ void inspect(const Call& call, const void* buffer, size_t size);
 void inspect_if_readable(const Call& call, const void* buffer, size_t size);
 // For what such a sink's arguments point to, as with writev. A sandbox leaves this unknown.
 bool may_read(const Call& call, const void* buffer, size_t size);
+// The watcher itself searches the shared mappings in this range.
+void have_mappings_examined(const Call& call, uint64_t address, size_t size);
 
 }  // namespace padlens::runtime

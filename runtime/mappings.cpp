@@ -4,6 +4,7 @@
 
 #include "real_functions.h"
 #include "runtime.h"
+#include "shared_mappings.h"
 #include "slot_pages.h"
 #include "stub_area.h"
 
@@ -63,7 +64,9 @@ void before_mapping_call(long number, const std::array<long, 6>& arguments) {
   PADLENS_WRAPPER void* wrap_##name(void* start, size_t size, int rights, int flags, int file, \
                                     off_t offset) noexcept {                                   \
     before_mapping(start, size);                                                               \
-    return REAL(name)(start, size, rights, flags, file, offset);                               \
+    void* mapped = REAL(name)(start, size, rights, flags, file, offset);                       \
+    note_mapping(reinterpret_cast<uint64_t>(mapped), size, rights, flags);                     \
+    return mapped;                                                                             \
   }                                                                                            \
   PADLENS_INTERPOSE(name)
 // NOLINTEND(bugprone-macro-parentheses)
@@ -71,6 +74,8 @@ MAPPING(mmap)
 MAPPING(mmap64)
 
 PADLENS_WRAPPER int wrap_munmap(void* start, size_t size) noexcept {
+  inspect_shared_mappings({.sink = "munmap", .caller = PADLENS_CALLER},
+                          reinterpret_cast<uint64_t>(start), size);
   before_changing(start, size);
   return REAL(munmap)(start, size);
 }

@@ -1,10 +1,12 @@
-// The functions through which a program starts another.
+// Hands the runtime on to the programs that this one starts, if the watcher says that they can take
+// it. Its variables are not in this program's environment, so they are added to each new one.
 #pragma once
 
 namespace padlens::runtime {
 
-// Makes this process a launcher, such as a shell or a wrapper on the way to the watched program.
-// Whatever it does to its environment, the program that it becomes gets the runtime too.
-void hand_runtime_on(const char* shared_file, const char* program);
+// `awaited` is the one program to watch if this one only launches it, and otherwise null.
+void prepare_to_hand_on(const char* awaited);
+// For one that starts in a way that the runtime cannot follow.
+void note_unwatched_program();
 
 }  // namespace padlens::runtime

@@ -6,8 +6,6 @@
 // few times, and from then on applies the probes that it was given.
 #pragma once
 
-#include <sys/un.h>
-
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -16,11 +14,11 @@
 
 namespace padlens::protocol {
 
-constexpr const char* kSharedFileVariable = "PADLENS_LEAKS";
+constexpr const char* kSocketVariable = "PADLENS_LEAKS";
 // If this is set, only the program at this path is watched. Any other, such as the shell through
 // which GDB starts it, only hands the runtime on.
 constexpr const char* kProgramVariable = "PADLENS_LEAKS_PROGRAM";
-static_assert(std::string_view(kProgramVariable).starts_with(kSharedFileVariable),
+static_assert(std::string_view(kProgramVariable).starts_with(kSocketVariable),
               "the runtime finds both in an environment by this prefix");
 constexpr const char* kStopFunction = "padlens_leak_found";
 
@@ -32,11 +30,27 @@ constexpr unsigned next_digit(unsigned first, unsigned second) {
   return ((5 * first) + second) % kSymbols;
 }
 
-// Heap poison depends on the address alone, and takes the start of the table.
-constexpr size_t kHeapPeriod = 4096;
-constexpr size_t kHeapPoisonCap = 64 << 10;
+// Each allocation site has a window of the table, which repeats from the start of its blocks to
+// their end. A site that makes both small and large blocks counts as two. The first two sites stand
+// for all that are unknown, and their windows start the table.
+constexpr uint32_t kSmallWindow = 256;
+constexpr uint32_t kLargeWindow = 4032;  // Most sizes of records divide it.
+constexpr uint16_t kAnySmallSite = 1;
+constexpr uint16_t kAnyLargeSite = 2;
+constexpr uint16_t kMostSites = 0x7fff;
+
+// The runtime notes where each block starts, in a table with an entry for each granule of the
+// address space, modulo its size. An entry is zero or the block's site, with kStartsHalfway set if
+// the block starts in the middle of the granule. Far blocks share entries and none is cleared by
+// `free`, so an entry is only a hint, which the poison itself must bear out.
+constexpr size_t kHintGranule = 16;
+constexpr size_t kHintCount = 1 << 20;
+constexpr uint16_t kStartsHalfway = 0x8000;
+
+// Each block gets this much poison, and more while that commits little of the program's memory.
+constexpr size_t kLeastHeapPoison = 64 << 10;
 constexpr size_t kFramePoisonCap = 256 << 10;
-// Of one buffer, the watcher looks at this much. Probes apply to all of it.
+// The watcher looks at this much of a buffer for one question. Probes apply to all of it.
 constexpr size_t kExaminedBytes = 256 << 10;
 
 constexpr size_t kMostFindings = 4096;
@@ -45,13 +59,16 @@ constexpr size_t kMostProbes = 48;
 // How many calls, from the innermost, tell one path to a sink from another.
 constexpr size_t kPathDepth = 4;
 
+// Each executable has its own, with other symbols. So one that only passes on the output of another
+// sees no poison in it.
 struct Shared {
-  sockaddr_un socket;
   std::array<int8_t, 256> digit_of;  // Negative for a byte that is no poison.
   std::atomic<uint64_t> sink_calls;
   std::atomic<uint64_t> allocations;
   std::atomic<uint64_t> capped_allocations;
-  std::atomic<uint64_t> programs_started;
+  std::atomic<uint64_t> capped_frames;  // A stub sets its first byte.
+
+  std::atomic<uint64_t> programs_unwatched;  // Started where the watcher could not be asked.
   std::atomic<uint64_t> unasked;  // Buffers with poison in them that no question was left for.
   std::atomic<uint64_t> unanswered;
   std::atomic<uint64_t> sandboxed;  // Buffers that went out after a seccomp filter was set.
@@ -75,7 +92,6 @@ struct Probe {
   enum class Mode : uint8_t {
     kFixed,      // Each repeat holds the table at `phase`.
     kAdvancing,  // The phase moves on with the offset, as in an array on the stack.
-    kHeap,       // It holds the heap's poison for its own address.
     kAnyRun,     // It holds any part of the table.
     kTripwire,   // Proves nothing: if it holds only poison symbols, ask.
   };
@@ -89,14 +105,13 @@ struct Probe {
 
   bool operator==(const Probe&) const = default;
 
-  bool matches(const Shared& shared, const uint8_t* buffer, uint64_t address, size_t at) const {
+  bool matches(const Shared& shared, const uint8_t* buffer, size_t at) const {
     if (mode == Mode::kAnyRun) return shared.run_at(buffer + at, length) == length;
     const size_t start = phase + (mode == Mode::kAdvancing ? at - offset : 0);
     for (size_t i = 0; i < length; ++i) {
-      const size_t index = mode == Mode::kHeap ? (address + at + i) % kHeapPeriod : start + i;
       const uint8_t byte = buffer[at + i];
       if (mode == Mode::kTripwire ? shared.digit_of[byte] < 0
-                                  : index >= kTableSize || byte != shared.table[index])
+                                  : start + i >= kTableSize || byte != shared.table[start + i])
         return false;
     }
     return true;
@@ -153,16 +168,41 @@ struct ModulesLoaded {
   uint64_t shared_address;
   uint64_t stub_area;
   uint64_t named_sink_entry;
+
   uint64_t program_break;
   StubUsage usage;
+};
+
+// What a sink does with its buffer.
+enum class Use : uint8_t {
+  kSent,
+  kPartlyRead,  // Some members are for the answer, and need not be set.
+  kHashed,
+  kCompared,  // It may stop before the end.
+};
+
+// How the arguments of a sink lead to its buffers.
+enum class Way : uint8_t {
+  kBuffer,
+  kVector,
+  kMessage,
+  kMessages,
+  kQueueMessage,
+  kIoctl,
+  kAsyncRequest,
+  kAsyncRequests,
+  kStream,  // It starts with the input's address and 32-bit length, as zlib's does.
+  kZstdInput,
+  kRing,
 };
 
 struct BufferAtSink {
   std::array<char, 32> sink;  // Empty for a named one.
   uint32_t named_sink;
-  bool is_comparison;
+  Use use;
   uint64_t buffer;
   uint64_t length;
+  uint64_t examined_from;  // An offset in the buffer.
   // How often this call has sent bytes that looked like the start of a run, and were none. Among
   // enough random data, a short run turns up by chance.
   uint64_t near_misses;
@@ -186,23 +226,67 @@ struct SlotPages {
   std::array<Range, 160> ranges;
 };
 
+// One call on the way out from an allocator. `inner` is the site that the calls before it make.
+struct AllocatorCall {
+  uint64_t return_address;
+  uint16_t inner;
+};
+
+// The reply to kAllocatorCall. Unless it is the last, the caller is only a wrapper, such as
+// `operator new`, and `step` leads to its own caller.
+struct AllocationSite {
+  PathStep step;
+  uint32_t phase;
+  uint16_t number;
+  bool is_last;
+};
+
+// The addresses of texts in the process. The reply is a bool: whether the runtime may join it.
+struct NewProgram {
+  uint64_t path;
+  uint64_t search_path;  // The value of PATH if that applies, and otherwise zero.
+  int32_t folder;        // The descriptor at which a relative or an empty path starts, or AT_FDCWD.
+};
+
 struct Question {
-  enum class Kind : uint8_t { kModulesLoaded, kBufferAtSink, kPagesWanted };
+  enum class Kind : uint8_t {
+    // The reply is the number of the executable. Its Shared is in a file that is named like the
+    // socket, with that number added.
+    kJoin,
+    kModulesLoaded,
+    kAllocatorCall,
+    kBufferAtSink,
+    kMappingsAtSink,  // The buffer is a range of addresses, in which shared mappings count.
+    kPagesWanted,
+    kNewProgram,
+  };
 
   Kind kind;
   uint32_t thread;
+  uint32_t executable;
+  uint64_t block_hints;  // The address of that table.
   ModulesLoaded modules;
+  AllocatorCall allocator_call;
   BufferAtSink buffer;
   // The program wants these addresses. The reply is a bool: whether no hook uses them any more.
   SlotPages::Range wanted;
+  NewProgram new_program;
 };
 
 // The reply to kBufferAtSink.
 struct Verdict {
   bool should_stop;
+  bool is_internal;  // A library calls a sink of its own, with what another has shown already.
   Path path;
   uint32_t probe_count;
   std::array<Probe, kMostProbes> probes;
+};
+
+struct NamedSinkFacts {
+  uint16_t number;
+  Way way;
+  bool has_fixed_length;
+  uint32_t fixed_length;
 };
 
 // The stub of a named sink puts this on the stack, below the red zone, and calls the runtime.
@@ -210,7 +294,7 @@ struct NamedSinkCall {
   uint64_t buffer;
   uint64_t length;
   uint64_t return_address;  // As in StubUnwinding.
-  uint64_t number;
+  NamedSinkFacts sink;
 };
 constexpr size_t kRedZone = 128;
 

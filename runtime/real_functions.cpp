@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <span>
 
+#include "system_calls.h"
+
 namespace padlens::runtime {
 namespace {
 
@@ -22,14 +24,19 @@ class Exports {
     }
   }
 
-  void* find(const char* name) const {
+  const ElfW(Sym) * symbol_named(const char* name) const {
     const auto [first, end] = candidates(name);
     for (uint32_t index = first; index < end; ++index) {
       const ElfW(Sym) & symbol = symbols_[index];
       if (symbol.st_shndx != SHN_UNDEF && std::strcmp(names_ + symbol.st_name, name) == 0)
-        return __builtin_bit_cast(void*, bias_ + symbol.st_value);
+        return &symbol;
     }
     return nullptr;
+  }
+
+  void* find(const char* name) const {
+    const ElfW(Sym)* symbol = symbol_named(name);
+    return symbol != nullptr ? __builtin_bit_cast(void*, bias_ + symbol->st_value) : nullptr;
   }
 
  private:
@@ -65,8 +72,9 @@ class Exports {
 std::array<void*, static_cast<size_t>(Real::kCount)> real_functions;
 
 void find_real_functions() {
-#define PADLENS_NAME(name) #name,
-  constexpr std::array kNames = {PADLENS_REAL_FUNCTIONS(PADLENS_NAME)};
+#define PADLENS_NAME(name, ...) #name,
+  constexpr std::array kNames = {PADLENS_REAL_FUNCTIONS(PADLENS_NAME)
+                                     PADLENS_SYSTEM_SINKS(PADLENS_NAME)};
 #undef PADLENS_NAME
   // Before glibc 2.34, dlsym calls calloc, and does without if that fails.
   static bool has_begun = false;
@@ -102,6 +110,20 @@ void* find_export(const char* name) {
     return found != nullptr;
   });
   return found;
+}
+
+// The loader passes over a symbol whose value is zero.
+void withdraw_export(const char* name) {
+  any_module([&](const dl_phdr_info& module) {
+    if (!holds(module, &real_functions)) return false;
+    auto& value = const_cast<ElfW(Addr) &>(Exports(module).symbol_named(name)->st_value);
+    const uintptr_t page = reinterpret_cast<uintptr_t>(&value) & -protocol::kPageSize;
+    const SystemCalls system_call;
+    if (system_call(SYS_mprotect, page, protocol::kPageSize, PROT_READ | PROT_WRITE) == 0)
+      value = 0;
+    system_call(SYS_mprotect, page, protocol::kPageSize, PROT_READ);
+    return true;
+  });
 }
 
 }  // namespace padlens::runtime

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -19,21 +20,24 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "ways_out.h"
+
 // An allocator and what it calls come first, as a dlsym that fails calls malloc.
 // clang-format off
 #define PADLENS_REAL_FUNCTIONS(X)                                                                \
-  X(mmap) X(mmap64) X(munmap) X(mprotect) X(sbrk) X(brk) X(syscall) X(prctl) X(memcmp) X(write)  \
+  X(mmap) X(mmap64) X(munmap) X(mprotect) X(sbrk) X(brk) X(syscall) X(prctl) X(memcmp)           \
   X(malloc) X(calloc) X(realloc) X(aligned_alloc) X(memalign) X(posix_memalign)                  \
-  X(malloc_usable_size) X(pwrite) X(pwrite64) X(writev) X(pwritev) X(pwritev64) X(pwritev2)      \
-  X(pwritev64v2) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(fwrite) X(fwrite_unlocked)           \
-  X(dlclose) X(execve) X(execvpe) X(fexecve) X(execv) X(execvp) X(posix_spawn) X(posix_spawnp)   \
-  X(system) X(popen) X(mremap) X(setrlimit) X(setrlimit64)
+  X(malloc_usable_size) X(fwrite) X(fwrite_unlocked) X(dlclose) X(execve) X(execvpe) X(fexecve)  \
+  X(execveat) X(execv) X(execvp) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(mremap)     \
+  X(setrlimit) X(setrlimit64) X(msync) X(shmat) X(shmdt) X(_exit)
 // clang-format on
 
 namespace padlens::runtime {
 
-#define PADLENS_ENUMERATOR(name) name,
-enum class Real : uint8_t { PADLENS_REAL_FUNCTIONS(PADLENS_ENUMERATOR) kCount };
+#define PADLENS_ENUMERATOR(name, ...) name,
+enum class Real : uint8_t {
+  PADLENS_REAL_FUNCTIONS(PADLENS_ENUMERATOR) PADLENS_SYSTEM_SINKS(PADLENS_ENUMERATOR) kCount
+};
 #undef PADLENS_ENUMERATOR
 
 extern std::array<void*, static_cast<size_t>(Real::kCount)> real_functions;
@@ -65,5 +69,7 @@ bool is_same_module(const void* first, const void* second);
 // The first definition of `name` in a module other than ours, or null. Unlike dlsym, this finds one
 // in a library that was opened with RTLD_LOCAL, and it is safe at any time.
 void* find_export(const char* name);
+// Takes one of our own definitions out of the loader's sight.
+void withdraw_export(const char* name);
 
 }  // namespace padlens::runtime

@@ -7,36 +7,14 @@
 
 #include "inspect.h"
 #include "mappings.h"
+#include "new_programs.h"
 #include "real_functions.h"
 #include "runtime.h"
+#include "shared_mappings.h"
 #include "system_calls.h"
 
 namespace padlens::runtime {
 namespace {
-
-// `frame` is the frame pointer of a sink: it leads to its caller's, and the return address follows.
-Call call_of(const char* sink, const void* frame) {
-  const auto* words = static_cast<const uint64_t*>(frame);
-  return {.sink = sink,
-          .return_address = words[1],
-          .stack_pointer = reinterpret_cast<uint64_t>(words + 2),
-          .frame_pointer = words[0]};
-}
-
-void inspect_vector(Call call, const iovec* parts, size_t count) {
-  constexpr size_t kMostParts = 1024;  // The kernel refuses more.
-  constexpr size_t kDistinctParts = 16;
-  if (count > kMostParts || !may_read(call, parts, count * sizeof *parts)) return;
-  for (size_t i = 0; i < count; ++i) {
-    call.part = i % kDistinctParts;
-    inspect_if_readable(call, parts[i].iov_base, parts[i].iov_len);
-  }
-}
-
-void inspect_message(const Call& call, const msghdr* message) {
-  if (may_read(call, message, sizeof *message))
-    inspect_vector(call, message->msg_iov, message->msg_iovlen);
-}
 
 // Of two buffers that differ. A word is read only where it cannot cross into another page.
 size_t first_difference(const uint8_t* a, const uint8_t* b, size_t size) {
@@ -70,7 +48,8 @@ __attribute__((flatten)) int compare(Call&& call, const void* left, const void* 
   const size_t same = order != 0 ? first_difference(a, b, size) : size;
   // Bytes past the first difference decide nothing, unless that difference may be poison itself.
   const bool may_be_poison = same < size && (a[same] | b[same]) >= 0x80;
-  call.is_comparison = true;
+  call.use = protocol::Use::kCompared;
+
   for (const uint8_t* side : {a, b}) {
     if (may_be_poison) {
       inspect_past_difference(call, side, same, size);
@@ -83,50 +62,45 @@ __attribute__((flatten)) int compare(Call&& call, const void* left, const void* 
 }
 
 // Those of libstdc++ and of libc++. A C program may load either long after it has started.
-std::array<std::atomic<void*>, 2> stream_functions;
+std::array<std::atomic<void*>, 3> library_functions;
 
-void* write_to_stream(std::atomic<void*>& known, const char* symbol, void* stream, const char* text,
-                      long size) {
+template <typename Result, typename... Arguments>
+Result call_library(std::atomic<void*>& known, const char* symbol, Arguments... arguments) {
   void* real = known;
   if (real == nullptr) known = real = find_export(symbol);
-  return reinterpret_cast<void* (*)(void*, const char*, long)>(real)(stream, text, size);
+  return reinterpret_cast<Result (*)(Arguments...)>(real)(arguments...);
 }
+
+struct SystemSink {
+  long number;
+  protocol::Way way;
+  unsigned address_place;
+  unsigned amount_place;
+};
+
+#define PADLENS_ROW(name, number, way, address, amount) \
+  SystemSink{number, protocol::Way::way, address, amount},
+constexpr std::array kSystemSinks = {PADLENS_SYSTEM_SINKS(PADLENS_ROW)};
+#undef PADLENS_ROW
 
 }  // namespace
 
-void forget_stream_functions() {
-  for (std::atomic<void*>& function : stream_functions) function = nullptr;
+void forget_library_functions() {
+  for (std::atomic<void*>& function : library_functions) function = nullptr;
 }
 
-#define CALL(name) call_of(name, __builtin_frame_address(0))
+#define CALL(name) (Call{.sink = (name), .caller = PADLENS_CALLER})
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define BUFFER_SINK(name, parameters, ...)                          \
-  PADLENS_WRAPPER ssize_t wrap_##name parameters {                  \
-    inspect_if_readable(CALL(#name), buffer, size);                 \
-    return REAL(name)(fd, buffer, size __VA_OPT__(, ) __VA_ARGS__); \
-  }                                                                 \
+// Each of these takes up to six arguments, all in general registers, so one wrapper fits them all.
+#define SYSTEM_SINK(name, number, way, address, amount)                                            \
+  PADLENS_WRAPPER long wrap_##name(long a1, long a2, long a3, long a4, long a5, long a6) {         \
+    inspect_arguments(CALL(#name), protocol::Way::way, a##address, a##amount);                     \
+    return reinterpret_cast<decltype(&wrap_##name)>(real_function(Real::name))(a1, a2, a3, a4, a5, \
+                                                                               a6);                \
+  }                                                                                                \
   PADLENS_INTERPOSE(name)
-BUFFER_SINK(write, (int fd, const void* buffer, size_t size))
-BUFFER_SINK(pwrite, (int fd, const void* buffer, size_t size, off_t at), at)
-BUFFER_SINK(pwrite64, (int fd, const void* buffer, size_t size, off_t at), at)
-BUFFER_SINK(send, (int fd, const void* buffer, size_t size, int flags), flags)
-BUFFER_SINK(sendto,
-            (int fd, const void* buffer, size_t size, int flags, const sockaddr* to,
-             socklen_t length),
-            flags, to, length)
-
-#define VECTOR_SINK(name, parameters, ...)                          \
-  PADLENS_WRAPPER ssize_t wrap_##name parameters {                  \
-    inspect_vector(CALL(#name), parts, count);                      \
-    return REAL(name)(fd, parts, count __VA_OPT__(, ) __VA_ARGS__); \
-  }                                                                 \
-  PADLENS_INTERPOSE(name)
-VECTOR_SINK(writev, (int fd, const iovec* parts, int count))
-VECTOR_SINK(pwritev, (int fd, const iovec* parts, int count, off_t at), at)
-VECTOR_SINK(pwritev64, (int fd, const iovec* parts, int count, off_t at), at)
-VECTOR_SINK(pwritev2, (int fd, const iovec* parts, int count, off_t at, int flags), at, flags)
-VECTOR_SINK(pwritev64v2, (int fd, const iovec* parts, int count, off_t at, int flags), at, flags)
+PADLENS_SYSTEM_SINKS(SYSTEM_SINK)
 
 #define FILE_SINK(name)                                                                           \
   PADLENS_WRAPPER size_t wrap_##name(const void* buffer, size_t size, size_t count, FILE* file) { \
@@ -137,11 +111,11 @@ VECTOR_SINK(pwritev64v2, (int fd, const iovec* parts, int count, off_t at, int f
 FILE_SINK(fwrite)
 FILE_SINK(fwrite_unlocked)
 
-#define STREAM_SINK(number, symbol)                                                \
-  PADLENS_WRAPPER void* wrap_##symbol(void* stream, const char* text, long size) { \
-    inspect(CALL("std::ostream::write"), text, std::max(size, 0L));                \
-    return write_to_stream(stream_functions[number], #symbol, stream, text, size); \
-  }                                                                                \
+#define STREAM_SINK(number, symbol)                                                     \
+  PADLENS_WRAPPER void* wrap_##symbol(void* stream, const char* text, long size) {      \
+    inspect(CALL("std::ostream::write"), text, std::max(size, 0L));                     \
+    return call_library<void*>(library_functions[number], #symbol, stream, text, size); \
+  }                                                                                     \
   PADLENS_INTERPOSE(symbol)
 STREAM_SINK(0, _ZNSo5writeEPKcl)
 STREAM_SINK(1, _ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl)
@@ -155,19 +129,14 @@ COMPARING_SINK(memcmp)
 COMPARING_SINK(bcmp)
 COMPARING_SINK(__memcmpeq)
 
-PADLENS_WRAPPER ssize_t wrap_sendmsg(int fd, const msghdr* message, int flags) {
-  inspect_message(CALL("sendmsg"), message);
-  return REAL(sendmsg)(fd, message, flags);
+// libstdc++'s std::hash of a string or a view calls this.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+PADLENS_WRAPPER size_t wrap__ZSt11_Hash_bytesPKvmm(const void* bytes, size_t size, size_t seed) {
+  inspect({.sink = "std::hash", .caller = PADLENS_CALLER, .use = protocol::Use::kHashed}, bytes,
+          size);
+  return call_library<size_t>(library_functions[2], "_ZSt11_Hash_bytesPKvmm", bytes, size, seed);
 }
-PADLENS_INTERPOSE(sendmsg)
-
-PADLENS_WRAPPER int wrap_sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
-  constexpr unsigned kMostMessages = 1024;  // The kernel sends no more.
-  for (unsigned i = 0; i < std::min(count, kMostMessages); ++i)
-    inspect_message(CALL("sendmmsg"), &messages[i].msg_hdr);
-  return REAL(sendmmsg)(fd, messages, count, flags);
-}
-PADLENS_INTERPOSE(sendmmsg)
+PADLENS_INTERPOSE(_ZSt11_Hash_bytesPKvmm)
 
 PADLENS_WRAPPER long wrap_syscall(long number, ...) noexcept {
   std::array<long, 6> arguments{};
@@ -175,13 +144,21 @@ PADLENS_WRAPPER long wrap_syscall(long number, ...) noexcept {
   va_start(list, number);
   for (long& argument : arguments) argument = va_arg(list, long);
   va_end(list);
-  if (number == SYS_write || number == SYS_pwrite64 || number == SYS_sendto)
-    inspect_if_readable(CALL("syscall"), __builtin_bit_cast(void*, arguments[1]), arguments[2]);
+  const auto* sink = std::ranges::find(kSystemSinks, number, &SystemSink::number);
+  if (sink != kSystemSinks.end() && number != kNoSystemCall)
+    inspect_arguments(CALL("syscall"), sink->way, arguments[sink->address_place - 1],
+                      arguments[sink->amount_place - 1]);
+  if (number == SYS_msync || number == SYS_munmap)
+    inspect_shared_mappings(CALL("syscall"), arguments[0], arguments[1]);
+
+  if (number == SYS_execve || number == SYS_execveat) note_unwatched_program();
   before_mapping_call(number, arguments);
-  return with_sandbox_check(number, arguments[0], [&] {
+  const long result = with_sandbox_check(number, arguments[0], [&] {
     return REAL(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                          arguments[4], arguments[5]);
   });
+  if (number == SYS_mmap) note_mapping(result, arguments[1], arguments[2], arguments[3]);
+  return result;
 }
 PADLENS_INTERPOSE(syscall)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -4,6 +4,6 @@
 namespace padlens::runtime {
 
 // A C++ library may have been unloaded, and the next one lies elsewhere.
-void forget_stream_functions();
+void forget_library_functions();
 
 }  // namespace padlens::runtime

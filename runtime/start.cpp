@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "allocation_sites.h"
 #include "call_paths.h"
 #include "connection.h"
 #include "heap.h"
@@ -75,7 +76,7 @@ void restore_environment() {
   char** kept = environ;
   char** end = environ;
   for (; *end != nullptr; ++end) {
-    if (std::string_view(*end).starts_with(protocol::kSharedFileVariable)) continue;
+    if (std::string_view(*end).starts_with(protocol::kSocketVariable)) continue;
     if (std::string_view(*end).starts_with(kPreload)) {
       const char* others = std::strchr(*end, ':');
       if (others == nullptr) continue;
@@ -100,17 +101,24 @@ bool is_this_program(const char* path) {
          wanted.st_dev == own.st_dev && wanted.st_ino == own.st_ino;
 }
 
-void join_watcher(const char* shared_file) {
+void join_watcher() {
+  uint32_t number = 0;
+  const bool is_known =
+      ask(protocol::Question::Kind::kJoin, number, [](protocol::Question& /*question*/) {});
+  restore_environment();
+  if (!is_known) return;
+  executable_number = number;
+  std::array<char, sizeof watcher_socket.sun_path + 16> path{};
+  std::snprintf(path.data(), path.size(), "%s%u", watcher_socket.sun_path, number);
   const SystemCalls system_call;
-  const long file = system_call(SYS_open, shared_file, O_RDWR | O_CLOEXEC);
+  const long file = system_call(SYS_open, path.data(), O_RDWR | O_CLOEXEC);
   // The mapping keeps this lock, so the watcher can tell whether a forked child is still running.
   system_call(SYS_flock, file, LOCK_SH);
   const long memory =
       system_call(SYS_mmap, 0, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   system_call(SYS_close, file);
-  restore_environment();
   if (memory < 0) return;
-  process_facts.malloc_is_replaced = !start_heap();
+  start_heap(process_facts);
   process_facts.shared_address = memory;
   open_stub_area(process_facts);
   note_start_of_heap(system_call(SYS_brk, 0));
@@ -119,14 +127,15 @@ void join_watcher(const char* shared_file) {
 
 void start() {
   find_real_functions();
-  const char* shared_file = getenv(protocol::kSharedFileVariable);
+  withdraw_unneeded_operators();
+  const char* socket = getenv(protocol::kSocketVariable);
   const char* program = getenv(protocol::kProgramVariable);
-  if (shared_file == nullptr) return;
-  if (program == nullptr || is_this_program(program)) {
-    join_watcher(shared_file);
-  } else {
-    hand_runtime_on(shared_file, program);
-  }
+  if (socket == nullptr) return;
+  watcher_socket.sun_family = AF_UNIX;
+  std::string_view(socket).copy(watcher_socket.sun_path, sizeof watcher_socket.sun_path - 1);
+  const bool is_launcher = program != nullptr && !is_this_program(program);
+  prepare_to_hand_on(is_launcher ? program : nullptr);
+  if (!is_launcher) join_watcher();
 }
 
 // The constructors of the program's libraries run before ours, so whichever comes first starts us.
@@ -151,7 +160,8 @@ PADLENS_WRAPPER int wrap_dlclose(void* library) noexcept {
   const int result = REAL(dlclose)(library);
   if (loader_count(&dl_phdr_info::dlpi_subs) != unloads) {
     CallPath::forget_unloaded();
-    forget_stream_functions();
+    forget_unloaded_sites();
+    forget_library_functions();
     unmap_slots_of_unloaded_modules();
   }
   return result;

@@ -8,8 +8,8 @@
 
 #include <sys/mman.h>
 
-#include "inspect.h"
 #include "system_calls.h"
+#include "ways_out.h"
 
 extern "C" {
 extern char padlens_stubs[];
@@ -18,14 +18,12 @@ void padlens_named_sink_entry();
 __attribute__((used)) void padlens_at_named_sink(const padlens::protocol::NamedSinkCall* call,
                                                  uint64_t frame_pointer) {
   const auto stack_pointer = reinterpret_cast<uint64_t>(call + 1) + padlens::protocol::kRedZone;
-  // The length may be an int, with anything in the upper half of its register.
-  padlens::runtime::inspect_if_readable({.sink = "",
-                                         .return_address = call->return_address,
-                                         .stack_pointer = stack_pointer,
-                                         .frame_pointer = frame_pointer,
-                                         .named_sink = static_cast<uint32_t>(call->number)},
-                                        __builtin_bit_cast(const void*, call->buffer),
-                                        static_cast<uint32_t>(call->length));
+  const padlens::protocol::NamedSinkFacts& sink = call->sink;
+  padlens::runtime::inspect_arguments(
+      {.sink = "",
+       .caller = {call->return_address, stack_pointer, frame_pointer},
+       .named_sink = sink.number},
+      sink.way, call->buffer, sink.has_fixed_length ? sink.fixed_length : call->length);
 }
 }
 

@@ -1,4 +1,8 @@
-"""Sources that several tests of `leaks` start from."""
+"""What several tests of `leaks` start from."""
+
+import json
+
+from support import padlens
 
 PRELUDE = """
 #include <stdio.h>
@@ -19,3 +23,11 @@ int main(void) {
     return 0;
 }"""
 )
+
+
+def leaks(folder, *words, status, **options):
+    path = folder / "report.json"
+    result = padlens(
+        "leaks", "--json", "--output", path, *words, status=status, cwd=folder, **options
+    )
+    return json.loads(path.read_text()), result

@@ -4,7 +4,7 @@ import json
 import signal
 
 import pytest
-from leaky import LEAKY, PRELUDE
+from leaky import LEAKY, PRELUDE, leaks
 from support import (
     FIXTURES,
     PYTHON_DBG,
@@ -16,14 +16,6 @@ from support import (
 )
 
 CASES = json.loads((FIXTURES / "leaks/expected.json").read_text())
-
-
-def leaks(folder, *words, status, **options):
-    path = folder / "report.json"
-    result = padlens(
-        "leaks", "--json", "--output", path, *words, status=status, cwd=folder, **options
-    )
-    return json.loads(path.read_text()), result
 
 
 @pytest.mark.parametrize(
@@ -180,8 +172,7 @@ def test_the_programs_own_failure_is_no_clean_run(ending, status, tmp_path):
             0,
             "256 KiB",
         ),
-        (PRELUDE + 'int main(void) { return system("true"); }', [], 0, "exec"),
-        (PRELUDE + "int main(void) { return 0; }", [], 0, "-fno-builtin-memcmp"),
+        (PRELUDE + "int main(int n) { return read(0, alloca(n << 20), 0); }", [], 0, "alloca"),
         (
             PRELUDE
             + "char pool[1 << 20], *top = pool; void *malloc(size_t n) { return (top += n) - n; }"
@@ -273,9 +264,9 @@ def test_a_program_that_cannot_reach_us_is_no_clean_run(tmp_path):
     assert any("no longer reach" in gap for gap in found["unwatched"])
 
 
-def test_a_wrapper_that_only_starts_the_program_is_no_clean_run(tmp_path):
-    found, _ = leaks(tmp_path, "--", "env", "A=1", build(tmp_path, LEAKY), status=2)
-    assert any("exec" in gap for gap in found["unwatched"])
+def test_a_run_with_no_gap_lists_none(tmp_path):
+    program = build(tmp_path, PRELUDE + 'int main(void) { return system("true"); }')
+    assert leaks(tmp_path, "--", program, status=0)[0]["unwatched"] == []
 
 
 def test_threads_that_leak_at_once_are_all_counted(tmp_path):

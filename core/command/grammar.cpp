@@ -97,6 +97,8 @@ void check_values(const Request& request) {
     fail("--debugger takes lldb or gdb, not '{}'.", name);
   if (options[option::kJson] && options[option::kHtml])
     fail("--json and --html exclude each other.");
+  if (options[option::kJson] && options[option::kSarif])
+    fail("--json and --sarif exclude each other.");
   if (!options[option::kCore].empty() && options[option::kPid])
     fail("--core and --pid exclude each other.");
   if (request.names_process()) return;

@@ -21,6 +21,7 @@ struct Region {
   bool is_writable = false;
   bool is_executable = false;
   std::string name;  // A file's path, or a word of the kernel's such as "[heap]". May be empty.
+  bool is_shared = false;  // Known only of a live process.
 };
 
 // The item whose `range` holds the address, among items that are sorted by it. Null if none does.

@@ -291,4 +291,20 @@ bool NameQuery::fits_without_inner_scopes(std::string_view qualified) const {
          Matcher(tokens_, normalised(qualified)).distance(false, true);
 }
 
+std::string_view plain_function_name(std::string_view demangled) {
+  size_t start = 0;
+  for (size_t at = 0, depth = 0; at < demangled.size(); ++at) {
+    const std::string_view rest = demangled.substr(at);
+    if (depth == 0 && rest.starts_with("operator") &&
+        !is_identifier_char(rest.size() > 8 ? rest[8] : 'x'))
+      return demangled.substr(start, demangled.find('(', at + 9) - start);
+    if (depth == 0 && rest.front() == '(' && !rest.starts_with("(anonymous"))
+      return demangled.substr(start, at - start);
+    if (std::string_view("<({[").contains(rest.front())) ++depth;
+    if (std::string_view(">)}]").contains(rest.front()) && depth > 0) --depth;
+    if (depth == 0 && rest.front() == ' ') start = at + 1;
+  }
+  return demangled;
+}
+
 }  // namespace padlens

@@ -56,4 +56,7 @@ class NameQuery {
   bool is_rooted_ = false;
 };
 
+// "ns::save<int>" for "bool ns::save<int>(int) const".
+std::string_view plain_function_name(std::string_view demangled);
+
 }  // namespace padlens

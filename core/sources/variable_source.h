@@ -49,6 +49,19 @@ struct FrameSlot {
   std::string function;
   const Type* type = nullptr;
   uint64_t below_cfa = 0;
+  SourceLine declared_at;
+};
+
+// A place in the source of one function.
+struct SourceCall {
+  std::string symbol;
+  SourceLine place;
+};
+
+// Null stands for void.
+struct Signature {
+  const Type* result = nullptr;
+  std::vector<const Type*> parameters;
 };
 
 // A function that has code of its own.
@@ -86,7 +99,10 @@ class VariableSource {
   virtual std::vector<FrameSlot> frame_slots(uint64_t pc) = 0;
 
   virtual std::optional<CompiledFunction> function_at(uint64_t pc) = 0;
+  virtual Signature signature_at(uint64_t pc) = 0;
   virtual SourceLine line_at(uint64_t pc) = 0;
+  // The function at `pc`, and then each one that it is inlined into.
+  virtual std::vector<SourceCall> calls_at(uint64_t pc) = 0;
   // Whether a C or C++ unit describes the code at `pc`.
   virtual bool is_compiled_code(uint64_t pc) = 0;
 

@@ -125,6 +125,10 @@ class Host {
   virtual std::vector<Region> regions() { return {}; }
   virtual std::vector<ThreadStack> stacks(size_t /*most_frames*/) { return {}; }
 
+  // What a remote stub, such as Valgrind's, answers to a command of its own. Empty if there is
+  // none.
+  virtual std::string monitor(const std::string& /*command*/) { return ""; }
+
   // Of the environment that later launches get. Nothing stands for a variable that is not set.
   virtual std::optional<std::string> launch_variable(const std::string& /*name*/) { return {}; }
   virtual void set_launch_variable(const std::string& /*name*/,

@@ -33,7 +33,7 @@ struct Module {
   VariableSource& variables() const { return info->variables(); }
   const CallFrames& call_frames() const { return info->call_frames(); }
 
-  bool is_system() const { return is_system_path(image.name()); }
+  bool is_system() const { return is_system_path(image.name()) || is_runtime(); }
   bool is_runtime() const { return is_language_runtime(image.name()); }
   bool has_types() const { return info && mismatch.empty() && types().why_no_types().empty(); }
   // Fails with the reason if it has none.

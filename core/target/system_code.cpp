@@ -22,7 +22,8 @@ std::string_view take_folder(std::string_view& path) {
 }  // namespace
 
 bool is_system_path(const std::string& path) {
-  if (path.ends_with("<built-in>")) return true;
+  // A compiler and its C++ library may be installed anywhere.
+  if (path.ends_with("<built-in>") || path.contains("/include/c++/")) return true;
   if (!path.starts_with('/')) return false;
   // clang names its headers as in /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include.
   const std::string plain = path.find("/../") != std::string::npos

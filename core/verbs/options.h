@@ -111,6 +111,7 @@ constexpr NumberOption kFrame{{.name = "--frame",
 // These decide how the answer is written.
 constexpr Flag kJson{{.name = "--json", .help = "Print JSON"}};
 constexpr Flag kHtml{{.name = "--html", .help = "Print one self-contained web page"}};
+constexpr Flag kSarif{{.name = "--sarif", .help = "Print SARIF, for a code host"}};
 constexpr TextOption kOutput{{.name = "--output", .value = "FILE", .help = "Write to a file"}};
 constexpr NumberOption kWidth{{.name = "--width", .value = "N", .help = "Fit this many columns"}};
 constexpr Flag kAscii{{.name = "--ascii", .help = "Draw with ASCII only"}};

@@ -7,7 +7,7 @@ namespace padlens {
 
 class Context;
 
-// The shell's exit status.
+// The shell's exit status. `leaks --error-exitcode` may give any other.
 enum class Status : uint8_t { kDone = 0, kFound = 1, kError = 2 };
 
 struct Answer {

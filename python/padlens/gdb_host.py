@@ -178,6 +178,9 @@ class GdbHost(Host):
             selected_frame.select()
         return stacks
 
+    def monitor(self, command: str) -> bytes:
+        return output_of(f"monitor {command}")
+
     def launch_variable(self, name: str) -> bytes | None:
         _, is_set, value = output_of(f"show environment {name}").partition(b" = ")
         return value.removesuffix(b"\n") if is_set else None

@@ -80,6 +80,9 @@ class Host:
     def has_local(self, name: str) -> bool:
         return False
 
+    def monitor(self, command: str) -> bytes:
+        raise NotImplementedError
+
     def launch_variable(self, name: str) -> bytes | None:
         raise NotImplementedError
 

@@ -17,8 +17,8 @@ class HeapPackets {
   static constexpr uint64_t kAddress = 0x10000;
 
   explicit HeapPackets(uint64_t count = 1) : count_(count) {
-    for (uint64_t i = 0; i < count * packet_->size; ++i)
-      bytes.push_back(poison_.at((kAddress + i) % protocol::kHeapPeriod));
+    for (uint64_t i = 0; i < count * packet_->size; ++i) bytes.push_back(executable_.poison.at(i));
+    executable_.block_hints = kHints;
   }
 
   void write(size_t first, size_t count, uint8_t value = 1) {
@@ -30,8 +30,7 @@ class HeapPackets {
   }
 
   std::vector<Reading> readings(uint64_t near_misses = 0) {
-    Evidence evidence({.address = kAddress, .bytes = bytes, .near_misses = near_misses}, call_,
-                      instrumenter_, poison_);
+    Evidence evidence({.address = kAddress, .bytes = bytes, .near_misses = near_misses}, call_);
     noise_cost = evidence.noise_cost();
     return evidence.readings_of(
         {.object = {.type = packet_}, .count = count_, .storage = Storage::kHeap}, is_noisy);
@@ -42,18 +41,30 @@ class HeapPackets {
   double noise_cost = 0;
 
  private:
+  static constexpr uint64_t kHints = 0x100000;
+
+  static std::shared_ptr<MadeUpMemory> with_hint() {
+    auto memory = std::make_shared<MadeUpMemory>();
+    const uint64_t entry = kHints + (2 * kAddress / protocol::kHintGranule);
+    memory->map({entry, entry + 4096});
+    memory->put(entry, protocol::kAnySmallSite, 2);
+
+    return memory;
+  }
+
   uint64_t count_;
+
   MadeUpTypes types_;
   const Type* packet_ = types_.record("Packet", {MadeUpTypes::field("kind", types_.integer(1)),
                                                  MadeUpTypes::field("id", types_.integer(8)),
                                                  MadeUpTypes::field("port", types_.integer(2)),
                                                  MadeUpTypes::field("address", types_.integer(4))});
   ScratchFolder folder_;
-  Poison poison_{folder_.path() / "poison"};
-  Instrumenter instrumenter_{poison_, {}};
-  Program program_{Program::Settings()};
-  Memory memory_{std::make_shared<MadeUpMemory>(), types_.target};
-  SinkCall call_{program_, instrumenter_, memory_, {}};
+  LeakOptions options_;
+  WatchTotals totals_;
+  Executable executable_{"program", folder_.path() / "poison", options_, totals_};
+  Memory memory_{with_hint(), types_.target};
+  SinkCall call_{executable_, memory_, {}};
 };
 
 TEST(Evidence, HolesThatStillHoldTheirPoisonAreProof) {

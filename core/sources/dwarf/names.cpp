@@ -216,6 +216,14 @@ Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
 }
 
 SourceLine DieNames::declared_at(Dwarf_Die& die) {
+  return place_in(die, DW_AT_decl_file, DW_AT_decl_line);
+}
+
+SourceLine DieNames::called_at(Dwarf_Die& die) {
+  return place_in(die, DW_AT_call_file, DW_AT_call_line);
+}
+
+SourceLine DieNames::place_in(Dwarf_Die& die, unsigned file_attribute, unsigned line_attribute) {
   const size_t index = units_.index_of(address_of(die));
   std::optional<std::vector<std::string>>& files = facts_[index].files;
   if (!files) {
@@ -226,12 +234,12 @@ SourceLine DieNames::declared_at(Dwarf_Die& die) {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a type is whole without its place.
     }
   }
-  const uint64_t file = number_of(die, DW_AT_decl_file).value_or(UINT64_MAX);
+  const uint64_t file = number_of(die, file_attribute).value_or(UINT64_MAX);
   if (file >= files->size()) return {};
   std::string& path = (*files)[file];
   if (path.find("./") != std::string::npos || path.find("//") != std::string::npos)
     path = std::filesystem::path(path).lexically_normal();
-  return {path, static_cast<uint32_t>(number_of(die, DW_AT_decl_line).value_or(0))};
+  return {path, static_cast<uint32_t>(number_of(die, line_attribute).value_or(0))};
 }
 
 }  // namespace padlens

@@ -32,6 +32,8 @@ class DieNames {
   // No DIE means void.
   Declarator spell(std::optional<Dwarf_Die> die, unsigned depth = 0);
   SourceLine declared_at(Dwarf_Die& die);
+  // Of an inlined call.
+  SourceLine called_at(Dwarf_Die& die);
 
  private:
   struct UnitFacts {
@@ -41,6 +43,7 @@ class DieNames {
     std::optional<std::vector<std::string>> files;
   };
 
+  SourceLine place_in(Dwarf_Die& die, unsigned file_attribute, unsigned line_attribute);
   const Outline& outline_for(Dwarf_Die& die);
   Declarator spell_once(Dwarf_Die& die, unsigned depth);
   Declarator spell_named(Dwarf_Die& die, std::string_view keyword);

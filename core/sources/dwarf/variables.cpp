@@ -178,21 +178,29 @@ std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
       frame.registers[rule->cfa_register] = kCfa - rule->cfa_offset;
     return frame;
   };
-  const std::string owner(text_of(*function, DW_AT_name));
   std::vector<FrameSlot> slots;
-  descend(*function, [&](Dwarf_Die& die) {
-    if (!is_variable(tag_of(die))) return is_block(tag_of(die));
+  const auto add = [&](Dwarf_Die& die, std::string_view owner) {
     for (const uint64_t address : live_addresses(die, pc)) {
       const Frame frame = frame_at(address);
       Variable place;
       locate(die, inside(*function, {.frame = frame}), place);
       if (!place.address || kCfa - *place.address > kLargestFrame) continue;
-      slots.push_back({std::string(text_of(die, DW_AT_name)), owner, types_.type_of(die),
-                       kCfa - *place.address});
+      Dwarf_Die declaration = die_of(die, DW_AT_abstract_origin).value_or(die);
+      slots.push_back({std::string(text_of(die, DW_AT_name)), std::string(owner),
+                       types_.type_of(die), kCfa - *place.address,
+                       types_.names().declared_at(declaration)});
       break;
     }
-    return false;
-  });
+  };
+  std::vector<Dwarf_Die> owners = {*function};
+  for (size_t i = 0; i < owners.size(); ++i) {
+    Dwarf_Die owner = owners[i];
+    descend(owner, [&](Dwarf_Die& die) {
+      if (is_variable(tag_of(die))) add(die, text_of(owner, DW_AT_name));
+      if (tag_of(die) == DW_TAG_inlined_subroutine) owners.push_back(die);
+      return tag_of(die) == DW_TAG_lexical_block;
+    });
+  }
   return slots;
 }
 
@@ -202,6 +210,30 @@ std::optional<CompiledFunction> VariableReader::function_at(uint64_t pc) {
   return CompiledFunction{.entry_point = entry_point_of(scopes.front()).value_or(0),
                           .symbol = symbol_of(scopes.front()),
                           .inlined_calls = count_inlined_calls(scopes)};
+}
+
+Signature VariableReader::signature_at(uint64_t pc) {
+  std::optional<Dwarf_Die> function = code_.function_at(pc);
+  Signature signature;
+  if (!function) return signature;
+  if (dwarf_hasattr_integrate(&*function, DW_AT_type) != 0)
+    signature.result = types_.type_of(*function);
+  Dwarf_Die declaration = die_of(*function, DW_AT_abstract_origin).value_or(*function);
+  for_each_child(declaration, [&](Dwarf_Die& die) {
+    if (tag_of(die) == DW_TAG_formal_parameter) signature.parameters.push_back(types_.type_of(die));
+  });
+  return signature;
+}
+
+std::vector<SourceCall> VariableReader::calls_at(uint64_t pc) {
+  std::vector<SourceCall> calls;
+  SourceLine place = line_at(pc);
+  std::vector<Dwarf_Die> scopes = code_.scopes_at(pc);
+  for (Dwarf_Die& scope : scopes | std::views::reverse) {
+    if (tag_of(scope) == DW_TAG_lexical_block) continue;
+    calls.push_back({symbol_of(scope), std::exchange(place, types_.names().called_at(scope))});
+  }
+  return calls;
 }
 
 bool VariableReader::is_compiled_code(uint64_t pc) {

@@ -27,7 +27,9 @@ class VariableReader final : public VariableSource {
   std::vector<std::string> locals_yet_to_come(uint64_t pc) override;
   std::vector<FrameSlot> frame_slots(uint64_t pc) override;
   std::optional<CompiledFunction> function_at(uint64_t pc) override;
+  Signature signature_at(uint64_t pc) override;
   SourceLine line_at(uint64_t pc) override;
+  std::vector<SourceCall> calls_at(uint64_t pc) override;
   bool is_compiled_code(uint64_t pc) override;
   std::optional<RecordedCall> call_made_by(const FrameContext& caller) override;
   std::optional<uint64_t> argument_passed_by(const FrameContext& caller,

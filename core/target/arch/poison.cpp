@@ -16,6 +16,8 @@ namespace {
 constexpr std::array<uint8_t, 15> kUsualFills = {0x80, 0xa5, 0xaa, 0xab, 0xbb, 0xbe, 0xcc, 0xcd,
                                                  0xdd, 0xde, 0xee, 0xef, 0xfd, 0xfe, 0xff};
 
+constexpr size_t kEndOfWindows = protocol::kTableSize - protocol::kFramePoisonCap;
+
 }  // namespace
 
 Poison::Poison(const std::string& path) {
@@ -34,7 +36,8 @@ Poison::Poison(const std::string& path) {
   shared_->digit_of.fill(-1);
   for (int8_t digit = 0; const uint8_t symbol : symbols_) shared_->digit_of[symbol] = digit++;
   for (unsigned& digit : digits_) digit = 1 + (random() % (protocol::kSymbols - 1));
-  fill_to(protocol::kHeapPeriod);
+  allocate_for_site(protocol::kAnySmallSite, protocol::kSmallWindow);
+  allocate_for_site(protocol::kAnyLargeSite, protocol::kLargeWindow);
 }
 
 Poison::~Poison() { munmap(shared_, sizeof *shared_); }
@@ -46,27 +49,57 @@ void Poison::fill_to(size_t end) {
   }
 }
 
+std::optional<uint32_t> Poison::add_window(uint32_t size, uint16_t site) {
+  const uint32_t phase = end_of_windows();
+  if (phase + size > kEndOfWindows) return std::nullopt;
+  windows_.push_back({phase, size, site});
+  fill_to(phase + size);
+  used_by_sites_ += site != 0 ? size : 0;
+  return phase;
+}
+
+// Frames leave a part of the table to the sites, which become known only later.
 FramePoison Poison::allocate(uint32_t frame_size) {
-  if (next_ + frame_size > protocol::kTableSize) next_ = protocol::kHeapPeriod;
-  const FramePoison frame{static_cast<uint32_t>(next_), frame_size};
-  fill_to(next_ += frame_size);
-  return frame;
+  constexpr size_t kMostForFrames = kEndOfWindows * 2 / 3;
+  const bool has_room = end_of_windows() - used_by_sites_ + frame_size <= kMostForFrames;
+  if (const auto phase = has_room ? add_window(frame_size, 0) : std::nullopt)
+    return {*phase, frame_size};
+  fill_to(kEndOfWindows + frame_size);
+  return {kEndOfWindows, frame_size};
+}
+
+std::optional<uint32_t> Poison::allocate_for_site(uint16_t site, uint32_t size) {
+  return add_window(size, site);
+}
+
+const Poison::Window* Poison::window_at(int64_t phase) const {
+  const auto holds = [&](const Window& window) {
+    return static_cast<uint64_t>(phase - window.phase) < window.size;
+  };
+  if (phase < 0) return nullptr;
+  if (!holds(windows_[last_window_]))
+    last_window_ =
+        std::ranges::upper_bound(windows_, phase, {}, &Window::phase) - windows_.begin() - 1;
+  return holds(windows_[last_window_]) ? &windows_[last_window_] : nullptr;
+}
+
+int64_t Poison::ahead(int64_t phase, int64_t distance) const {
+  const Window* window = window_at(phase);
+  if (window == nullptr || window->site == 0) return phase + distance;
+  const int64_t offset = (phase - window->phase + distance) % window->size;
+  return window->phase + (offset < 0 ? offset + window->size : offset);
 }
 
 std::optional<uint32_t> Poison::phase_of(ByteView three) {
-  const auto key = [&](const uint8_t* bytes) {
-    size_t number = 0;
-    for (const uint8_t byte : ByteView(bytes, 3))
-      number = (number * protocol::kSymbols) + shared_->digit_of[byte];
-    return number;
+  const auto key = [](const uint8_t* bytes) {
+    return static_cast<uint32_t>(bytes[0] << 16 | bytes[1] << 8 | bytes[2]);
   };
-  if (!std::ranges::all_of(three, [&](uint8_t byte) { return is_symbol(byte); }))
-    return std::nullopt;
-  phase_by_digits_.resize(protocol::kTableSize + 1);
+  if (!is_symbol(three[0]) || !is_symbol(three[1]) || !is_symbol(three[2])) return std::nullopt;
+  if (indexed_ == 0) phase_by_symbols_.reserve(filled_);
   for (; indexed_ + 3 <= filled_; ++indexed_)
-    phase_by_digits_[key(&shared_->table[indexed_])] = indexed_ + 1;
-  const uint32_t found = phase_by_digits_[key(three.data())];
-  return found != 0 ? std::optional(found - 1) : std::nullopt;
+    phase_by_symbols_[key(&shared_->table[indexed_])] = indexed_;
+  const auto found = phase_by_symbols_.find(key(three.data()));
+  return found != phase_by_symbols_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace padlens

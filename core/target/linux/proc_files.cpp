@@ -39,6 +39,7 @@ std::vector<Region> regions_of_process(uint64_t id) {
     std::getline(fields, region.name);
     region.is_writable = rights.find('w') != std::string::npos;
     region.is_executable = rights.find('x') != std::string::npos;
+    region.is_shared = rights.ends_with('s');
     regions.push_back(std::move(region));
   }
   return regions;

@@ -10,7 +10,7 @@ std::optional<ChoiceState> optional_state(Part choice, Content& content) {
   const auto value = field_at(*choice.type, {"_M_payload._M_payload._M_value", "__val_"});
   const auto engaged =
       number_in(choice, field_at(*choice.type, {"_M_payload._M_engaged", "__engaged_"}), content);
-  if (!value || !engaged || *engaged > 1) return std::nullopt;
+  if (!value || !engaged) return std::nullopt;
   const Part held{&users_type(*value->type), choice.offset + value->offset};
   return ChoiceState{.storage = held.range(),
                      .active = *engaged == 1 ? std::optional(held) : std::nullopt,

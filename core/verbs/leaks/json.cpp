@@ -1,3 +1,4 @@
+#include "output/sarif.h"
 #include "verbs/leaks/report.h"
 
 namespace padlens {
@@ -22,6 +23,10 @@ Json json_of(const LeakReport& report) {
     }
     Json backtrace = Json::array();
     for (const CallSite& call : finding.backtrace) backtrace.push_back(call_json(call));
+    Json origin = {{"storage", or_null(finding.origin.storage.transform(
+                                   [](Storage storage) { return name_of(storage); }))}};
+    origin.update(call_json(finding.origin.site()));
+    origin["variable"] = finding.origin.variable;
     Json sink = call_json(finding.site());
     sink["caller"] = std::exchange(sink["function"], finding.sink);
     lists.at(finding.is_suppressed ? 1 : 0)
@@ -30,6 +35,8 @@ Json json_of(const LeakReport& report) {
                     {"variable", finding.variable},
                     {"storage", name_of(finding.storage)},
                     {"copied_into", finding.copied_into},
+                    {"origin", std::move(origin)},
+                    {"process", finding.process},
                     {"holes", std::move(holes)},
                     {"sink", std::move(sink)},
                     {"count", finding.count},
@@ -45,6 +52,24 @@ Json json_of(const LeakReport& report) {
             {"functions", report.watched_functions},
             {"functions_left_alone", report.functions_left_alone}}},
           {"unwatched", report.unwatched}};
+}
+
+std::string sarif_of(const LeakReport& report) {
+  SarifRun run{.gaps = report.unwatched,
+               .is_complete = report.was_watched && !report.has_program_failed()};
+  const Page page({.width = 200});
+  for (const Finding& finding : report.findings) {
+    std::string message = headline_of(finding, page) + ".";
+    for (const UnsetPart& part : finding.parts) message += " Never written: " + part.name + ".";
+    run.results.push_back(
+        {.rule = finding.is_leak ? "leak" : "suspect",
+         .is_error = finding.is_leak,
+         .is_suppressed = finding.is_suppressed,
+         .message = message + " To mend: " + mend_for(finding),
+         .place = finding.site().place,
+         .related = {{"The bytes were allocated here.", finding.origin.site().place}}});
+  }
+  return sarif_text(run);
 }
 
 }  // namespace padlens

@@ -14,7 +14,7 @@ namespace padlens {
 namespace {
 
 constexpr RepeatedOption kSink{{.name = "--sink",
-                                .value = "NAME:BUF:LEN",
+                                .value = "NAME:BUF[:LEN]",
                                 .help = "Also watch this function; arguments count from 1"}};
 constexpr RepeatedOption kSuppress{{.name = "--suppress",
                                     .value = "RULE",
@@ -27,6 +27,11 @@ constexpr Flag kConfirm{{.name = "--confirm",
                          .help = "Run the program again to settle suspects",
                          .is_for_shell = true}};
 
+constexpr NumberOption kErrorExitCode{{.name = "--error-exitcode",
+                                       .value = "N",
+                                       .help = "Exit with N on a leak, else as the program did",
+                                       .is_for_shell = true}};
+
 // The terminal belongs to the program, so there is no line of progress.
 class NoticesOnly final : public Progress {
   void step(std::string_view /*what*/, uint64_t /*done*/, uint64_t /*total*/) override {}
@@ -35,22 +40,23 @@ class NoticesOnly final : public Progress {
 
 NamedSink parse_sink(const std::string& text) {
   constexpr uint64_t kRegisterArguments = 6;
-  const size_t last = text.rfind(':');
-  const size_t middle =
-      last != std::string::npos && last > 0 ? text.rfind(':', last - 1) : std::string::npos;
-  const auto argument = [&](size_t from, size_t to) {
-    return parse_number(trimmed(text.substr(from + 1, to - from - 1))).value_or(0);
-  };
-  const uint64_t buffer = middle != std::string::npos ? argument(middle, last) : 0;
-  const uint64_t length = middle != std::string::npos ? argument(last, text.size()) : 0;
-  if (buffer - 1 >= kRegisterArguments || length - 1 >= kRegisterArguments) {
+  std::string_view function = text;
+  std::vector<uint64_t> places;
+  while (function.contains(':')) {
+    const auto place = parse_number(trimmed(function.substr(function.rfind(':') + 1)));
+    if (!place) break;
+    places.insert(places.begin(), *place);
+    function = function.substr(0, function.rfind(':'));
+  }
+  if (places.empty() || places.size() > 2 || trimmed(function).empty() ||
+      std::ranges::any_of(places, [](uint64_t place) { return place - 1 >= kRegisterArguments; })) {
     fail(
         "--sink takes a function, and the places of its buffer and length among its first six "
         "arguments, such as sha256_update:2:3; not '{}'.",
         text);
   }
-  return {std::string(trimmed(text.substr(0, middle))), static_cast<unsigned>(buffer),
-          static_cast<unsigned>(length)};
+  return {std::string(trimmed(function)), static_cast<unsigned>(places[0]),
+          places.size() == 2 ? std::optional<unsigned>(places[1]) : std::nullopt};
 }
 
 std::shared_ptr<LeakWatch> start_watch(Context& context) {
@@ -79,18 +85,21 @@ std::shared_ptr<LeakWatch> start_watch(Context& context) {
   return start_leak_watch(home_folder() / "libpadlens-runtime.so", std::move(wanted));
 }
 
-Status status_of(const LeakReport& report) {
+Status status_of(const LeakReport& report, std::optional<uint64_t> on_leak) {
   const auto counts = [](const Finding& finding) {
     return finding.is_leak && !finding.is_suppressed;
   };
-  if (std::ranges::any_of(report.findings, counts)) return Status::kFound;
-  const bool is_clean_run = !report.has_program_failed() && report.was_watched &&
-                            !report.lost_contact && !report.missed_a_sink;
-  return is_clean_run ? Status::kDone : Status::kError;
+  if (std::ranges::any_of(report.findings, counts) && on_leak != 0)
+    return on_leak ? static_cast<Status>(*on_leak) : Status::kFound;
+  if (report.has_program_failed())
+    return on_leak ? static_cast<Status>(report.program_status.value_or(0)) : Status::kError;
+  return report.was_watched && !report.lost_contact && !report.missed_a_sink ? Status::kDone
+                                                                             : Status::kError;
 }
 
 Answer present(Context& context, const LeakReport& report) {
-  Answer answer = context.answer(report, status_of(report));
+  Answer answer = context.answer(report, status_of(report, context.options[kErrorExitCode]));
+  if (context.options[option::kSarif]) answer.text = sarif_of(report);
   answer.is_beside_output = !context.host.is_debugger();
   return answer;
 }
@@ -108,6 +117,8 @@ void print_at_stop(const Finding& finding, Page& page) {
 Answer run_in_shell(Context& context) {
   if (context.request.operands.empty())
     fail("name a program: padlens leaks [OPTIONS] -- PROGRAM ARGS");
+  if (context.options[kErrorExitCode] > UINT8_MAX)
+    fail("--error-exitcode takes a status from 0 to 255.");
   LeakRuns runs(context.request.operands, context.options[kConfirm]);
   Answer answer;
   runs.run(*start_watch(context), [&](LeakReport report) {
@@ -214,7 +225,7 @@ Verb leaks_verb() {
           .shell_operands = "-- PROGRAM ARGS",
           .first_operand = Verb::FirstOperand::kCommandToRun,
           .reads = Verb::Reads::kNothing,
-          .options = {kSink, kSuppress, kSuppressions, kConfirm},
+          .options = {kSink, kSuppress, kSuppressions, kConfirm, kErrorExitCode, option::kSarif},
           .run = [](Context& context) {
             return context.host.is_debugger() ? run_in_debugger(context) : run_in_shell(context);
           }};

@@ -19,6 +19,15 @@ struct CallSite {
   bool is_system = false;
 };
 
+// The first in the user's own code, or else the first of all.
+inline CallSite first_own_call(std::span<const CallSite> calls) {
+  const auto own = std::ranges::find_if(
+      calls, [](const CallSite& call) { return !call.is_system && !call.place.file.empty(); });
+  if (own != calls.end()) return *own;
+  const auto unnamed = std::ranges::find(calls, false, &CallSite::is_system);
+  return unnamed != calls.end() ? *unnamed : calls.empty() ? CallSite() : calls.front();
+}
+
 // What tells one way to a sink from another, alike in every run of a program.
 inline std::string path_name(std::string sink, std::span<const CallSite> backtrace) {
   constexpr size_t kCalls = 4;
@@ -46,6 +55,18 @@ struct UnsetPart {
   std::vector<uint8_t> bytes;  // The first few.
 };
 
+// Where unwritten bytes were allocated.
+struct Origin {
+  std::optional<Storage> storage;  // Nothing if that is not known.
+  // The local, or the pointer that receives the block, and the type that it has or points to.
+  std::string variable;
+  const Type* type = nullptr;
+  // The declaration of a local; or the call of an allocator, and those that led to it.
+  std::vector<CallSite> calls;
+
+  CallSite site() const { return first_own_call(calls); }
+};
+
 struct Finding {
   bool is_leak = false;        // Else a suspect.
   const Type* type = nullptr;  // Null if no type could be found for the bytes.
@@ -54,9 +75,7 @@ struct Finding {
   std::string function;
   Storage storage = Storage::kStack;
   std::string copied_into;
-  // The local that the unwritten bytes come from, where that is another object. It has no type
-  // if they come from the heap or a plain buffer.
-  std::optional<FrameSlot> source;
+  Origin origin;
   std::vector<UnsetPart> parts;
   // One object as it reached the sink, and which of its bits were never written.
   std::vector<uint8_t> bytes;
@@ -64,16 +83,13 @@ struct Finding {
 
   std::string sink;
   std::vector<CallSite> backtrace;
+  bool is_in_mapping = false;
+  std::string process;  // The path of the first executable that had it.
+  bool is_in_first_process = true;
   uint64_t count = 0;
   bool is_suppressed = false;
 
-  // The first call in the user's own code.
-  CallSite site() const {
-    const auto own = std::ranges::find_if(backtrace, [](const CallSite& call) {
-      return !call.is_system && !call.place.file.empty();
-    });
-    return own != backtrace.end() ? *own : backtrace.empty() ? CallSite() : backtrace.front();
-  }
+  CallSite site() const { return first_own_call(backtrace); }
   std::string type_name() const { return type != nullptr ? type->name : "(untyped bytes)"; }
 };
 
@@ -81,7 +97,8 @@ struct LeakReport {
   std::vector<Finding> findings;
   bool was_watched = false;
   bool lacks_frames = false;  // Of some module of the program's own.
-  bool started_programs = false;
+  bool has_own_code = false;  // Some module was not the system's.
+  bool missed_a_program = false;
   bool lost_contact = false;
   bool missed_a_sink = false;  // One that --sink names was loaded, and could take no hook.
   uint64_t watched_functions = 0;
@@ -101,6 +118,8 @@ struct LeakReport {
 // "exited with status 3", for a program that failed.
 std::string failure_text(const LeakReport& report);
 std::string mend_for(const Finding& finding);
+// "Reply reply reaches write".
+std::string headline_of(const Finding& finding, const Page& page);
 std::string_view name_of(Storage storage);
 std::string_view name_of(UnsetKind kind);
 
@@ -109,5 +128,6 @@ enum class Occasion : uint8_t { kSummary, kStop };
 void print(const Finding& finding, Occasion occasion, Page& page);
 void print(const LeakReport& report, Page& page);
 Json json_of(const LeakReport& report);
+std::string sarif_of(const LeakReport& report);
 
 }  // namespace padlens

@@ -10,13 +10,11 @@ namespace {
 void add_outcome(LeakReport& report, int status) {
   report.program_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   if (WIFSIGNALED(status)) report.fatal_signal = WTERMSIG(status);
-  if (!report.was_watched)
-    report.unwatched.emplace_back(
-        "the whole program: our library cannot join one that is static, setuid, built with a "
-        "sanitizer or not for x86-64");
-  // A wrapper such as `env` or a script only starts the program that was meant.
-  if (report.lacks_frames && report.watched_functions == 0 &&
-      (report.allocations == 0 || report.started_programs))
+  if (!report.was_watched && !report.missed_a_program)
+    report.unwatched.emplace_back("the whole program: our library did not join it");
+  // A shell or `make` only starts the programs that were meant.
+  if ((report.missed_a_program && !report.has_own_code) ||
+      (report.lacks_frames && report.watched_functions == 0 && report.allocations == 0))
     report.was_watched = false;
 }
 
@@ -65,6 +63,7 @@ void LeakRuns::run(LeakWatch& watch, const std::function<void(LeakReport)>& use)
     Launch launch{.command = command_,
                   .environment = watch.environment(preload != nullptr ? std::optional(preload)
                                                                       : std::nullopt)};
+    if (!watch.admits(command_.front())) launch.environment.clear();
     if (input != 0) launch.descriptors = {{0, input}};
     const int status = relay_.wait_for_child(start_process(launch));
     if (!relay_.was_told_to_stop()) watch.wait_for_children();

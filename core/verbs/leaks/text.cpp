@@ -2,15 +2,23 @@
 
 #include <cstring>
 
+#include "model/type_name.h"
 #include "output/words.h"
 #include "verbs/leaks/report.h"
 
 namespace padlens {
 namespace {
 
-bool can_be_memset(const Type& type) {
-  const Record* record = type.innermost().record.get();
-  return record == nullptr || !record->is_cxx || (record->is_cxx11_pod && !record->is_dynamic);
+// A template's arguments and a function's parameters go if they would fill the line.
+std::string function_text(const std::string& function) {
+  constexpr size_t kLongest = 48;
+  const std::string name = short_type_name(function, Scopes::kKeep, 1);
+  return name.size() <= kLongest ? name
+                                 : short_type_name(plain_function_name(function), Scopes::kKeep, 0);
+}
+
+std::string call_text(const CallSite& call) {
+  return std::string(trimmed(function_text(call.function) + " " + short_place(call.place)));
 }
 
 std::string whereabouts(const Finding& finding) {
@@ -19,11 +27,25 @@ std::string whereabouts(const Finding& finding) {
                          : fmt::format("on the {}", name_of(finding.storage));
   if (!finding.function.empty())
     text += fmt::format(" {} {}", finding.storage == Storage::kStack ? "of" : "seen from",
-                        finding.function);
-  if (finding.source && finding.source->type != nullptr)
-    text += fmt::format(", copied from {} of {}", finding.source->name, finding.source->function);
+                        function_text(finding.function));
   return finding.copied_into.empty() ? text
                                      : fmt::format("{}, copied into {}", text, finding.copied_into);
+}
+
+std::string origin_text(const Origin& origin) {
+  if (origin.calls.empty())
+    return origin.storage ? "a heap block whose allocation is not known" : "not known";
+  if (origin.storage == Storage::kStack)
+    return fmt::format("{} {}",
+                       origin.variable.empty() ? "a temporary or alloca in"
+                                               : "the local " + origin.variable + " of",
+                       call_text(origin.site()));
+  std::vector<std::string> calls;
+  for (const CallSite& call : origin.calls) {
+    if (!call.is_system) calls.push_back(call_text(call));
+  }
+  if (calls.empty()) calls.push_back(call_text(origin.calls.back()));
+  return fmt::format("a heap block from {}", fmt::join(calls, ", called by "));
 }
 
 }  // namespace
@@ -46,51 +68,23 @@ std::string failure_text(const LeakReport& report) {
                      strsignal(report.fatal_signal));
 }
 
-// An initialiser, `{}` and `new T()` all may leave padding unset, so none of them is offered.
-std::string mend_for(const Finding& finding) {
-  if (finding.type == nullptr)
-    return "send only the bytes that were filled, or clear the buffer first with memset or calloc.";
-  if (finding.source && finding.source->type == nullptr)
-    return "these bytes were copied here from another buffer or object. Clear that one with memset "
-           "before it is filled, or copy only what was set.";
-  const Type& type = finding.source ? *finding.source->type : *finding.type;
-  const std::string name = finding.source                                   ? finding.source->name
-                           : finding.variable.empty() || finding.is_pointee ? "object"
-                                                                            : finding.variable;
-  const bool only_padding = std::ranges::all_of(
-      finding.parts, [](const UnsetPart& part) { return part.kind == UnsetKind::kPadding; });
-  if (!can_be_memset(type)) {
-    return only_padding ? fmt::format(
-                              "call __builtin_clear_padding(&object) on each {0} just before it "
-                              "goes out (gcc 11 and later), or give its holes names "
-                              "that every constructor sets (reorder --explicit {0}). A memset "
-                              "before the constructor may be optimised away.",
-                              type.name)
-                        : "set the members above in every constructor, arrays to their end, and "
-                          "name and set any holes (reorder --explicit).";
-  }
-  if (finding.storage == Storage::kHeap && !finding.source) {
-    const Record* record = type.innermost().record.get();
-    return fmt::format(
-        "{}memset each {} to zero before its members are set: all that was allocated, also after "
-        "realloc.",
-        record != nullptr && record->is_cxx ? "" : "allocate with calloc, or ", type.name);
-  }
-  return fmt::format(
-      "memset(&{0}, 0, sizeof {0}) before its members are set{1}, and copy it with memcpy: an "
-      "initialiser or an assignment may leave padding unset.",
-      name, finding.source ? " in " + finding.source->function : "");
+std::string headline_of(const Finding& finding, const Page& page) {
+  return fmt::format("{}{} {} {}", type_text(finding.type_name(), page),
+                     finding.variable.empty() ? "" : " " + finding.variable,
+                     finding.is_in_mapping ? "is in a shared mapping at" : "reaches", finding.sink);
 }
 
 void print(const Finding& finding, Occasion occasion, Page& page) {
   const CallSite site = finding.site();
   page.paragraph(
-      fmt::format("{}: {}{} reaches {} at {}{}", finding.is_leak ? "leak" : "suspect",
-                  type_text(finding.type_name(), page),
-                  finding.variable.empty() ? "" : " " + finding.variable, finding.sink,
-                  site.place.file.empty() ? site.function : short_place(site.place),
+      fmt::format("{}: {}{}{}", finding.is_leak ? "leak" : "suspect", headline_of(finding, page),
+                  finding.sink == "exit"
+                      ? ""
+                      : " at " + (site.place.file.empty() ? function_text(site.function)
+                                                          : short_place(site.place)),
                   occasion == Occasion::kStop ? "" : ", " + counted(finding.count, "time")),
       finding.is_leak ? Ink::kAlarm : Ink::kPadding);
+  if (!finding.is_in_first_process) page.paragraph("Process: " + finding.process, Ink::kPlain, 2);
   page.paragraph("It lives " + whereabouts(finding) +
                      (finding.is_leak ? ". Never written:" : ". Perhaps never written:"),
                  Ink::kPlain, 2);
@@ -103,11 +97,13 @@ void print(const Finding& finding, Occasion occasion, Page& page) {
                                part.range.size.floor_bytes() > part.bytes.size() ? " ..." : ""),
                    Ink::kPadding, 4);
   }
+  if (finding.parts.front().kind != UnsetKind::kOldText)
+    page.paragraph("Origin: " + origin_text(finding.origin), Ink::kPlain, 2);
+  // The calls inside the standard library say nothing that the user's own do not.
   constexpr size_t kCallsShown = 8;
-  for (const CallSite& call :
-       std::span(finding.backtrace).first(std::min(finding.backtrace.size(), kCallsShown))) {
-    page.paragraph(fmt::format("from {} {}", call.function, short_place(call.place)), Ink::kFaint,
-                   2);
+  for (size_t shown = 0; const CallSite& call : finding.backtrace) {
+    if (!call.is_system && shown++ < kCallsShown)
+      page.paragraph("from " + call_text(call), Ink::kFaint, 2);
   }
   page.paragraph("To mend: " + mend_for(finding), Ink::kPlain, 2);
   page.blank_line();

@@ -14,7 +14,8 @@ constexpr const char* kPreloadVariable = "LD_PRELOAD";
 struct NamedSink {
   std::string function;
   unsigned buffer_argument = 1;
-  unsigned length_argument = 2;
+  // Nothing stands for the size of the type that the buffer's parameter points to.
+  std::optional<unsigned> length_argument;
 };
 
 struct LeakOptions {
@@ -38,7 +39,10 @@ class LeakWatch {
   // Set to the program's path, it keeps a shell or a wrapper that starts it from being watched.
   virtual std::string program_variable() const = 0;
   virtual std::string stop_function() const = 0;
-  // Gives forked children that outlive the program a few seconds to end.
+  // Whether the runtime can join this program, as a shell would find it. If not, the report says
+  // why.
+  virtual bool admits(const std::string& program) = 0;
+  // Gives the processes that outlive the program a few seconds to end.
   virtual void wait_for_children() = 0;
   // The types in findings belong to the watch, which stands still while `use` runs.
   virtual void with_report(const std::function<void(LeakReport)>& use) = 0;

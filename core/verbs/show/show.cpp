@@ -5,6 +5,7 @@
 #include "verbs/expressions.h"
 #include "verbs/objects.h"
 #include "verbs/operands.h"
+#include "verbs/show/definedness.h"
 #include "verbs/show/frame.h"
 #include "verbs/show/overlay.h"
 #include "verbs/show/references.h"
@@ -38,16 +39,6 @@ void mark_offset(Object& object, std::optional<uint64_t> offset) {
   if (offset) object.marked_byte = offset;
   if (object.marked_byte)
     object.notes.insert(object.notes.begin(), describe_byte(*object.type, *object.marked_byte));
-}
-
-// While the leak check is on, it can tell which bits of a live object were never written.
-void ask_leak_check(Context& context, Object& object) {
-  if (!context.session.never_written || !object.address ||
-      context.space().process().state != ProcessInfo::State::kStopped)
-    return;
-  constexpr size_t kFrames = 64;
-  object.never_written = [&session = context.session, stacks = context.host.stacks(kFrames)](
-                             const Object& shown) { return session.never_written(shown, stacks); };
 }
 
 ShowOptions show_options(const Options& options) {
@@ -119,7 +110,7 @@ Answer run(Context& context) {
       object = object_behind_address(context, std::move(object));
     apply_overlay(context, object);
     object.notes.insert_range(object.notes.begin(), std::exchange(context.frame_notes, {}));
-    ask_leak_check(context, object);
+    find_definedness(context, object);
     mark_offset(object, context.options[kOffset]);
   }
   return context.options[option::kJson] ? answer_as_json(context, objects)

@@ -1,5 +1,7 @@
 #include "target/arch/x86_64/stub_writer.h"
 
+#include <bit>
+
 #include "model/bits.h"
 #include "support/error.h"
 
@@ -201,8 +203,10 @@ void StubWriter::write(const PoisonMeasured& work, ByteView instruction,
   emit({0x48, 0x39, 0xf1, 0x48, 0x0f, 0x47, 0xce});  // cmp %rsi, %rcx; cmova %rsi, %rcx
   emit_on_stack({0x48, 0x8d}, kRdi, kPushed);
   load_depth_into_rsi(context.frame.size);
-  emit({0x48, 0x39, 0xf7, 0x48, 0x0f, 0x42, 0xfe});  // cmp %rsi, %rdi; cmovb %rsi, %rdi
-  emit({0x48, 0x29, 0xf9, 0x76, 0});                 // sub %rdi, %rcx; jbe past the copy
+  emit({0x48, 0x39, 0xf7, 0x73, 16, 0x48, 0xbf});  // cmp %rsi, %rdi; jae past the cut; mov $N, %rdi
+  emit_number(process_.shared_address + offsetof(protocol::Shared, capped_frames), 8);
+  emit({0xc6, 0x07, 1, 0x48, 0x89, 0xf7});  // movb $1, (%rdi); mov %rsi, %rdi
+  emit({0x48, 0x29, 0xf9, 0x76, 0});        // sub %rdi, %rcx; jbe past the copy
   const size_t copy_start = code_.size();
   emit({0x48, 0xf7, 0xde, 0x48, 0x01, 0xfe});  // neg %rsi; add %rdi, %rsi
   emit({0x48, 0x03, 0x35, 4, 0, 0, 0});        // add the address below, %rsi
@@ -228,7 +232,7 @@ void StubWriter::write(const InspectArguments& work, ByteView instruction,
   emit_on_stack({rex_for(work.buffer, kRsp), 0x89}, work.buffer, offsetof(NamedSinkCall, buffer));
   emit_on_stack({rex_for(work.length, kRsp), 0x89}, work.length, offsetof(NamedSinkCall, length));
   store_number(offsetof(NamedSinkCall, return_address), state_.return_address);
-  store_number(offsetof(NamedSinkCall, number), context.sink_number);
+  store_number(offsetof(NamedSinkCall, sink), std::bit_cast<uint64_t>(context.sink));
   emit({0xff, 0x15, 2, 0, 0, 0, 0xeb, 8});  // call *2(%rip); jmp past the address
   emit_number(process_.named_sink_entry, 8);
   move_stack(-kRoom);

@@ -14,7 +14,7 @@ struct StubContext {
   uint64_t function = 0;  // Its address in the process.
   ByteView code;
   FramePoison frame;
-  uint32_t sink_number = 0;
+  protocol::NamedSinkFacts sink{};
 };
 
 class StubWriter {

@@ -1,16 +1,20 @@
-// The guesses are tried in five rounds, from the surest to the least sure:
+// A type is named only where an object of that type is known to have held the bytes:
 //
-// 1. An object that is in reach of the call lies in the buffer itself.
-// 2. The buffer holds a copy of such an object.
-// 3. It holds a copy of a local of any poisoned frame. The place of the poison in the table tells
-//    which frame and which local, even after that function has returned.
-// 4. Just one record of the program has holes where the poison is.
-// 5. Poison that is still unexplained is reported as untyped bytes.
+// 1. An object lies in the buffer itself. It is in reach of the call, or the buffer is in a heap
+// block
+//    that was allocated for it.
+// 2. The buffer holds a copy of an object that is in reach.
+// 3. The poison's place in the table tells which local or which allocation it comes from, even
+// after
+//    that function has returned or that block was freed.
 //
-// The bytes that one round explains are not looked at by the next.
+// In these, the type's holes say where to look, so a byte or two can be proof. Poison that they
+// leave unexplained is proved by itself. It then gets the type of its origin if that fits, and else
+// none.
 #include "verbs/leaks/watcher/buffer_analysis.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "model/holders.h"
 #include "value/residue.h"
@@ -24,11 +28,9 @@ namespace {
 // a finding its type: what they leave unexplained is still reported.
 constexpr size_t kLargestObject = 1 << 20;
 constexpr size_t kMostRunsTraced = 2000;
-constexpr size_t kMostRunsMatchedToTypes = 16;
+constexpr size_t kMostHolesNamed = 64;
 // With more bytes that could be poison, one of them matches some frame's short hole by chance.
 constexpr size_t kMostLoneSymbols = 8;
-// Shorter holes are so common that they would not single out one record.
-constexpr size_t kShortestTellingHole = 5;
 
 const Type& element_of(const Type& type) {
   if (type.is(Kind::kArray) && type.bare().element->size > 1)
@@ -72,27 +74,26 @@ bool is_structured(const Type& type) {
 
 class BufferAnalysis {
  public:
-  BufferAnalysis(const Buffer& buffer, const SinkCall& call, Program& program,
-                 const Instrumenter& instrumenter, Poison& poison)
-      : address_(buffer.address),
+  BufferAnalysis(const Buffer& buffer, const SinkCall& call)
+      : buffer_(buffer),
+        address_(buffer.address),
         bytes_(buffer.bytes),
         size_(std::ssize(bytes_)),
         call_(call),
-        program_(program),
-        instrumenter_(instrumenter),
-        poison_(poison),
-        evidence_(buffer, call, instrumenter, poison),
-        verdicts_(buffer, call, instrumenter, evidence_) {}
+        instrumenter_(call.executable().instrumenter),
+        poison_(call.executable().poison),
+        evidence_(buffer, call),
+        verdicts_(buffer, call, evidence_) {}
 
   BufferVerdict run() {
     objects_ = call_.objects_near(address_);
+    add_heap_block();
     for (LiveObject& object : objects_) object = narrowed(object, address_, bytes_.size());
     add_flexible_arrays();
     try_objects_in_place();
     try_copies_of_live_objects();
-    try_copies_from_frames();
-    try_types_by_their_holes();
-    verdicts_.report_untyped_runs();
+    try_origins();
+    for (const Proof& proof : prove_poison(buffer_, call_, evidence_)) name_or_report(proof);
     return verdicts_.take();
   }
 
@@ -117,6 +118,23 @@ class BufferAnalysis {
     if (is_inside && object.is_pointee && !flexible_member(element))
       guess.count = (size_ - guess.offset) / stride;
     return holds_start || is_array || is_inside ? std::optional(guess) : std::nullopt;
+  }
+
+  // The runtime's hint may be stale, so some of the block's own poison must still be in place.
+  void add_heap_block() {
+    const auto block =
+        call_.storage_of(address_) == Storage::kHeap ? call_.block_at(address_) : std::nullopt;
+    const std::optional<uint32_t> phase = block ? call_.phase_at(address_) : std::nullopt;
+    if (!block || !phase) return;
+    int64_t balance = 0;
+    for (int64_t at = 0; at < size_; ++at) {
+      if (poison_.is_symbol(bytes_[at]))
+        balance += bytes_[at] == evidence_.table_at(*phase, at) ? 16 : -1;
+    }
+    if (balance <= 0) return;
+    if (const Origin& origin = call_.executable().sites.origin_of(block->site);
+        origin.type != nullptr)
+      objects_.push_back({origin.type, block->start, origin.variable, "", true});
   }
 
   void add_flexible_arrays() {
@@ -217,16 +235,53 @@ class BufferAnalysis {
                      .is_speculative = true});
   }
 
-  // The phase of a run tells which frame it came from, and so which local, even one that is gone.
-  void try_copies_from_frames() {
+  // A block is taken for an array of what its pointer points to, if all the holes then agree.
+  void try_copy_from_heap(const Poison::Window& window, int64_t phase, int64_t seen_at,
+                          double cost) {
+    const Origin& origin = call_.executable().sites.origin_of(window.site);
+    if (origin.type == nullptr || !is_structured(element_of(*origin.type))) return;
+    const Type& type = element_of(*origin.type);
+    const int64_t into = (phase - window.phase) % static_cast<int64_t>(type.size);
+    verdicts_.weigh({.object = {.type = &type, .variable = origin.variable, .is_pointee = true},
+                     .offset = seen_at - into,
+                     .storage = Storage::kHeap,
+                     .origin = phase - into,
+                     .cost = cost,
+                     .is_speculative = true});
+  }
+
+  void try_origin_of(int64_t phase, int64_t seen_at, double cost) {
+    if (const Poison::Window* window = poison_.window_at(phase);
+        window != nullptr && window->site != 0)
+      try_copy_from_heap(*window, phase, seen_at, cost);
+    for (const Instrumenter::Local& local : instrumenter_.locals_with_phase(phase))
+      try_copy_of(local, phase - seen_at, seen_at, cost);
+  }
+
+  // The bytes are known to be poison, so a guess needs no evidence but that all its holes agree.
+  void name_or_report(const Proof& proof) {
+    for (const Proof::Hole& hole :
+         proof.holes | std::views::take(proof.is_certain ? kMostHolesNamed : 0)) {
+      if (!evidence_.is_explained(hole.first + (hole.count / 2)))
+        try_origin_of(hole.phase, static_cast<int64_t>(hole.first),
+                      -kProofOfCopy - evidence_.noise_cost());
+    }
+    verdicts_.report_untyped(proof);
+  }
+
+  void try_origins() {
     const size_t symbols = unexplained_symbols();
     if (symbols == 0) return;
     const double cost = std::log2(symbols) + std::log2(instrumenter_.frames().size() + 1);
     for (size_t tried = 0; const Run& run : evidence_.runs()) {
-      if (evidence_.is_explained(run.first + 1) || ++tried > kMostRunsTraced) continue;
       const auto at = static_cast<int64_t>(run.first + 1);
-      for (const Instrumenter::Local& local : instrumenter_.locals_with_phase(run.shift + at))
-        try_copy_of(local, run.shift, at, cost);
+      const Poison::Window* window = poison_.window_at(run.shift + at);
+      if (evidence_.is_explained(at) || window == nullptr || ++tried > kMostRunsTraced) continue;
+      // Finding a block's type takes long, so three bytes amid much noise do not get that far.
+      const double heap_cost = std::log2(symbols) + std::log2(call_.executable().sites.count()) +
+                               (run.shift + at - window->phase < 64 ? 1 : 8);
+      if (window->site == 0 || 8.0 * static_cast<double>(run.count) >= heap_cost + kProofOfCopy)
+        try_origin_of(run.shift + at, at, window->site == 0 ? cost : heap_cost);
     }
     // Holes of one or two bytes make no run, but stand out where little else looks like poison.
     if (symbols > kMostLoneSymbols || !evidence_.has_few_frames() || !verdicts_.empty()) return;
@@ -246,80 +301,23 @@ class BufferAnalysis {
     }
   }
 
-  // With no variable to go by: the one record of the program whose holes are just these runs.
-  void try_types_by_their_holes() {
-    for (size_t tried = 0; const Run& run : evidence_.runs()) {
-      if (evidence_.is_explained(run.first + 1) || run.count < kShortestTellingHole ||
-          ++tried > kMostRunsMatchedToTypes)
-        continue;
-      std::multimap<std::pair<double, bool>, Guess, std::greater<>> ranked;
-      for (const Type* type : padded_records()) {
-        for (const BitRange hole : evidence_.holes_of(*type)) {
-          const int64_t offset =
-              static_cast<int64_t>(run.first) - static_cast<int64_t>(hole.offset.ceil_bytes());
-          if (offset < 0 || offset + static_cast<int64_t>(type->size) > size_ ||
-              evidence_.hole_bytes(hole, offset).size() != run.count)
-            continue;
-          const bool is_whole =
-              offset % static_cast<int64_t>(type->size) == 0 && bytes_.size() % type->size == 0;
-          const bool is_in_place =
-              call_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
-          const bool is_heap_poison =
-              run.shift + offset < static_cast<int64_t>(protocol::kHeapPeriod);
-          Guess guess{.object = {type},
-                      .offset = offset,
-                      .storage = is_heap_poison ? Storage::kHeap : Storage::kStack,
-                      .origin = run.shift + offset,
-                      .cost = std::log2(poison_.used()) + std::log2(size_),
-                      .is_speculative = true};
-          const Reading reading = evidence_.best_reading(guess, offset);
-          if (is_whole && is_in_place)
-            guess = {.object = {type},
-                     .count = bytes_.size() / type->size,
-                     .storage = guess.storage,
-                     .is_speculative = true};
-          if (reading.holes_missed == 0)
-            ranked.emplace(std::pair(reading.evidence, is_whole), std::move(guess));
-        }
-      }
-      if (!ranked.empty() && ranked.count(ranked.begin()->first) == 1)
-        verdicts_.weigh(ranked.begin()->second);
-    }
-  }
-
-  const std::vector<const Type*>& padded_records() {
-    if (padded_records_) return *padded_records_;
-    padded_records_.emplace();
-    for (size_t i = 0; i < program_.module_count(); ++i) {
-      Module& module = program_.module(i);
-      if (module.is_system() || !module.has_types()) continue;
-      for (const FoundType& found : module.types().records()) {
-        if (!found.type->padding_bits.is_zero() && found.type->size <= bytes_.size() &&
-            !is_system_path(place_of(*found.type).file))
-          padded_records_->push_back(found.type);
-      }
-    }
-    return *padded_records_;
-  }
-
+  const Buffer& buffer_;
   uint64_t address_;
   ByteView bytes_;
   int64_t size_;
   const SinkCall& call_;
-  Program& program_;
+
   const Instrumenter& instrumenter_;
   Poison& poison_;
   Evidence evidence_;
   Verdicts verdicts_;
   std::vector<LiveObject> objects_;
-  std::optional<std::vector<const Type*>> padded_records_;
 };
 
 }  // namespace
 
-BufferVerdict analyse_buffer(const Buffer& buffer, const SinkCall& call, Program& program,
-                             const Instrumenter& instrumenter, Poison& poison) {
-  return BufferAnalysis(buffer, call, program, instrumenter, poison).run();
+BufferVerdict analyse_buffer(const Buffer& buffer, const SinkCall& call) {
+  return BufferAnalysis(buffer, call).run();
 }
 
 }  // namespace padlens

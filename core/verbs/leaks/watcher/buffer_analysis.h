@@ -8,7 +8,6 @@
 
 namespace padlens {
 
-BufferVerdict analyse_buffer(const Buffer& buffer, const SinkCall& call, Program& program,
-                             const Instrumenter& instrumenter, Poison& poison);
+BufferVerdict analyse_buffer(const Buffer& buffer, const SinkCall& call);
 
 }  // namespace padlens

@@ -6,15 +6,14 @@
 
 namespace padlens {
 
-Evidence::Evidence(const Buffer& buffer, const SinkCall& call, const Instrumenter& instrumenter,
-                   Poison& poison)
+Evidence::Evidence(const Buffer& buffer, const SinkCall& call)
     : address_(buffer.address),
       bytes_(buffer.bytes),
       size_(std::ssize(bytes_)),
       near_misses_(buffer.near_misses),
       call_(call),
-      instrumenter_(instrumenter),
-      poison_(poison),
+      instrumenter_(call.executable().instrumenter),
+      poison_(call.executable().poison),
       explained_(bytes_.size()) {
   find_runs();
 }
@@ -34,12 +33,6 @@ void Evidence::find_runs() {
     runs_.push_back({at, count, int64_t{*phase} - static_cast<int64_t>(at)});
     at += count - 1;
   }
-}
-
-uint8_t Evidence::table_at(int64_t phase, int64_t ahead) const {
-  constexpr auto kPeriod = static_cast<int64_t>(protocol::kHeapPeriod);
-  return poison_.at(phase < kPeriod ? (((phase + ahead) % kPeriod) + kPeriod) % kPeriod
-                                    : phase + ahead);
 }
 
 const std::vector<BitRange>& Evidence::holes_of(const Type& type) {
@@ -122,9 +115,7 @@ Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
   std::vector<Source> sources;
   const int64_t first = std::max<int64_t>(offset, 0);
   if (const auto phase = call_.phase_at(address_ + first)) {
-    sources.push_back({*phase - first, guess.cost,
-                       call_.is_on_stack(address_) ? Probe::Mode::kAdvancing : Probe::Mode::kHeap,
-                       first});
+    sources.push_back({*phase - first, guess.cost, Probe::Mode::kAdvancing, first, true});
   }
   const std::vector<int64_t>& locals = phases_of_locals(type);
   for (const int64_t phase : locals)
@@ -182,11 +173,19 @@ Probe Evidence::probe_for(const Guess& guess, const Reading& reading, const Unse
   const auto at = static_cast<uint32_t>(reading.offset + static_cast<int64_t>(part.first));
   Probe probe{.offset = at,
               .length = static_cast<uint32_t>(part.count),
-              .phase = static_cast<uint32_t>(reading.source.shift + at),
+              .phase = static_cast<uint32_t>(phase_at(reading.source, at)),
               .mode = reading.source.mode};
   if (probe.mode == Probe::Mode::kAnyRun && part.count < (part.holds_no_data ? 5 : 8))
     probe.mode = Probe::Mode::kFixed;
-  if (probe.mode == Probe::Mode::kAnyRun || probe.mode == Probe::Mode::kHeap) probe.phase = 0;
+  // The next buffer may be another element of the block, with another part of its window.
+  if (reading.source.is_in_place && !call_.is_on_stack(address_)) {
+    const bool is_first =
+        guess.count == 1 &&
+        call_.block_at(address_).value_or(SinkCall::HeapBlock()).start == address_;
+    probe.mode = is_first || (!part.holds_no_data && part.count < 8) ? Probe::Mode::kFixed
+                                                                     : Probe::Mode::kAnyRun;
+  }
+  if (probe.mode == Probe::Mode::kAnyRun) probe.phase = 0;
   if (guess.count > 1) probe.stride = guess.object.type->size;
   // Copies may stand anywhere in a buffer, and six bytes of a hole are safe to look for
   // everywhere.
@@ -199,11 +198,11 @@ void Evidence::add_probes(const Guess& guess, const Reading& reading, std::vecto
   for (const Unset& part : reading.parts) {
     const Probe probe = probe_for(guess, reading, part);
     const size_t at = reading.offset + part.first;
-    std::fill_n(explained_.begin() + static_cast<ptrdiff_t>(at), part.count, true);
+    explain(at, part.count);
     const auto covers = [&](const Probe& known) {
       return known.length == probe.length && known.stride != 0 && at >= known.offset &&
              (at - known.offset) % known.stride == 0 &&
-             known.matches(poison_.shared(), bytes_.data(), address_, at);
+             known.matches(poison_.shared(), bytes_.data(), at);
     };
     // A short probe on data would count chance matches.
     if ((part.holds_no_data || part.count >= 4) && std::ranges::none_of(probes, covers))

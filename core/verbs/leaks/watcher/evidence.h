@@ -56,7 +56,8 @@ struct Source {
   int64_t shift;
   double cost;
   Probe::Mode mode;
-  int64_t anchor;  // An offset whose phase tells heap poison from a frame's.
+  int64_t anchor;  // An offset whose phase tells which window it is.
+  bool is_in_place = false;
 };
 
 struct Reading {
@@ -69,16 +70,23 @@ struct Reading {
 
 class Evidence {
  public:
-  Evidence(const Buffer& buffer, const SinkCall& call, const Instrumenter& instrumenter,
-           Poison& poison);
+  Evidence(const Buffer& buffer, const SinkCall& call);
 
   const std::vector<Run>& runs() const { return runs_; }
   // The bits that it took to pick this buffer from all the random data that its call has sent.
   double noise_cost() const;
   // Whether a finding already accounts for this byte.
   bool is_explained(size_t at) const { return explained_[at]; }
-  // Heap poison wraps around; a frame's does not.
-  uint8_t table_at(int64_t phase, int64_t ahead) const;
+  void explain(size_t first, size_t count) {
+    std::fill_n(explained_.begin() + static_cast<ptrdiff_t>(first), count, true);
+  }
+  uint8_t table_at(int64_t phase, int64_t ahead) const {
+    return poison_.at(poison_.ahead(phase, ahead));
+  }
+  // The phase that a reading takes the byte at this offset in the buffer to have.
+  int64_t phase_at(const Source& source, int64_t offset) const {
+    return poison_.ahead(source.shift + source.anchor, offset - source.anchor);
+  }
   const std::vector<BitRange>& holes_of(const Type& type);
   // The whole bytes of a hole that lie in the buffer.
   ByteView hole_bytes(BitRange hole, int64_t offset) const;

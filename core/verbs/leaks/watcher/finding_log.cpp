@@ -24,7 +24,9 @@ bool is_suppressed_by(const Finding& finding, const std::string& rule) {
   const CallSite site = finding.site();
   if (rule.starts_with("function")) {
     return std::ranges::any_of(finding.backtrace, [&](const CallSite& call) {
-      return matches(call.function.substr(0, call.function.find('(')));
+      const std::string name(plain_function_name(call.function));
+      return matches(call.function.substr(0, call.function.find('('))) || matches(name) ||
+             matches(name.substr(0, name.find('<')));
     });
   }
   const std::string file = "/" + site.place.file;
@@ -41,8 +43,15 @@ uint16_t FindingLog::add(Finding finding) {
   finding.is_suppressed = std::ranges::any_of(options_.suppressions, [&](const std::string& rule) {
     return is_suppressed_by(finding, rule);
   });
-  const auto key = std::tuple(finding.sink, site.function, site.place.file, site.place.line,
-                              finding.type_name(), finding.is_suppressed);
+  // One mapping is checked at several places. Bytes with no type are told apart by their origin.
+  const bool is_untyped = finding.parts.front().kind == UnsetKind::kBytes;
+  const auto place_of = [](const CallSite& call) {
+    return fmt::format("{} {}:{}", call.function, call.place.file, call.place.line);
+  };
+  const auto key =
+      std::tuple(finding.is_in_mapping ? "" : place_of(site),
+                 is_untyped || finding.is_in_mapping ? place_of(finding.origin.site()) : "",
+                 finding.type_name(), finding.is_suppressed);
   if (findings_.size() == protocol::kMostFindings && !numbers_.contains(key))
     fail("there are more than {} findings", protocol::kMostFindings);
   const auto [entry, is_new] = numbers_.try_emplace(key, findings_.size());

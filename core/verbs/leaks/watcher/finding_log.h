@@ -21,8 +21,7 @@ class FindingLog {
  private:
   const LeakOptions& options_;
   std::vector<Finding> findings_;
-  std::map<std::tuple<std::string, std::string, std::string, uint32_t, std::string, bool>, size_t>
-      numbers_;
+  std::map<std::tuple<std::string, std::string, std::string, bool>, size_t> numbers_;
   std::vector<size_t> unshown_;
 };
 

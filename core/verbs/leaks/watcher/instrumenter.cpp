@@ -4,6 +4,8 @@
 
 #include "support/parallel.h"
 #include "target/arch/x86_64/hook_search.h"
+#include "value/stdlib/short_names.h"
+#include "verbs/leaks/watcher/library_sinks.h"
 
 namespace padlens {
 namespace {
@@ -22,33 +24,92 @@ std::string_view owner_of_part(std::string_view symbol) {
   return {};
 }
 
+std::string_view without_version(std::string_view symbol) {
+  return symbol.substr(0, symbol.find('@'));
+}
+
+// Of the type that a parameter points to. Parameters count from 1.
+std::optional<uint32_t> size_behind(DebugInfo& info, const Symbol& function, unsigned place) {
+  if (!info.types().why_no_types().empty()) return std::nullopt;
+  const std::vector<const Type*> parameters =
+      info.variables().signature_at(function.address).parameters;
+  if (place > parameters.size() || !parameters[place - 1]->bare().pointee) return std::nullopt;
+  const uint64_t size = parameters[place - 1]->bare().pointee()->size;
+  return size > 1 && size <= UINT32_MAX ? std::optional<uint32_t>(size) : std::nullopt;
+}
+
+// The functions of a module that call alloca share this much of the table.
+void share_room_for_alloca(std::span<FrameSurvey* const> growing) {
+  constexpr int64_t kShared = 192 << 10;
+  constexpr int64_t kMostForOne = 64 << 10;
+  for (FrameSurvey* survey : growing) {
+    const int64_t room = std::min(kShared / std::ssize(growing) / 16 * 16, kMostForOne);
+    survey->frame_size = std::clamp<int64_t>(survey->fixed_size + room, survey->frame_size,
+                                             protocol::kFramePoisonCap);
+  }
+}
+
+std::vector<Instrumenter::Local> locals_among(const std::vector<FrameSlot>& slots,
+                                              FramePoison poison, int64_t phase) {
+  std::vector<Instrumenter::Local> locals;
+  for (const FrameSlot& slot : slots) {
+    const std::optional<uint32_t> start = poison.phase_at(slot.below_cfa);
+    if (start && static_cast<uint64_t>(phase - *start) < slot.type->size)
+      locals.push_back({&slot, *start});
+  }
+  return locals;
+}
+
 CodePiece code_of(DebugInfo& info, const Symbol& symbol) {
   const ByteView bytes = info.file().constant_bytes_at(symbol.address);
   return {symbol.address, bytes.size() >= symbol.size ? bytes.first(symbol.size) : ByteView()};
 }
 
-std::string some_of(const std::set<std::string>& names) {
-  constexpr size_t kListed = 4;
-  return first_few(std::vector(names.begin(), names.end()), kListed);
-}
-
 }  // namespace
 
-std::optional<uint32_t> Instrumenter::sink_number_of(const Symbol& function) {
-  for (unsigned number = 0; number < sinks_.size(); ++number) {
+std::optional<Instrumenter::Sink> Instrumenter::named_sink_of(DebugInfo& info,
+                                                              const Symbol& function) {
+  for (size_t number = 0; number < sinks_.size(); ++number) {
     const NamedSink& sink = sinks_[number];
     if (function.name.find(leaf_name(sink.function)) == std::string_view::npos) continue;
-    // A copy that the compiler specialised may take other arguments.
-    const bool is_copy = function.name.find('.') != std::string_view::npos;
     const std::string name = demangled(function.name.substr(0, function.name.find('.')));
-    const size_t parameters = name.find('(', name.starts_with("(anonymous") ? 1 : 0);
-    if (name != sink.function && !NameQuery(sink.function).distance(name.substr(0, parameters)))
+    if (name != sink.function &&
+        !NameQuery(sink.function).distance(std::string(plain_function_name(name))))
       continue;
-    loaded_sinks_.insert(sink.function);
-    if (!is_copy) return number;
-    if (owner_of_part(function.name).empty()) copies_of_sinks_.emplace(function.name);
+    totals_.loaded_sinks.insert(sink.function);
+    // A copy that the compiler specialised may take other arguments.
+    if (function.name.contains('.')) {
+      if (owner_of_part(function.name).empty()) totals_.copies_of_sinks.emplace(function.name);
+      continue;
+    }
+    const std::optional<uint32_t> size =
+        sink.length_argument ? std::nullopt : size_behind(info, function, sink.buffer_argument);
+    if (sink.length_argument || size)
+      return Sink{{static_cast<uint16_t>(number), protocol::Way::kBuffer, size.has_value(),
+                   size.value_or(0)},
+                  sink.buffer_argument,
+                  sink.length_argument.value_or(sink.buffer_argument)};
+    totals_.sinks_of_unknown_length.insert(sink.function);
+    totals_.has_sink_without_hook = true;
   }
   return std::nullopt;
+}
+
+std::map<std::string_view, Instrumenter::Sink> Instrumenter::library_sinks_of(DebugInfo& info) {
+  std::map<std::string_view, Sink> found;
+  for (const SinkLibrary& library : sink_libraries()) {
+    const auto is_marker = [&](const Symbol& symbol) {
+      return symbol.is_function && without_version(symbol.name) == library.marker;
+    };
+    if (std::ranges::none_of(info.file().symbols(), is_marker)) continue;
+    for (const LibrarySink& sink : library.sinks) {
+      found[sink.function] = {{static_cast<uint16_t>(sink_names_.size()), sink.way},
+                              sink.buffer_argument,
+                              sink.length_argument};
+      sink_names_.emplace_back(sink.function);
+    }
+  }
+  return found;
 }
 
 std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, bool poisons) {
@@ -59,17 +120,21 @@ std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, 
         symbol.is_function && !owner.empty())
       cold_parts[owner].push_back(code_of(info, symbol));
   }
+  const std::map<std::string_view, Sink> library_sinks = library_sinks_of(info);
   std::vector<Function> functions;
   // A function may have several names. Any may be a sink's, or the one that a cold part has.
   for (const Symbol& symbol : symbols) {
     if (!symbol.is_function) continue;
-    const std::optional<uint32_t> sink_number = sink_number_of(symbol);
+    std::optional<Sink> sink = named_sink_of(info, symbol);
+    if (const auto known = library_sinks.find(without_version(symbol.name));
+        !sink && known != library_sinks.end())
+      sink = known->second;
     if (!owner_of_part(symbol.name).empty()) continue;
     if (functions.empty() || functions.back().symbol->address != symbol.address)
       functions.emplace_back();
     Function& function = functions.back();
     function.symbol = &symbol;
-    if (sink_number) function.sink_number = sink_number;
+    if (sink) function.sink = sink;
     if (const auto parts = cold_parts.find(symbol.name); parts != cold_parts.end())
       std::ranges::copy(parts->second, std::back_inserter(function.code.cold_parts));
   }
@@ -87,7 +152,7 @@ std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, 
     };
   }
   std::erase_if(functions, [](const Function& function) {
-    return !function.has_debug_info && !function.sink_number;
+    return !function.has_debug_info && !function.sink;
   });
   return functions;
 }
@@ -113,12 +178,13 @@ void Instrumenter::plan_function(Function function, Plan& plan) {
   });
   if (may_leak && (survey.uses_red_zone || survey.has_unproved_allocation ||
                    !survey.allocations.empty() || !slots_of(frame).empty())) {
-    if (survey.frame_size == protocol::kFramePoisonCap)
-      capped_functions_.insert(demangled(symbol.name));
+    if (survey.fixed_size == protocol::kFramePoisonCap)
+      totals_.capped_functions.insert(demangled(symbol.name));
     function.frame = frame.poison = poison_.allocate(survey.frame_size);
-    by_function_[&symbol] = &frames_.emplace_back(std::move(frame));
+    by_phase_[function.frame->phase] = by_function_[&symbol] =
+        &frames_.emplace_back(std::move(frame));
   }
-  if (function.frame || function.sink_number) plan.functions.push_back(std::move(function));
+  if (function.frame || function.sink) plan.functions.push_back(std::move(function));
 }
 
 Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
@@ -126,14 +192,28 @@ Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
   Plan& plan = entry->second;
   if (!is_new) return plan;
   const std::string& path = module.image.path;
-  if (path.ends_with("libpadlens-runtime.so")) return plan;
-  const bool poisons = !is_system_path(path) && module.has_types();
-  if (!poisons && !is_system_path(path)) modules_without_frames_.insert(path);
-  if (!poisons && sinks_.empty()) return plan;
+  if (is_runtime_module(module)) return plan;
+  const bool poisons = !module.is_system() && module.has_types();
+  if (!module.is_system()) {
+    const bool is_tool = !poisons && is_one_of(std::filesystem::path(path).parent_path().string(),
+                                               "/usr/bin", "/usr/sbin", "/bin", "/sbin");
+    totals_.has_own_code |= !is_tool;
+    if (!poisons) (is_tool ? totals_.tools : totals_.modules_without_frames).insert(path);
+  }
+  const auto is_this = [name = std::filesystem::path(path).filename().string()](
+                           const SinkLibrary& library) { return name.starts_with(library.file); };
+  if (module.is_system() && sinks_.empty() && std::ranges::none_of(sink_libraries(), is_this))
+    return plan;
   std::vector<Function> functions = functions_of(*module.info, poisons);
   NoProgress progress;
   parallel_for_each(functions.size(), "", progress,
                     [&](size_t i) { functions[i].survey = survey_function(functions[i].code); });
+  std::vector<FrameSurvey*> growing;
+  for (Function& function : functions) {
+    if (function.survey.frame_size > function.survey.fixed_size)
+      growing.push_back(&function.survey);
+  }
+  share_room_for_alloca(growing);
   for (Function& function : functions) plan_function(std::move(function), plan);
   return plan;
 }
@@ -143,7 +223,7 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
   const StubContext context{.function = function.symbol->address + bias,
                             .code = plan.info->file().constant_bytes_at(function.symbol->address),
                             .frame = function.frame.value_or(FramePoison()),
-                            .sink_number = function.sink_number.value_or(0)};
+                            .sink = function.sink.value_or(Sink()).facts};
   const PlaceHook place = [&](const Hook& hook) {
     const Jump* jump = installer.add(hook, context);
     if (jump == nullptr) return false;
@@ -152,9 +232,9 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
     patch.slots.insert(jump->slots.begin(), jump->slots.end());
     return true;
   };
-  if (function.sink_number) {
+  if (function.sink) {
     constexpr std::array kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
-    const NamedSink& sink = sinks_[*function.sink_number];
+    const Sink& sink = *function.sink;
     const InspectArguments at_entry{.buffer = kArguments.at(sink.buffer_argument - 1),
                                     .length = kArguments.at(sink.length_argument - 1)};
     bool has_hook = false;
@@ -163,8 +243,8 @@ void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t 
     };
     if (!hook_arguments(function.code, function.survey, at_entry, !is_in_debugger_,
                         place_and_note)) {
-      sinks_left_alone_.insert(demangled(function.symbol->name));
-      has_sink_without_hook_ |= !has_hook;
+      totals_.sinks_left_alone.insert(demangled(function.symbol->name));
+      totals_.has_sink_without_hook |= !has_hook && !is_library_sink(sink.facts.number);
     }
   }
   if (function.frame) {
@@ -222,7 +302,7 @@ bool Instrumenter::give_way(Program& program, const FileDescriptor& memory, Addr
       if (slot == patch.slots.end() || *slot >= wanted.end) continue;
       const ByteView original = module.file().constant_bytes_at(address).first(patch.size);
       are_all_out &= remove_jump(memory, address + *module.bias, original);
-      unhooked_functions_.insert(demangled(module.file().symbol_at(address)->name));
+      totals_.unhooked_functions.insert(demangled(module.file().symbol_at(address)->name));
     }
   }
   return are_all_out;
@@ -241,66 +321,48 @@ const std::vector<FrameSlot>& Instrumenter::slots_of(const Frame& frame) {
       if (!frame.slots || frame.slots->empty())
         frame.slots = frame.info->variables().frame_slots(frame.function->address + into);
     }
+    std::ranges::remove_copy_if(*frame.slots, std::back_inserter(frame.plain_slots), holds_record);
     std::erase_if(*frame.slots, std::not_fn(holds_record));
   }
   return *frame.slots;
 }
 
-std::vector<Instrumenter::Local> Instrumenter::locals_with_phase(int64_t phase) const {
-  std::vector<Local> locals;
-  for (const Frame& frame : frames_) {
-    if (phase < frame.poison.phase || phase >= frame.poison.phase + frame.poison.size) continue;
-    for (const FrameSlot& slot : slots_of(frame)) {
-      const std::optional<uint32_t> start = frame.poison.phase_at(slot.below_cfa);
-      if (start && static_cast<uint64_t>(phase - *start) < slot.type->size)
-        locals.push_back({&slot, *start});
-    }
-  }
-  return locals;
+const Instrumenter::Frame* Instrumenter::frame_with_phase(int64_t phase) const {
+  const Poison::Window* window = poison_.window_at(phase);
+  return window != nullptr && window->site == 0 ? by_phase_.at(window->phase) : nullptr;
 }
 
-void Instrumenter::report(LeakReport& report) const {
-  report.watched_functions = watched_frames_.size();
-  report.functions_left_alone = frames_left_alone_.size();
-  report.lacks_frames = !modules_without_frames_.empty();
-  if (report.lacks_frames) {
-    report.unwatched.push_back(fmt::format("the stack frames of {}: no debug info (build with -g)",
-                                           some_of(modules_without_frames_)));
-  }
-  if (!frames_left_alone_.empty()) {
-    std::set<std::string> names;
-    for (const Symbol* function : frames_left_alone_) names.insert(demangled(function->name));
-    report.unwatched.push_back(
-        fmt::format("the frames of {}, left alone where no patch could be proved safe: {}",
-                    counted(frames_left_alone_.size(), "function"), some_of(names)));
-  }
-  if (!unhooked_functions_.empty()) {
-    report.unwatched.push_back(
-        fmt::format("{}, from when the program mapped memory that their hooks were using: {}",
-                    counted(unhooked_functions_.size(), "function"), some_of(unhooked_functions_)));
-  }
-  report.missed_a_sink = has_sink_without_hook_;
-  if (!sinks_left_alone_.empty()) {
-    report.unwatched.push_back(fmt::format(
-        "some or all calls of {}: no patch could be proved safe on a path from its entry (try -O0)",
-        some_of(sinks_left_alone_)));
-  }
-  if (!copies_of_sinks_.empty()) {
-    report.unwatched.push_back(fmt::format(
-        "calls of {}: the compiler specialised this copy of a sink, so its arguments may differ",
-        some_of(copies_of_sinks_)));
-  }
-  if (!capped_functions_.empty())
-    report.unwatched.push_back(fmt::format("frames past their top {} KiB, which is the cap: {}",
-                                           protocol::kFramePoisonCap >> 10,
-                                           some_of(capped_functions_)));
-  for (const NamedSink& sink : sinks_) {
-    if (!loaded_sinks_.contains(sink.function)) {
-      report.unwatched.push_back(fmt::format(
-          "the sink {}: no such function was loaded; it may be inlined (try -fno-inline)",
-          sink.function));
-    }
-  }
+std::vector<Instrumenter::Local> Instrumenter::locals_with_phase(int64_t phase) const {
+  const Frame* frame = frame_with_phase(phase);
+  return frame != nullptr ? locals_among(slots_of(*frame), frame->poison, phase)
+                          : std::vector<Local>();
+}
+
+Origin Instrumenter::origin_of(int64_t phase, const Type* expected) const {
+  const Frame* frame = frame_with_phase(phase);
+  if (frame == nullptr) return {};
+  std::vector<Local> locals = locals_with_phase(phase);
+  locals.append_range(locals_among(frame->plain_slots, frame->poison, phase));
+  const auto is_expected = [&](const Local& local) {
+    return expected != nullptr &&
+           local.slot->type->innermost().signature == expected->innermost().signature;
+  };
+  const auto local =
+      locals.size() == 1 ? locals.begin() : std::ranges::find_if(locals, is_expected);
+  if (local == locals.end() || local->slot->name.empty())
+    return {.storage = Storage::kStack,
+            .calls = {{demangled(frame->function->name),
+                       frame->info->variables().line_at(frame->function->address)}}};
+  const FrameSlot& slot = *local->slot;
+  return {Storage::kStack, slot.name, slot.type, {{slot.function, slot.declared_at}}};
+}
+
+void Instrumenter::add_counts_to(WatchTotals& totals) const {
+  totals.watched_functions += watched_frames_.size();
+  totals.left_alone_count += frames_left_alone_.size();
+  for (const Symbol* function : frames_left_alone_)
+    totals.frames_left_alone.insert(
+        short_type_name(plain_function_name(demangled(function->name)), Scopes::kKeep, 0));
 }
 
 }  // namespace padlens

@@ -4,13 +4,19 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "target/arch/x86_64/hook_installer.h"
 #include "target/program.h"
 #include "verbs/leaks/watch.h"
+#include "verbs/leaks/watcher/totals.h"
 
 namespace padlens {
+
+inline bool is_runtime_module(const Module& module) {
+  return module.image.path.ends_with("libpadlens-runtime.so");
+}
 
 class Instrumenter {
  public:
@@ -20,10 +26,14 @@ class Instrumenter {
     FramePoison poison;
     std::optional<Realignment> realignment;
     mutable std::optional<std::vector<FrameSlot>> slots;
+    mutable std::vector<FrameSlot> plain_slots;  // The locals that slots_of leaves out.
   };
 
-  Instrumenter(Poison& poison, const LeakOptions& options)
-      : poison_(poison), sinks_(options.sinks), is_in_debugger_(options.stops_at_findings) {}
+  Instrumenter(Poison& poison, const LeakOptions& options, WatchTotals& totals)
+      : poison_(poison),
+        sinks_(options.sinks),
+        is_in_debugger_(options.stops_at_findings),
+        totals_(totals) {}
 
   // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
   // `map_pages` is also given an address in the module that the pages are for.
@@ -45,16 +55,26 @@ class Instrumenter {
   };
   // Those whose poison has this place in the table. Locals may share their room.
   std::vector<Local> locals_with_phase(int64_t phase) const;
-  void report(LeakReport& report) const;
+  // Of locals that share their room, one of the type `expected` is taken.
+  Origin origin_of(int64_t phase, const Type* expected) const;
+  const std::string& sink_name(size_t number) const { return sink_names_.at(number); }
+  bool is_library_sink(size_t number) const { return number >= sinks_.size(); }
+  void add_counts_to(WatchTotals& totals) const;
 
  private:
+  struct Sink {
+    protocol::NamedSinkFacts facts;
+    unsigned buffer_argument;
+    unsigned length_argument;
+  };
+
   struct Function {
     const Symbol* symbol = nullptr;
     bool has_debug_info = false;
     FunctionCode code;
     FrameSurvey survey;
     std::optional<FramePoison> frame;
-    std::optional<uint32_t> sink_number;
+    std::optional<Sink> sink;
   };
 
   struct Patch {
@@ -72,7 +92,9 @@ class Instrumenter {
 
   static bool has_hooks(const Plan& plan, uint64_t bias, const FileDescriptor& memory);
   Plan& plan_for(Module& module);
-  std::optional<uint32_t> sink_number_of(const Symbol& function);
+  const Frame* frame_with_phase(int64_t phase) const;
+  std::optional<Sink> named_sink_of(DebugInfo& info, const Symbol& function);
+  std::map<std::string_view, Sink> library_sinks_of(DebugInfo& info);
   std::vector<Function> functions_of(DebugInfo& info, bool poisons);
   void plan_function(Function function, Plan& plan);
   void hook_function(const Function& function, Plan& plan, uint64_t bias, HookInstaller& installer);
@@ -80,7 +102,10 @@ class Instrumenter {
   Poison& poison_;
   std::vector<NamedSink> sinks_;
   bool is_in_debugger_;
-  bool has_sink_without_hook_ = false;
+  WatchTotals& totals_;
+  // By their numbers: those that --sink names, and then those of libraries.
+  std::vector<std::string> sink_names_ =
+      sinks_ | std::views::transform(&NamedSink::function) | std::ranges::to<std::vector>();
   std::mutex libdw_mutex_;  // Functions are surveyed in parallel.
   std::map<DebugInfo*, Plan> plans_;
   std::deque<Frame> frames_;
@@ -88,12 +113,7 @@ class Instrumenter {
   absl::flat_hash_set<const Symbol*> watched_frames_;
   // In whole or in part.
   absl::flat_hash_set<const Symbol*> frames_left_alone_;
-  std::set<std::string> unhooked_functions_;
-  std::set<std::string> sinks_left_alone_;
-  std::set<std::string> copies_of_sinks_;
-  std::set<std::string> capped_functions_;
-  std::set<std::string> modules_without_frames_;
-  std::set<std::string> loaded_sinks_;
+  std::map<uint32_t, const Frame*> by_phase_;
 };
 
 }  // namespace padlens

@@ -1,6 +1,7 @@
 #include "verbs/leaks/watcher/sink_call.h"
 
 #include "value/stdlib/names.h"
+#include "verbs/leaks/watcher/sink_frames.h"
 
 namespace padlens {
 namespace {
@@ -36,9 +37,37 @@ LiveObject part_of(const LiveObject& whole, Trail trail) {
   return part;
 }
 
-SinkCall::SinkCall(Program& program, const Instrumenter& instrumenter, Memory& memory,
-                   std::vector<Frame> frames)
-    : program_(program), instrumenter_(instrumenter), memory_(memory), frames_(std::move(frames)) {}
+SinkCall::SinkCall(Executable& executable, Memory& memory, std::vector<Frame> frames)
+    : executable_(executable),
+      program_(executable.program()),
+      instrumenter_(executable.instrumenter),
+      memory_(memory),
+      frames_(std::move(frames)) {}
+
+std::optional<SinkCall::HeapBlock> SinkCall::block_at(uint64_t address) const {
+  using protocol::kHintGranule;
+  constexpr uint64_t kLongestSearch = 2 << 20;
+  const uint64_t last = address / kHintGranule * kHintGranule;
+  for (uint64_t at = last; !searched_.contains(at); at -= kHintGranule) {
+    const ByteView entry = memory_.bytes(
+        executable_.block_hints + (2 * (at / kHintGranule % protocol::kHintCount)), 2);
+    const auto hint = static_cast<uint16_t>(read_unsigned(entry, ByteOrder::kLittle));
+    if (hint == 0 && !entry.empty() && last - at < kLongestSearch) continue;
+    const HeapBlock block{at + ((hint & protocol::kStartsHalfway) != 0 ? kHintGranule / 2 : 0),
+                          static_cast<uint16_t>(hint & protocol::kMostSites)};
+    block_ = executable_.sites.phase_of(block.site) ? std::optional(block) : std::nullopt;
+    searched_ = {at, at};
+    break;
+  }
+  searched_.end = std::max(searched_.end, last + 1);
+  return block_;
+}
+
+Origin SinkCall::origin_of(int64_t phase, const Type* expected) const {
+  const Poison::Window* window = executable_.poison.window_at(phase);
+  return window != nullptr && window->site != 0 ? executable_.sites.origin_of(window->site)
+                                                : instrumenter_.origin_of(phase, expected);
+}
 
 bool SinkCall::is_on_stack(uint64_t address) const {
   return !frames_.empty() && address + protocol::kRedZone >= stack_pointer_of(frames_.front()) &&
@@ -65,10 +94,13 @@ std::string SinkCall::function_holding(uint64_t address) const {
 }
 
 std::optional<uint32_t> SinkCall::phase_at(uint64_t address) const {
-  if (!is_on_stack(address))
-    return program_.module_at(address) == nullptr
-               ? std::optional<uint32_t>(address % protocol::kHeapPeriod)
-               : std::nullopt;
+  if (!is_on_stack(address)) {
+    const std::optional<HeapBlock> block =
+        program_.module_at(address) == nullptr ? block_at(address) : std::nullopt;
+    if (!block) return std::nullopt;
+    return executable_.poison.ahead(executable_.sites.phase_of(block->site).value_or(0),
+                                    static_cast<int64_t>(address - block->start));
+  }
   const auto [frame, module] = frame_holding(address);
   const Instrumenter::Frame* poisoned =
       module != nullptr
@@ -96,7 +128,7 @@ void SinkCall::follow_pointers(const LiveObject& object, unsigned hops,
           .variable = pointer.variable,
           .function = object.function,
           .is_pointee = true};
-      if (target.address == 0) return Selection::none();
+      if (target.address.value_or(0) == 0) return Selection::none();
       found.push_back(target);
       follow_pointers(target, hops - 1, found);
     }
@@ -106,7 +138,7 @@ void SinkCall::follow_pointers(const LiveObject& object, unsigned hops,
   });
 }
 
-void SinkCall::add_locals(const Frame& frame, const Module& module,
+void SinkCall::add_locals(const Frame& frame, const Module& module, bool owns_buffer,
                           std::vector<LiveObject>& found) const {
   const auto read = [&](uint64_t address, std::span<uint8_t> out) {
     return memory_.read(address, out);
@@ -119,7 +151,8 @@ void SinkCall::add_locals(const Frame& frame, const Module& module,
                       .function = local.function};
     if (local.address && is_worth_a_look(*local.type)) found.push_back(object);
     const Type& type = local.type->bare();
-    if (type.is_flexible) {
+    // A variable-length array has no size, and its address is often in a register that is lost.
+    if (type.kind == Kind::kArray && type.size == 0 && (local.address || owns_buffer)) {
       object.type = type.element;
       object.is_pointee = true;
       found.push_back(object);
@@ -129,7 +162,7 @@ void SinkCall::add_locals(const Frame& frame, const Module& module,
       object.is_pointee = true;
       found.push_back(object);
       follow_pointers(object, 1, found);
-    } else {
+    } else if (local.address) {
       follow_pointers(object, 2, found);
     }
   }
@@ -153,15 +186,7 @@ std::vector<LiveObject> SinkCall::objects_near(uint64_t buffer) const {
     Module* module =
         depth++ < kFramesSearched || owns_buffer ? program_.module_at(frame.pc) : nullptr;
     if (module == nullptr || module->is_system() || !module->has_types()) continue;
-    const size_t known = found.size();
-    add_locals(frame, *module, found);
-    // A pointer that is optimised out may be to anything but the frame of a later call.
-    if (is_on_stack(buffer) && buffer < stack_pointer_of(frame)) {
-      const auto lost =
-          std::ranges::remove(found.begin() + static_cast<ptrdiff_t>(known), found.end(),
-                              std::optional<uint64_t>(), &LiveObject::address);
-      found.erase(lost.begin(), lost.end());
-    }
+    add_locals(frame, *module, owns_buffer, found);
   }
   return found;
 }
@@ -169,21 +194,10 @@ std::vector<LiveObject> SinkCall::objects_near(uint64_t buffer) const {
 std::vector<CallSite> SinkCall::backtrace() const {
   std::vector<CallSite> calls;
   for (const Frame& frame : frames_) {
-    Module* module = program_.module_at(frame.pc);
-    if (module == nullptr) continue;
-    CallSite call;
-    call.function = std::filesystem::path(module->image.path).filename();
-    call.is_system = module->is_system();
-    // A system library's debug info would take longer to inflate than the whole run.
-    if (!call.is_system) {
-      const uint64_t pc = frame.pc - module->bias.value_or(0);
-      if (const Symbol* symbol = module->file().symbol_at(pc))
-        call.function = demangled(symbol->name);
-      if (module->has_types()) call.place = module->variables().line_at(pc);
-      call.is_system = is_system_path(call.place.file);
-    }
-    calls.push_back(call);
-    if (call.function == "main") break;
+    const Module* module = program_.module_at(frame.pc);
+    if (module == nullptr || is_runtime_module(*module)) continue;
+    calls.append_range(calls_at(*module, frame.pc - module->bias.value_or(0)));
+    if (calls.back().function == "main") break;
   }
   return calls;
 }

@@ -1,5 +1,7 @@
 #include "verbs/leaks/watcher/sink_frames.h"
 
+#include <fmt/format.h>
+
 #include "target/call_stack.h"
 
 namespace padlens {
@@ -26,23 +28,43 @@ std::vector<Frame> frames_at_sink(const protocol::BufferAtSink& sink, Program& p
   return frames;
 }
 
+std::vector<CallSite> calls_at(const Module& module, uint64_t pc) {
+  const std::string file = std::filesystem::path(module.image.path).filename();
+  std::vector<CallSite> calls;
+  // A system library's debug info would take longer to inflate than the whole run.
+  const bool is_system = module.is_system();
+  if (!is_system && module.has_types()) {
+    for (const auto& [name, place] : module.variables().calls_at(pc))
+      calls.emplace_back(demangled(name), place, is_system_path(place.file));
+  }
+  if (calls.empty())
+    calls.emplace_back(is_system ? file : fmt::format("{}+{:#x}", file, pc), SourceLine(),
+                       is_system);
+  // What follows a dot marks a copy or a part that the compiler made.
+  if (const Symbol* symbol = is_system ? nullptr : module.file().symbol_at(pc))
+    calls.back().function = demangled(symbol->name.substr(0, symbol->name.find('.')));
+  return calls;
+}
+
+bool find_way_out(const Module& module, uint64_t pc, protocol::PathStep& step) {
+  const std::optional<FrameRule> rule = module.call_frames().frame_rule(pc);
+  const std::optional<int64_t> saved_rbp =
+      module.call_frames().saved_register_offset(pc, protocol::kFramePointer);
+  if (!rule || !saved_rbp) return false;
+  step.is_from_rbp = rule->cfa_register == protocol::kFramePointer;
+  step.cfa_offset = static_cast<int32_t>(rule->cfa_offset);
+  step.rbp_offset = static_cast<int16_t>(*saved_rbp);
+  return (step.is_from_rbp || rule->cfa_register == protocol::kStackPointer) &&
+         step.cfa_offset == rule->cfa_offset && step.rbp_offset == *saved_rbp;
+}
+
 protocol::Path path_through(Program& program, std::span<const Frame> frames, size_t depth) {
   protocol::Path path{};
   for (const Frame& frame : frames.first(std::min(depth, frames.size()))) {
     protocol::PathStep& step = path.steps.at(path.depth++);
     step.return_address = frame.pc + (frame.was_interrupted ? 0 : 1);
-    Module* module = program.module_at(frame.pc);
-    if (module == nullptr) break;
-    const uint64_t pc = frame.pc - module->bias.value_or(0);
-    const std::optional<FrameRule> rule = module->call_frames().frame_rule(pc);
-    const std::optional<int64_t> saved_rbp =
-        module->call_frames().saved_register_offset(pc, protocol::kFramePointer);
-    if (!rule || !saved_rbp) break;
-    step.is_from_rbp = rule->cfa_register == protocol::kFramePointer;
-    step.cfa_offset = static_cast<int32_t>(rule->cfa_offset);
-    step.rbp_offset = static_cast<int16_t>(*saved_rbp);
-    if ((!step.is_from_rbp && rule->cfa_register != protocol::kStackPointer) ||
-        step.cfa_offset != rule->cfa_offset || step.rbp_offset != *saved_rbp)
+    const Module* module = program.module_at(frame.pc);
+    if (module == nullptr || !find_way_out(*module, frame.pc - module->bias.value_or(0), step))
       break;
   }
   return path;

@@ -140,17 +140,18 @@ std::vector<Unset> unset_parts(const Type& type, uint64_t start, ByteView bytes,
 
 Unset untyped_part(ByteView bytes, uint64_t first, uint64_t count) {
   constexpr uint64_t kLookAround = 8;
-  constexpr uint64_t kDoubt = 3;
+  // A long run gives up the bytes at its ends that are in doubt.
+  const uint64_t doubt = count >= 10 ? 3 : 0;
   // Beside text or small numbers no byte can pass for poison. Beside anything else one might.
   const auto is_noisy = [](ByteView around) {
     return std::ranges::any_of(around, [](uint8_t byte) { return byte >= 0x80; });
   };
   const uint64_t before = std::min(first, kLookAround);
-  const uint64_t lead = is_noisy(bytes.subspan(first - before, before)) ? kDoubt : 0;
+  const uint64_t lead = is_noisy(bytes.subspan(first - before, before)) ? doubt : 0;
   const uint64_t trail =
       is_noisy(bytes.subspan(first + count,
                              std::min<uint64_t>(bytes.size() - first - count, kLookAround)))
-          ? kDoubt
+          ? doubt
           : 0;
   const uint64_t kept = count - std::min(count, lead + trail);
   return {UnsetKind::kBytes, "bytes that were never written", first + lead, kept,

@@ -1,19 +1,12 @@
 #include "verbs/leaks/watcher/verdicts.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "model/holders.h"
 #include "value/residue.h"
 
 namespace padlens {
-namespace {
-
-// With no type to say where holes are, a run must be too long for chance at any offset of any
-// buffer. Three bytes go to finding its phase, unless it lies where that phase was laid.
-constexpr size_t kUntypedRunInPlace = 6;
-constexpr size_t kUntypedRun = kUntypedRunInPlace + 3;
-
-}  // namespace
 
 Finding Verdicts::describe(const Guess& guess, const Reading& reading) const {
   const Type& type = *guess.object.type;
@@ -30,14 +23,6 @@ Finding Verdicts::describe(const Guess& guess, const Reading& reading) const {
       reading.offset + static_cast<int64_t>(type.size) <= std::ssize(bytes_)) {
     finding.bytes.assign(bytes_.begin() + reading.offset,
                          bytes_.begin() + reading.offset + static_cast<int64_t>(type.size));
-  }
-  if (!guess.origin &&
-      (reading.source.mode == Probe::Mode::kFixed || reading.source.mode == Probe::Mode::kAnyRun) &&
-      reading.evidence > 0) {
-    const int64_t phase =
-        reading.source.shift + reading.offset + static_cast<int64_t>(reading.parts.front().first);
-    const std::vector<Instrumenter::Local> locals = instrumenter_.locals_with_phase(phase);
-    finding.source = locals.empty() ? FrameSlot() : *locals.front().slot;
   }
   finding.unset.resize(type.size);
   for (const Unset& part : reading.parts) {
@@ -71,6 +56,8 @@ bool Verdicts::weigh(const Guess& guess) {
   if (!is_leak && guess.is_speculative && evidence_.noise_cost() > kSuspicion) return false;
   ProbedFinding probed{describe(guess, strongest)};
   probed.finding.is_leak = is_leak;
+  probed.phase = evidence_.phase_at(
+      strongest.source, strongest.offset + static_cast<int64_t>(strongest.parts.front().first));
   for (const Reading& reading : readings) {
     if (reading.evidence >= needed(reading)) evidence_.add_probes(guess, reading, probed.probes);
   }
@@ -93,7 +80,8 @@ void Verdicts::suspect_odd_bits(const Guess& guess) {
     reading.parts.push_back(
         {UnsetKind::kPadding, holders_of(type, hole.offset).front().text(), byte, 1, hole});
   }
-  if (!reading.parts.empty()) result_.findings.push_back({describe(guess, reading)});
+  if (!reading.parts.empty())
+    result_.findings.push_back({.finding = describe(guess, reading), .phase = *phase});
 }
 
 void Verdicts::suspect_old_text(const Guess& guess) {
@@ -129,46 +117,58 @@ void Verdicts::set_tripwires(const Guess& guess) {
   }
 }
 
-void Verdicts::report_untyped_runs() {
-  ProbedFinding probed;
-  Finding& finding = probed.finding;
-  for (const Run& run : evidence_.runs()) {
-    const bool is_in_place =
-        call_.phase_at(address_ + run.first) == run.shift + static_cast<int64_t>(run.first);
-    const auto doubt = static_cast<size_t>(evidence_.noise_cost() / 16);
-    if (run.count < (is_in_place ? kUntypedRunInPlace : kUntypedRun) + doubt ||
-        evidence_.is_explained(run.first + (run.count / 2)))
-      continue;
-    const Unset part = untyped_part(bytes_, run.first, run.count);
-    if (part.count < 4) continue;
-    const bool is_heap = is_in_place && !call_.is_on_stack(address_);
-    probed.probes.push_back(
-        {.offset = static_cast<uint32_t>(part.first),
-         .length = static_cast<uint32_t>(part.count),
-         .phase = is_heap ? 0 : static_cast<uint32_t>(run.shift + static_cast<int64_t>(part.first)),
-         .mode = is_heap ? Probe::Mode::kHeap : Probe::Mode::kFixed});
-    const ByteView content = bytes_.subspan(part.first, std::min<uint64_t>(part.count, 8));
-    UnsetPart found{part.kind, part.name, part.range, {content.begin(), content.end()}};
-    if (container_ != nullptr) {
-      found.range.offset += Bits::of_bytes(address_ - container_->address.value_or(address_));
-      const std::vector<Holder> holders = holders_of(*container_->type, found.range.offset);
-      if (!holders.empty() && !holders[0].path.empty()) found.name = "part of " + holders[0].path;
-    }
-    if (!is_in_place) finding.source.emplace();
-    if (finding.parts.size() < 8) finding.parts.push_back(std::move(found));
-  }
-  if (finding.parts.empty()) return;
-  finding.is_leak = true;
-  finding.storage = call_.storage_of(address_);
+// A variable that holds the buffer names it. A pointer may have been cast, so it gives no type.
+Finding Verdicts::describe_untyped(const Proof& proof) const {
+  Finding finding{.is_leak = proof.is_certain, .storage = call_.storage_of(address_)};
   if (container_ != nullptr) {
-    finding.type = container_->type;
+    finding.type = container_->is_pointee ? nullptr : container_->type;
     finding.variable = container_->variable;
     finding.is_pointee = container_->is_pointee;
     finding.function = container_->function;
   }
   if (finding.storage == Storage::kStack && (container_ == nullptr || finding.is_pointee))
     finding.function = call_.function_holding(address_);
-  result_.findings.push_back(std::move(probed));
+  return finding;
+}
+
+void Verdicts::report_untyped(const Proof& proof) {
+  constexpr size_t kMostParts = 8;
+  // A hole this long is safe to look for at every offset of later buffers.
+  constexpr size_t kTelling = 6;
+  const Poison& poison = call_.executable().poison;
+  const int64_t phase = proof.holes.front().phase;
+  // More of what a finding has shown already is no new one.
+  auto probed = std::ranges::find_if(result_.findings, [&](const ProbedFinding& known) {
+    return known.finding.is_leak && poison.window_at(known.phase) == poison.window_at(phase);
+  });
+  const auto is_open = [&](const Proof::Hole& hole) {
+    return !evidence_.is_explained(hole.first + (hole.count / 2));
+  };
+  if (std::ranges::none_of(proof.holes, is_open)) return;
+  if (probed == result_.findings.end())
+    probed = result_.findings.insert(probed, {.finding = describe_untyped(proof), .phase = phase});
+  Finding& finding = probed->finding;
+  const bool is_untyped = finding.parts.empty() || finding.parts.front().kind == UnsetKind::kBytes;
+  for (const Proof::Hole& hole :
+       proof.holes | std::views::filter(is_open) | std::views::take(kMostParts)) {
+    Probe probe{
+        .offset = static_cast<uint32_t>(hole.first),
+        .length = static_cast<uint32_t>(std::min<size_t>(hole.count, protocol::kSmallWindow)),
+        .phase = static_cast<uint32_t>(hole.phase)};
+    if (probed->probes.empty() && hole.count >= kTelling)
+      probe = {.length = probe.length, .stride = 1, .phase = probe.phase};
+    if (probed->probes.size() < kMostParts) probed->probes.push_back(probe);
+    if (!is_untyped || finding.parts.size() == kMostParts) continue;
+    const Unset part = untyped_part(bytes_, hole.first, hole.count);
+    const ByteView content = bytes_.subspan(part.first, std::min<uint64_t>(part.count, 8));
+    UnsetPart found{part.kind, part.name, part.range, {content.begin(), content.end()}};
+    if (finding.type != nullptr) {
+      found.range.offset += Bits::of_bytes(address_ - container_->address.value_or(address_));
+      const std::vector<Holder> holders = holders_of(*finding.type, found.range.offset);
+      if (!holders.empty() && !holders[0].path.empty()) found.name = "part of " + holders[0].path;
+    }
+    finding.parts.push_back(std::move(found));
+  }
 }
 
 }  // namespace padlens

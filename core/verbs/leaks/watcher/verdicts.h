@@ -1,7 +1,7 @@
 // Turns the evidence for each guess about one buffer into a leak, a suspect or nothing.
 #pragma once
 
-#include "verbs/leaks/watcher/evidence.h"
+#include "verbs/leaks/watcher/proof.h"
 
 namespace padlens {
 
@@ -9,6 +9,7 @@ namespace padlens {
 struct ProbedFinding {
   Finding finding;
   std::vector<protocol::Probe> probes;
+  int64_t phase = -1;  // Of its first unwritten byte.
 };
 
 struct BufferVerdict {
@@ -20,13 +21,12 @@ struct BufferVerdict {
 
 class Verdicts {
  public:
-  Verdicts(const Buffer& buffer, const SinkCall& call, const Instrumenter& instrumenter,
-           Evidence& evidence)
+  Verdicts(const Buffer& buffer, const SinkCall& call, Evidence& evidence)
       : address_(buffer.address),
         bytes_(buffer.bytes),
         is_noisy_(buffer.had_random_padding),
         call_(call),
-        instrumenter_(instrumenter),
+
         evidence_(evidence) {}
 
   // The first such object that holds the start of the buffer names it in a finding.
@@ -40,20 +40,21 @@ class Verdicts {
   // What a pool's last tenant left. The text could also have been put there on purpose.
   void suspect_old_text(const Guess& guess);
   void set_tripwires(const Guess& guess);
-  // The poison that no guess has explained.
-  void report_untyped_runs();
+  // Reports the holes of a proof that no guess has explained.
+  void report_untyped(const Proof& proof);
 
   bool empty() const { return result_.findings.empty(); }
   BufferVerdict take() { return std::move(result_); }
 
  private:
   Finding describe(const Guess& guess, const Reading& reading) const;
+  Finding describe_untyped(const Proof& proof) const;
 
   uint64_t address_;
   ByteView bytes_;
   bool is_noisy_;
   const SinkCall& call_;
-  const Instrumenter& instrumenter_;
+
   Evidence& evidence_;
   const LiveObject* container_ = nullptr;
   BufferVerdict result_;

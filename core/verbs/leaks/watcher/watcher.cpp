@@ -1,9 +1,11 @@
+// Listens for the questions of the runtime in each watched process, and hands each to the part that
+// can answer it.
 #include <absl/strings/strip.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/file.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include <csignal>
@@ -12,20 +14,18 @@
 #include <random>
 #include <thread>
 
-#include "abi/targets.h"
 #include "support/error.h"
-#include "support/hash.h"
 #include "support/scratch_folder.h"
 #include "target/linux/proc_files.h"
 #include "verbs/leaks/watch.h"
-#include "verbs/leaks/watcher/buffer_analysis.h"
-#include "verbs/leaks/watcher/finding_log.h"
-#include "verbs/leaks/watcher/sink_frames.h"
+#include "verbs/leaks/watcher/admission.h"
+#include "verbs/leaks/watcher/examiner.h"
 
 namespace padlens {
 namespace {
 
 using protocol::Question;
+using Clock = std::chrono::steady_clock;
 
 template <typename Message>
 bool receive(const FileDescriptor& connection, Message& message) {
@@ -71,8 +71,7 @@ class Watcher final : public LeakWatch {
  public:
   Watcher(const std::string& runtime, LeakOptions options)
       : options_(std::move(options)),
-        poison_(folder_.path() / "poison"),
-        instrumenter_(poison_, options_),
+
         listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)),
         wake_(eventfd(0, EFD_CLOEXEC)) {
     // LD_PRELOAD cannot hold a path with a space or a colon, and the installed one may have them.
@@ -88,7 +87,7 @@ class Watcher final : public LeakWatch {
 
   Variables environment(const std::optional<std::string>& preload) const override {
     return {{kPreloadVariable, runtime_link() + (preload ? ":" + *preload : "")},
-            {protocol::kSharedFileVariable, folder_.path() / "poison"}};
+            {protocol::kSocketVariable, socket_path_}};
   }
 
   std::optional<std::string> without_runtime(const std::string& preload) const override {
@@ -99,76 +98,68 @@ class Watcher final : public LeakWatch {
   std::string program_variable() const override { return protocol::kProgramVariable; }
   std::string stop_function() const override { return protocol::kStopFunction; }
 
+  bool admits(const std::string& program) override {
+    const std::scoped_lock lock(mutex_);
+    const char* folders = std::getenv("PATH");
+    const auto path = find_program(program, folders != nullptr ? folders : "/bin:/usr/bin", ".");
+    return !path || admit(*path, why_not_joinable(*path));
+  }
+
+  // A process holds no lock between its exec and its first question.
   void wait_for_children() override {
     constexpr std::chrono::seconds kPatience(5);
-    const FileDescriptor shared = open_input(folder_.path() / "poison");
-    const auto deadline = std::chrono::steady_clock::now() + kPatience;
-    while (flock(shared.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (std::chrono::steady_clock::now() > deadline) {
-        const std::scoped_lock lock(mutex_);
-        notes_.insert(fmt::format(
-            "a forked child, from {} seconds after the program ended: run it in the foreground",
-            kPatience.count()));
+    constexpr std::chrono::milliseconds kLongestExec(300);
+    for (const auto deadline = Clock::now() + kPatience;;
+         std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+      const std::scoped_lock lock(mutex_);
+      const bool is_starting =
+          programs_awaited_ > 0 && Clock::now() < last_admission_ + kLongestExec;
+      if (!is_starting &&
+          std::ranges::none_of(executables_ | std::views::values, &Executable::is_running))
         return;
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      if (Clock::now() < deadline) continue;
+      totals_.notes.insert(fmt::format(
+          "a child process, from {} seconds after the program ended: run it in the foreground",
+          kPatience.count()));
+      return;
     }
   }
 
   void with_report(const std::function<void(LeakReport)>& use) override {
     const std::scoped_lock lock(mutex_);
-    const protocol::Shared& shared = poison_.shared();
-    LeakReport report{.findings = log_.all(),
-                      .was_watched = !programs_.empty(),
-                      .started_programs = shared.programs_started != 0,
-                      .lost_contact = shared.unanswered != 0 || shared.sandboxed != 0,
-                      .sink_calls = shared.sink_calls,
-                      .allocations = shared.allocations,
-                      .reached_paths = reached_paths_};
-    for (size_t i = 0; i < report.findings.size(); ++i)
-      report.findings[i].count = std::max(report.findings[i].count, shared.counts.at(i).load());
-    if (report.was_watched) {
-      instrumenter_.report(report);
-      report.unwatched.insert(report.unwatched.end(), notes_.begin(), notes_.end());
-      const auto note = [&](uint64_t count, const std::string& text) {
-        if (count != 0) report.unwatched.push_back(text);
-      };
-      note(shared.programs_started,
-           "programs started by exec, system or posix_spawn: run padlens leaks on each of them");
-      note(shared.capped_allocations,
-           fmt::format("heap blocks past their first {} KiB, which is the cap",
-                       protocol::kHeapPoisonCap >> 10));
-      note(shared.unanswered,
-           "the buffers of a process that could no longer reach padlens, as after chroot or "
-           "with no descriptor to spare");
-      note(shared.sandboxed,
-           "the buffers of a process after it entered a seccomp sandbox, which may forbid the "
-           "system calls that padlens needs: turn the sandbox off for the run");
-      note(shared.unasked,
-           "some buffers that hold poison, at a call that had sent too many different ones to "
-           "examine: check it with Valgrind");
-      report.unwatched.emplace_back(
-          "a memcmp that the compiler inlined (-fno-builtin-memcmp keeps the call), and memory "
-          "that a pool or custom allocator hands out again, unless old text shows in it");
+    LeakReport report{.findings = examiner_.log().all(),
+                      .was_watched = !executables_.empty(),
+                      .reached_paths = examiner_.reached_paths()};
+    WatchTotals totals = totals_;
+    for (const auto& [number, executable] : executables_) executable->add_counts_to(totals);
+    for (size_t i = 0; i < report.findings.size(); ++i) {
+      uint64_t count = 0;
+      for (const auto& [number, executable] : executables_)
+        count += executable->poison.shared().counts.at(i);
+      report.findings[i].count = std::max(report.findings[i].count, count);
     }
+    totals.report(report.was_watched ? options_ : LeakOptions(), report);
     use(std::move(report));
   }
 
   void with_new_findings(const std::function<void(const Finding&)>& use) override {
     const std::scoped_lock lock(mutex_);
-    log_.show_new(use);
+    examiner_.log().show_new(use);
   }
 
   Mask never_written(const Object& object, const std::vector<ThreadStack>& stacks) override {
     const std::scoped_lock lock(mutex_);
     const Type& type = *object.type;
     Mask mask(type.size);
-    if (programs_.empty() || !object.address) return mask;
+    if (executables_.empty() || !object.address) return mask;
+    Executable& executable = *executables_.at(last_joined_);
+    const Poison& poison = executable.poison;
     const uint64_t address = *object.address;
 
-    std::optional<uint32_t> phase = address % protocol::kHeapPeriod;
+    std::optional<uint32_t> phase =
+        SinkCall(executable, object.space->memory(), {}).phase_at(address);
     for (const ThreadStack& stack : stacks) {
-      if (const SinkCall call(*programs_.back(), instrumenter_, object.space->memory(),
+      if (const SinkCall call(executable, object.space->memory(),
                               with_frame_addresses(stack.frames));
           call.is_on_stack(address))
         phase = call.phase_at(address);
@@ -178,14 +169,12 @@ class Watcher final : public LeakWatch {
     for (size_t at = 0, run_end = 0; at < bytes.size(); ++at) {
       // A longer run is poison wherever it was laid.
       if (const size_t run =
-              at >= run_end ? poison_.shared().run_at(&bytes[at], bytes.size() - at) : 0;
+              at >= run_end ? poison.shared().run_at(&bytes[at], bytes.size() - at) : 0;
           run >= 6)
         run_end = at + run;
-      const size_t index = phase.value_or(0) + at;
       matches[at] =
-          at < run_end || (phase && bytes[at] == poison_.at(*phase < protocol::kHeapPeriod
-                                                                ? index % protocol::kHeapPeriod
-                                                                : index));
+          at < run_end ||
+          (phase && bytes[at] == poison.at(poison.ahead(*phase, static_cast<int64_t>(at))));
     }
     for (const Unset& part : unset_parts(type, 0, bytes, matches))
       set_bits(mask, 0, part.range, ByteOrder::kLittle);
@@ -202,7 +191,7 @@ class Watcher final : public LeakWatch {
     std::random_device random;
     const std::string first_name = folder_.path() / "socket";
     const std::string path =
-        folder_.path() / fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+        folder_.path() / fmt::format("{:08x}{:08x}{:08x}-", random(), random(), random());
     sockaddr_un address{AF_UNIX, {}};
     if (path.size() >= sizeof address.sun_path || path.find_first_of(" :") != std::string::npos)
       fail("the temporary folder {} is too long or has a space or a colon. Set TMPDIR.",
@@ -216,8 +205,7 @@ class Watcher final : public LeakWatch {
     fs::permissions(path, fs::perms::all);
     fs::permissions(folder_.path(), fs::perms::group_exec | fs::perms::others_exec,
                     fs::perm_options::add);
-    poison_.shared().socket.sun_family = AF_UNIX;
-    path.copy(poison_.shared().socket.sun_path, path.size());
+    socket_path_ = path;
   }
 
   void serve() {
@@ -232,123 +220,142 @@ class Watcher final : public LeakWatch {
         continue;
       const std::scoped_lock lock(mutex_);
       try {
-        // Through the thread that asks, as the main one may have ended.
-        const auto process = std::make_shared<ProcessMemory>(
-            question.thread,
-            FileDescriptor(
-                open(fmt::format("/proc/{}/task/{}/mem", peer.pid, question.thread).c_str(),
-                     O_RDWR | O_CLOEXEC)));
-        const FileDescriptor& memory = process->file();
-        if (!memory) fail("its memory cannot be opened: {}", std::strerror(errno));
-        if (question.kind == Question::Kind::kModulesLoaded)
-          instrument(connection, question.modules, memory, process->regions());
-        if (question.kind == Question::Kind::kBufferAtSink && !programs_.empty())
-          reply(connection, examine(question.buffer, process));
-        if (question.kind == Question::Kind::kPagesWanted) {
-          update_modules(process->regions());
-          const AddressRange wanted{question.wanted.address,
-                                    question.wanted.address + question.wanted.size};
-          reply(connection, instrumenter_.give_way(*programs_.back(), memory, wanted));
-        }
+        answer(connection, question, peer.pid);
       } catch (const std::exception& error) {
-        notes_.insert(fmt::format("part of a process: {}", error.what()));
+        totals_.notes.insert(fmt::format("part of a process: {}", error.what()));
       }
     }
   }
 
-  void update_modules(const std::vector<Region>& regions) {
-    std::vector<ModuleImage> images;
-    for (const Region& region : regions) {
-      if (!region.name.starts_with('/') ||
-          std::ranges::count(images, region.name, &ModuleImage::path) > 0)
-        continue;
-      const auto is_code = [&](const Region& other) {
-        return other.name == region.name && other.is_executable;
-      };
-      if (std::ranges::any_of(regions, is_code))
-        images.push_back({.path = region.name, .load_address = region.range.begin});
+  void answer(const FileDescriptor& connection, const Question& question, uint64_t pid) {
+    using Kind = Question::Kind;
+    if (question.kind == Kind::kJoin) return reply(connection, join(pid));
+    Executable& executable = *executables_.at(question.executable);
+    // Processes of one executable have their modules at different addresses.
+    const bool is_loaded =
+        executable.process == pid && executable.block_hints == question.block_hints;
+    const bool changes_code =
+        question.kind == Kind::kModulesLoaded || question.kind == Kind::kPagesWanted;
+    std::vector<Region> regions;
+    if (changes_code || (!is_loaded && question.kind != Kind::kNewProgram)) {
+      executable.load(regions = regions_of_process(question.thread));
+      executable.process = pid;
+      executable.block_hints = question.block_hints;
     }
-    // Findings point into the types of earlier ones.
-    if (programs_.empty() || !programs_.back()->update(images)) {
-      programs_.push_back(std::make_unique<Program>(
-          Program::Settings{.many_lookups = true, .may_download = options_.may_download}));
-      reporting_.emplace(*programs_.back(), *options_.progress);
-      programs_.back()->update(images);
+    if (question.kind == Kind::kAllocatorCall)
+      return reply(connection,
+                   executable.sites.answer(executable.program(), question.allocator_call));
+
+    // Through the thread that asks, as the main one may have ended.
+    const auto process = std::make_shared<ProcessMemory>(
+        question.thread,
+        FileDescriptor(open(fmt::format("/proc/{}/task/{}/mem", pid, question.thread).c_str(),
+                            O_RDWR | O_CLOEXEC)));
+    if (!process->file()) fail("its memory cannot be opened: {}", std::strerror(errno));
+    if (question.kind == Kind::kModulesLoaded) {
+      instrument(connection, executable, question.modules, process->file(), regions);
+    } else if (question.kind == Kind::kPagesWanted) {
+      const AddressRange wanted{question.wanted.address,
+                                question.wanted.address + question.wanted.size};
+      reply(connection,
+            executable.instrumenter.give_way(executable.program(), process->file(), wanted));
+    } else if (question.kind == Kind::kNewProgram) {
+      reply(connection, admit_child(question.new_program, question.thread, *process));
+    } else {
+      reply(connection, examiner_.examine(executable, question, process));
     }
   }
 
-  void instrument(const FileDescriptor& connection, const protocol::ModulesLoaded& process,
-                  const FileDescriptor& memory, const std::vector<Region>& regions) {
-    if (process.malloc_is_replaced)
-      notes_.insert("the heap: the program has a custom allocator in place of malloc");
-    update_modules(regions);
-    const protocol::StubUsage usage =
-        instrumenter_.instrument(*programs_.back(), process, memory, regions,
-                                 [&](std::span<const AddressRange> ranges, uint64_t module) {
-                                   return have_pages_mapped(connection, ranges, module);
-                                 });
-    reply(connection, protocol::SlotPages{.usage = usage});
+  // Returns the number of the process's executable. One that is rebuilt during the run is another.
+  uint32_t join(uint64_t pid) {
+    const std::string link = fmt::format("/proc/{}/exe", pid);
+    const std::string path = std::filesystem::read_symlink(link);
+    struct stat status{};
+    stat(link.c_str(), &status);
+    const auto [entry, is_new] =
+        numbers_.try_emplace(fmt::format("{} {} {}.{}", path, status.st_ino, status.st_mtim.tv_sec,
+                                         status.st_mtim.tv_nsec),
+                             numbers_.size());
+    last_joined_ = entry->second;
+    if (examiner_.first_executable.empty()) examiner_.first_executable = path;
+    programs_awaited_ -= programs_awaited_ > 0 ? 1 : 0;
+    std::erase(recent_, last_joined_);
+    recent_.push_back(last_joined_);
+    if (!executables_.contains(last_joined_))
+      executables_[last_joined_] = std::make_unique<Executable>(
+          path, socket_path_ + std::to_string(last_joined_), options_, totals_);
+    drop_idle_executables();
+    return last_joined_;
   }
 
-  protocol::Verdict examine(const protocol::BufferAtSink& question,
-                            std::shared_ptr<MemorySource> process) {
-    Program& program = *programs_.back();
-    Memory memory(std::move(process), target_named("x86_64-linux-gnu"));
-    std::vector<Frame> frames = frames_at_sink(question, program, memory);
-    // A named sink's own frame is on the path, but is no part of the backtrace.
-    const size_t sink_frames = question.sink[0] == '\0' && !frames.empty() ? 1 : 0;
-    protocol::Verdict verdict{
-        .path = path_through(program, frames, sink_frames + protocol::kPathDepth)};
-    frames.erase(frames.begin(), frames.begin() + static_cast<ptrdiff_t>(sink_frames));
-    uint64_t path = 0;
-    for (const protocol::PathStep& step : verdict.path.steps) path = mix(path, step.return_address);
-    const SinkCall call(*programs_.back(), instrumenter_, memory, std::move(frames));
-    const std::string sink =
-        question.sink[0] != '\0'
-            ? std::string(question.sink.data(), strnlen(question.sink.data(), question.sink.size()))
-            : options_.sinks.at(question.named_sink).function;
-    if (options_.notes_reached_paths) reached_paths_.insert(path_name(sink, call.backtrace()));
-    const std::vector<uint8_t> bytes = call.memory().read_up_to(
-        question.buffer, std::min<uint64_t>(question.length, protocol::kExaminedBytes));
-    BufferVerdict analysis =
-        analyse_buffer({question.buffer, bytes, noisy_paths_.contains(path), question.near_misses},
-                       call, *programs_.back(), instrumenter_, poison_);
-    if (analysis.saw_random_padding) noisy_paths_.insert(path);
-    const size_t unshown = log_.unshown_count();
-    const auto add = [&](const protocol::Probe& probe) {
-      if (verdict.probe_count < verdict.probes.size())
-        verdict.probes.at(verdict.probe_count++) = probe;
+  // Each holds files open, and a test suite may have thousands. Findings point into their types.
+  void drop_idle_executables() {
+    constexpr size_t kKept = 32;
+    for (size_t i = 0; i + kKept < recent_.size(); ++i) {
+      const Executable& executable = *executables_.at(recent_[i]);
+      if (executable.has_findings || executable.is_running()) continue;
+      executable.add_counts_to(totals_);
+      executables_.erase(recent_[i]);
+      recent_.erase(recent_.begin() + static_cast<ptrdiff_t>(i));
+      return;
+    }
+  }
+
+  bool admit(const std::string& path, const std::optional<std::string>& obstacle) {
+    std::error_code ignored;
+    if (obstacle)
+      totals_.unwatched_programs[*obstacle].insert(
+          std::filesystem::weakly_canonical(path, ignored));
+    return !obstacle;
+  }
+
+  bool admit_child(const protocol::NewProgram& program, uint64_t thread, ProcessMemory& memory) {
+    const auto text_at = [&](uint64_t address) {
+      std::vector<uint8_t> bytes(4 * PATH_MAX);
+      bytes.resize(memory.read(address, bytes));
+      return std::string(bytes.begin(), std::ranges::find(bytes, 0));
     };
-    for (ProbedFinding& probed : analysis.findings) {
-      Finding& finding = probed.finding;
-      finding.sink = sink;
-      finding.backtrace = call.backtrace();
-      // A comparison may end before it gets to bytes that are no hole of any type.
-      if (question.is_comparison && finding.parts.front().kind == UnsetKind::kBytes)
-        finding.is_leak = false;
-      const bool is_leak = finding.is_leak;
-      const uint16_t number = log_.add(std::move(finding));
-      for (protocol::Probe& probe : probed.probes) {
-        probe.finding = number;
-        if (is_leak) add(probe);
-      }
-    }
-    for (const protocol::Probe& tripwire : analysis.tripwires) add(tripwire);
-    verdict.should_stop = log_.unshown_count() > unshown;
-    return verdict;
+    const std::string own = fmt::format("/proc/{}/", thread);
+    std::string name = text_at(program.path);
+    if (name.starts_with("/proc/self/")) name.replace(0, std::strlen("/proc/self/"), own);
+    const auto path = find_program(
+        name, program.search_path != 0 ? std::optional(text_at(program.search_path)) : std::nullopt,
+        own + (program.folder == AT_FDCWD ? "cwd" : fmt::format("fd/{}", program.folder)));
+    if (!path ||
+        !admit(*path, options_.stops_at_findings
+                          ? "a debugger does not follow exec; use the shell's `padlens leaks`"
+                          : why_not_joinable(*path)))
+      return false;
+    ++programs_awaited_;
+    last_admission_ = Clock::now();
+    return true;
+  }
+
+  void instrument(const FileDescriptor& connection, Executable& executable,
+                  const protocol::ModulesLoaded& process, const FileDescriptor& memory,
+                  const std::vector<Region>& regions) {
+    if (process.malloc_is_replaced)
+      totals_.notes.insert(fmt::format(
+          "the heap of {}: it has a custom allocator in place of malloc", executable.path));
+    const protocol::StubUsage usage = executable.instrumenter.instrument(
+        executable.program(), process, memory, regions,
+        [&](std::span<const AddressRange> ranges, uint64_t module) {
+          return have_pages_mapped(connection, ranges, module);
+        });
+    reply(connection, protocol::SlotPages{.usage = usage});
   }
 
   LeakOptions options_;
   ScratchFolder folder_;
-  Poison poison_;
-  Instrumenter instrumenter_;
-  std::vector<std::unique_ptr<Program>> programs_;
-  std::optional<ProgressScope> reporting_;  // For the last of them.
-
-  FindingLog log_{options_};
-  std::set<uint64_t> noisy_paths_;
-  std::set<std::string> reached_paths_;
-  std::set<std::string> notes_;
+  std::string socket_path_;
+  WatchTotals totals_;
+  std::map<std::string, uint32_t> numbers_;  // By the identity of the file.
+  std::map<uint32_t, std::unique_ptr<Executable>> executables_;
+  std::vector<uint32_t> recent_;  // Their numbers, in the order of their last starts.
+  uint32_t last_joined_ = 0;
+  Examiner examiner_{options_, totals_};
+  unsigned programs_awaited_ = 0;
+  Clock::time_point last_admission_;
   FileDescriptor listener_;
   FileDescriptor wake_;
   std::mutex mutex_;
