@@ -242,16 +242,12 @@ def leaks() -> Iterator[Job]:
 def containers() -> Iterator[Job]:
     program = inputs.compiled(PROGRAMS / "containers.cpp", "-O1")
     core = inputs.core_of(program)
-    listing = {"LLDB": "target variable -A", "GDB": "print"}
     for name in ("vector", "map"):
-        ours, own = {"shell": shell(PADLENS, "show", program, "--core", core, name)}, {}
-        for debugger, command in listing.items():
-            before = [*((GDB_PRINTERS, *UNLIMITED) if debugger == "GDB" else ()), "layout small"]
-            before.append(f"{command} small")
-            ours[debugger] = inside(debugger, program, f"layout {name}", *before, core=core)
-            cost = inside(debugger, program, f"{command} {name}", *before, core=core)
-            own[debugger] = f"`{command}`", cost
-        yield Job(f"`show` of a `{name}`", "1,000,000 elements", ours, own_commands=own)
+        ours = {"shell": shell(PADLENS, "show", program, "--core", core, name)}
+        ours |= _in_debuggers(program, name, "layout small", core=core)
+        # LLDB's own printer takes too long to wait for.
+        listing = inside("GDB", program, f"print {name}", GDB_PRINTERS, *UNLIMITED, core=core)
+        yield Job(f"`show` of a `{name}`", "1,000,000 elements", ours, {"GDB's `print`": listing})
     program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
     core = inputs.core_of(program, "2000000")
     ours = {"shell": shell(PADLENS, "show", program, "--core", core, "root->left", "--refs")}

@@ -47,9 +47,9 @@ void note_block(uintptr_t address, size_t from, size_t end, uint16_t site) {
 
 // Poisons from `from` on. Where the allocator tells, it goes on past `size` to the end of the
 // block, since realloc may later grow the block into that with no move.
-void* poisoned(const Caller& caller, void* block, size_t from, size_t size) {
+void* poisoned(const Caller& caller, void* block, size_t from, size_t size, bool may_grow = true) {
   if (block == nullptr || shared == nullptr) return block;
-  size_t end = has_usable_size ? REAL(malloc_usable_size)(block) : size;
+  size_t end = may_grow && has_usable_size ? REAL(malloc_usable_size)(block) : size;
   tally(shared->allocations);
   if (from >= end) return block;
   const bool is_small = end <= protocol::kSmallWindow;
@@ -86,7 +86,8 @@ class NewOperator {
     }
     const auto real = reinterpret_cast<void* (*)(size_t, long, long)>(real_.load());
     if (!is_allocators_) return real(size, second, third);
-    return poisoned(caller, real(size, second, third), 0, size);
+    // tcmalloc's malloc_usable_size itself calls this.
+    return poisoned(caller, real(size, second, third), 0, size, false);
   }
 
  private:

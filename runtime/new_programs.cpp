@@ -33,13 +33,20 @@ protocol::NewProgram on_search_path(const char* name) {
           reinterpret_cast<uint64_t>(folders != nullptr ? folders : "/bin:/usr/bin"), AT_FDCWD};
 }
 
+// The runtime would take too much of a small address space.
+bool has_room(const SystemCalls& system_call) {
+  constexpr rlim_t kLeast = 256 << 20;
+  rlimit limit{};
+  return system_call(SYS_getrlimit, RLIMIT_AS, &limit) == 0 && limit.rlim_cur >= kLeast;
+}
+
 // A seccomp filter outlasts exec, and the runtime could not start under it. Nor could the loader
 // read it after a change of user or of root, and it would then complain.
 bool may_join(protocol::NewProgram program) {
   if (is_launcher()) return !is_in_sandbox();
   const SystemCalls system_call;
   bool is_admitted = false;
-  if (!system_call || system_call(SYS_access, runtime_path, R_OK) != 0 ||
+  if (!system_call || !has_room(system_call) || system_call(SYS_access, runtime_path, R_OK) != 0 ||
       !ask(protocol::Question::Kind::kNewProgram, is_admitted,
            [&](protocol::Question& question) { question.new_program = program; }))
     note_unwatched_program();

@@ -177,6 +177,7 @@ struct ModulesLoaded {
 enum class Use : uint8_t {
   kSent,
   kPartlyRead,  // Some members are for the answer, and need not be set.
+  kGathered,    // A part of it may have passed another sink already.
   kHashed,
   kCompared,  // It may stop before the end.
 };
@@ -276,7 +277,8 @@ struct Question {
 // The reply to kBufferAtSink.
 struct Verdict {
   bool should_stop;
-  bool is_internal;  // A library calls a sink of its own, with what another has shown already.
+  bool is_internal;  // This path only repeats what another sink has shown, as when a library calls
+                     // its own.
   Path path;
   uint32_t probe_count;
   std::array<Probe, kMostProbes> probes;

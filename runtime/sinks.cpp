@@ -11,6 +11,7 @@
 #include "real_functions.h"
 #include "runtime.h"
 #include "shared_mappings.h"
+#include "stream_buffers.h"
 #include "system_calls.h"
 
 namespace padlens::runtime {
@@ -104,6 +105,7 @@ PADLENS_SYSTEM_SINKS(SYSTEM_SINK)
 
 #define FILE_SINK(name)                                                                           \
   PADLENS_WRAPPER size_t wrap_##name(const void* buffer, size_t size, size_t count, FILE* file) { \
+    if (size * count == 1) before_putting(#name, PADLENS_CALLER, file, 1);                        \
     inspect(CALL(#name), buffer, size * count);                                                   \
     return REAL(name)(buffer, size, count, file);                                                 \
   }                                                                                               \

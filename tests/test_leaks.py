@@ -88,7 +88,7 @@ def test_a_named_sink(tmp_path):
     program = build(tmp_path, source)
     assert leaks(tmp_path, "--", program, status=0)[0]["leaks"] == []
     found, _ = leaks(tmp_path, "--sink", "digest:2:3", "--", program, status=1)
-    assert found["leaks"][0]["sink"]["function"] == "digest"
+    assert [found["leaks"][0]["sink"][key] for key in ("function", "caller")] == ["digest", "main"]
     found, _ = leaks(tmp_path, "--sink", "absent:2:3", "--", program, status=0)
     assert any("absent" in gap for gap in found["unwatched"])
 

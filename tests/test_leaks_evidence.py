@@ -43,6 +43,17 @@ def libraries(tmp_path_factory):
 def test_each_way_out_gives_one_finding(way, libraries, tmp_path):
     (finding,) = leaks(tmp_path, "--", libraries, way, status=1)[0]["leaks"]
     assert (finding["type"], finding["sink"]["function"]) == ("Record", way)
+    assert (finding["count"], finding["sink"]["caller"]) == (1, "main")
+
+
+@pytest.mark.parametrize("first", ["", "fwrite(&packet, 16, 1, stdout);"])
+def test_bytes_that_go_out_one_at_a_time(first, tmp_path):
+    loop = "for (int at = 0; at < 16; at++) putc(((char *)&packet)[at], stdout)"
+    source = LEAKY.replace("write(1, &packet, sizeof packet)", loop).replace(
+        "for", first + "for", 1
+    )
+    (finding,) = leaks(tmp_path, "--", build(tmp_path, source), status=1)[0]["leaks"]
+    assert finding["type"] == "Packet"
 
 
 def test_a_function_that_only_shares_a_name_is_no_sink(tmp_path):
@@ -158,7 +169,7 @@ def test_valgrinds_shadow_is_shown(tmp_path):
     words = ["valgrind", "-q", "--vgdb-error=1", prefix, program]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as valgrind:
         try:
-            next(line for line in valgrind.stderr if b"target remote" in line or b"vgdb me" in line)
+            next(line for line in valgrind.stderr if b"vgdb me" in line)
             commands = [
                 f"target remote | vgdb {prefix} --pid={valgrind.pid}",
                 "frame function main",

@@ -97,15 +97,15 @@ Description ValueText::of_record(Part record, std::span<const PathStep> path) {
     return {.text = "(layout not recognised)", .is_unrecognised = true};
   if (is_library_plumbing(record.type->bare().name) && !pointer_inside(*record.type))
     return {.text = ""};
-  // An iterator may be stale and do no harm, so where it leads is not judged.
-  if (const std::optional<Part> scalar = only_scalar(record))
-    return {.text = of(*scalar->type, scalar->range())};
   // A base, or what an optional holds, has no path of its own.
   if (object_.summarise && object_.address &&
       type_at(*object_.type, path) == &record.type->bare()) {
     if (auto summary = object_.summarise(path, *object_.address + first))
       return {.text = std::move(summary)};
   }
+  // An iterator may be stale and do no harm, so where it leads is not judged.
+  if (const std::optional<Part> scalar = only_scalar(record))
+    return {.text = of(*scalar->type, scalar->range())};
   return {.text = "", .is_unrecognised = !record.type->has_no_data()};
 }
 
@@ -225,7 +225,7 @@ std::string ValueText::element_text(const Type& type, uint64_t address, bool is_
 }
 
 std::string ValueText::brief(const Part& part) {
-  const std::string text = of_element(part).value_or("?");
+  std::string text = of_element(part).value_or("?");
   if (!text.empty()) return text;
   const Record* record = part.type->as_record();
   if (record == nullptr || record->is_union() || is_library_internal(*part.type) ||

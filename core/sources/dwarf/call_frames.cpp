@@ -53,12 +53,17 @@ std::optional<Caller> DwarfCallFrames::caller_of(const FrameContext& context,
   Dwarf_Op* rule = nullptr;
   size_t count = 0;
   if (dwarf_frame_cfa(state.get(), &rule, &count) != 0) return std::nullopt;
-  Frame frame{.registers = context.frame.registers,
-              .cfa = evaluate_number({rule, count}, {.frame = context, .target = target})};
-  if (!frame.cfa) return std::nullopt;
-
+  bool was_interrupted = false;
+  const int return_column = dwarf_frame_info(state.get(), nullptr, nullptr, &was_interrupted);
+  Frame frame{.pc = context.frame.pc, .registers = context.frame.registers};
+  // On x86 that column is the instruction pointer, which the rules of a PLT or a stub read.
+  if (const uint16_t machine = file_.layout().machine; machine == EM_X86_64 || machine == EM_386)
+    frame.registers[return_column] = frame.pc + (context.frame.was_interrupted ? 0 : 1);
   const FrameContext with_cfa{.frame = frame, .bias = context.bias, .read = context.read};
   const ExpressionContext machine{.frame = with_cfa, .target = target};
+  frame.cfa = evaluate_number({rule, count}, machine);
+  if (!frame.cfa) return std::nullopt;
+
   std::array<Dwarf_Op, 3> room{};
   const auto saved_value = [&](int number) -> std::optional<uint64_t> {
     if (dwarf_frame_register(state.get(), number, room.data(), &rule, &count) != 0 || count == 0)
@@ -67,12 +72,11 @@ std::optional<Caller> DwarfCallFrames::caller_of(const FrameContext& context,
                      machine);
   };
 
-  Caller caller{.cfa = *frame.cfa};
+  Caller caller{.cfa = *frame.cfa, .was_interrupted = was_interrupted};
   for (unsigned number = 0; number < register_count; ++number) {
     if (const auto value = saved_value(static_cast<int>(number))) caller.saved[number] = *value;
   }
-  const int return_column =
-      dwarf_frame_info(state.get(), nullptr, nullptr, &caller.was_interrupted);
+
   caller.return_address = saved_value(return_column);
   // With no rule at all, the return address is still in its register, as in a leaf on AArch64.
   if (count == 0 && rule == nullptr) caller.return_address = frame.register_value(return_column);

@@ -99,7 +99,7 @@ std::string shortened(std::string_view text, Scopes scopes, unsigned depth) {
     } else {
       std::vector<std::string_view> arguments;
       const size_t end = text.starts_with('<') ? bracketed_length(text, arguments) : 0;
-      out += end != 0 ? template_text(word, std::move(arguments), in_library, depth)
+      out += end != 0 ? template_text(word, arguments, in_library, depth)
                       : std::string(without_suffix(word));
       // Brackets that never close would be searched again from each word in them.
       if (end == 0 && text.starts_with('<')) return out.append(text);

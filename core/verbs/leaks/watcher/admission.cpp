@@ -77,7 +77,7 @@ std::optional<std::string> find_program(const std::string& name,
     return is_runnable(path) ? std::optional(path) : std::nullopt;
   }
   for (const auto entry : absl::StrSplit(*search_path, ':')) {
-    if (const std::string path = start / std::string(entry) / name; is_runnable(path)) return path;
+    if (std::string path = start / std::string(entry) / name; is_runnable(path)) return path;
   }
   return std::nullopt;
 }

@@ -83,7 +83,7 @@ const Origin& AllocationSites::origin_of(uint16_t number) {
     const bool is_plumbing = pointee != nullptr && is_library_plumbing(pointee->bare().name);
     site.hands_block_on = is_returned && !is_plumbing;
     origin.type = is_plumbing ? nullptr : pointee;
-    origin.variable = variable.starts_with("__") ? "" : variable;
+    origin.variable = variable.starts_with("__") || variable == "this" ? "" : variable;
   }
   return site.origin.emplace(std::move(origin));
 }

@@ -17,7 +17,7 @@ class AllocationSites {
   protocol::AllocationSite answer(Program& program, protocol::AllocatorCall call);
   // Of its window. Nothing if there is no such site.
   std::optional<uint32_t> phase_of(uint16_t site) const;
-  const Origin& origin_of(uint16_t site);
+  const Origin& origin_of(uint16_t number);
   size_t count() const { return sites_.size(); }
 
  private:

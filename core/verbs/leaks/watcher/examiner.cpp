@@ -73,8 +73,9 @@ protocol::Verdict Examiner::examine(Executable& executable, const protocol::Ques
   const size_t sink_frames = is_named && !frames.empty() ? 1 : 0;
   protocol::Verdict verdict{.path =
                                 path_through(program, frames, sink_frames + protocol::kPathDepth)};
-  if (is_named && executable.instrumenter.is_library_sink(question.named_sink) &&
-      frames.size() > 1) {
+  const bool is_library_sink =
+      is_named && executable.instrumenter.is_library_sink(question.named_sink);
+  if (is_library_sink && frames.size() > 1) {
     const Module* library = program.module_at(frames[0].pc);
     verdict.is_internal =
         library != nullptr && library->is_system() && library == program.module_at(frames[1].pc);
@@ -86,7 +87,8 @@ protocol::Verdict Examiner::examine(Executable& executable, const protocol::Ques
       question, call,
       is_named
           ? executable.instrumenter.sink_name(question.named_sink)
-          : std::string(question.sink.data(), strnlen(question.sink.data(), question.sink.size()))};
+          : std::string(question.sink.data(), strnlen(question.sink.data(), question.sink.size())),
+      is_library_sink};
   if (options_.notes_reached_paths)
     reached_paths_.insert(path_name(occasion.sink, call.backtrace()));
 
@@ -168,6 +170,10 @@ void Examiner::record(BufferVerdict analysis, const Occasion& occasion,
     finding.sink = occasion.sink;
     finding.backtrace = backtrace;
     finding.origin = occasion.call.origin_of(probed.phase, finding.type);
+    if (occasion.question.use == protocol::Use::kGathered && log_.has_seen_elsewhere(finding)) {
+      verdict.is_internal = true;
+      continue;
+    }
     finding.process = executable.path;
     finding.is_in_first_process = executable.path == first_executable;
     finding.is_in_mapping = !occasion.mapping.empty();
@@ -179,6 +185,9 @@ void Examiner::record(BufferVerdict analysis, const Occasion& occasion,
     const bool is_leak = finding.is_leak;
     const uint16_t number = log_.add(std::move(finding));
     executable.has_findings = true;
+    // One entry point of a library may end by jumping to another.
+    verdict.is_internal |= occasion.is_library_sink && log_.all()[number].sink != occasion.sink;
+    if (verdict.is_internal && occasion.is_library_sink) continue;
     for (protocol::Probe& probe : probed.probes) {
       probe.finding = number;
       if (is_leak) add(probe);

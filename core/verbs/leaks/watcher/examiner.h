@@ -11,7 +11,7 @@ class Examiner {
  public:
   Examiner(const LeakOptions& options, WatchTotals& totals) : options_(options), totals_(totals) {}
 
-  protocol::Verdict examine(Executable& executable, const protocol::Question& question,
+  protocol::Verdict examine(Executable& executable, const protocol::Question& asked,
                             const std::shared_ptr<ProcessMemory>& process);
 
   FindingLog& log() { return log_; }
@@ -25,6 +25,7 @@ class Examiner {
     const protocol::BufferAtSink& question;
     const SinkCall& call;
     std::string sink;
+    bool is_library_sink = false;
     std::string mapping;  // Empty for a buffer.
     uint64_t offset =
         question.examined_from;  // Of the examined bytes in the buffer or the mapping.

@@ -9,6 +9,10 @@
 namespace padlens {
 namespace {
 
+std::string name_of_call(const CallSite& call) {
+  return fmt::format("{} {}:{}", call.function, call.place.file, call.place.line);
+}
+
 bool is_suppressed_by(const Finding& finding, const std::string& rule) {
   const std::string pattern(trimmed(rule.substr(rule.find(':') + 1)));
   const auto matches = [&](const std::string& text) {
@@ -45,12 +49,9 @@ uint16_t FindingLog::add(Finding finding) {
   });
   // One mapping is checked at several places. Bytes with no type are told apart by their origin.
   const bool is_untyped = finding.parts.front().kind == UnsetKind::kBytes;
-  const auto place_of = [](const CallSite& call) {
-    return fmt::format("{} {}:{}", call.function, call.place.file, call.place.line);
-  };
   const auto key =
-      std::tuple(finding.is_in_mapping ? "" : place_of(site),
-                 is_untyped || finding.is_in_mapping ? place_of(finding.origin.site()) : "",
+      std::tuple(finding.is_in_mapping ? "" : name_of_call(site),
+                 is_untyped || finding.is_in_mapping ? name_of_call(finding.origin.site()) : "",
                  finding.type_name(), finding.is_suppressed);
   if (findings_.size() == protocol::kMostFindings && !numbers_.contains(key))
     fail("there are more than {} findings", protocol::kMostFindings);
@@ -74,6 +75,13 @@ uint16_t FindingLog::add(Finding finding) {
     ++known.count;
   }
   return entry->second;
+}
+
+bool FindingLog::has_seen_elsewhere(const Finding& finding) const {
+  const std::string origin = name_of_call(finding.origin.site());
+  return std::ranges::any_of(findings_, [&](const Finding& known) {
+    return known.sink != finding.sink && name_of_call(known.origin.site()) == origin;
+  });
 }
 
 void FindingLog::show_new(const std::function<void(const Finding&)>& show) {

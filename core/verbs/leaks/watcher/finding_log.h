@@ -13,6 +13,8 @@ class FindingLog {
 
   // Returns the number of the finding that it became, or was merged into.
   uint16_t add(Finding finding);
+  // Whether bytes of the same origin have been found at another sink.
+  bool has_seen_elsewhere(const Finding& finding) const;
   const std::vector<Finding>& all() const { return findings_; }
   // Of the leaks that a debugger should stop at.
   size_t unshown_count() const { return unshown_.size(); }

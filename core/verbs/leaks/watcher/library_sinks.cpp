@@ -11,9 +11,9 @@ std::span<const SinkLibrary> sink_libraries() {
         {"gzwrite", 2, 3},
         {"compress", 3, 4},
         {"compress2", 3, 4},
-        {"crc32", 2, 3},
+
         {"crc32_z", 2, 3},
-        {"adler32", 2, 3},
+
         {"adler32_z", 2, 3}}},
       {"libzstd.so",
        "ZSTD_compressBound",

@@ -1,5 +1,7 @@
 #include "verbs/leaks/watcher/receiver.h"
 
+#include <fmt/format.h>
+
 #include <cstring>
 
 #include "model/holders.h"
@@ -48,7 +50,7 @@ class ReceiverSearch {
       const std::string& path = holders[0].path;
       const bool is_named = !path.empty() && !is_library_name(type.bare().name);
       offer(holders[0].type,
-            is_named ? name + std::string(path.starts_with('[') ? "" : step) + path : name);
+            is_named ? fmt::format("{}{}{}", name, path.starts_with('[') ? "" : step, path) : name);
     }
   }
 

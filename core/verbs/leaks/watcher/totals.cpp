@@ -31,7 +31,8 @@ void WatchTotals::report(const LeakOptions& options, LeakReport& report) const {
   for (const auto& [reason, programs] : unwatched_programs)
     note(true, fmt::format("{}: {}", fmt::join(programs, ", "), reason));
   note(unknown_programs,
-       "a program that was started by a raw system call, in a sandbox, or where padlens could not "
+       "a program that was started by a raw system call, in a sandbox, with little address space, "
+       "or where padlens could not "
        "be reached");
   list(without_frames, "the stack frames of {}: no debug info (build with -g)");
   list(frames_left_alone,

@@ -105,15 +105,15 @@ class Watcher final : public LeakWatch {
     return !path || admit(*path, why_not_joinable(*path));
   }
 
-  // A process holds no lock between its exec and its first question.
+  // A process holds no lock between its exec and its second question.
   void wait_for_children() override {
     constexpr std::chrono::seconds kPatience(5);
     constexpr std::chrono::milliseconds kLongestExec(300);
     for (const auto deadline = Clock::now() + kPatience;;
          std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
       const std::scoped_lock lock(mutex_);
-      const bool is_starting =
-          programs_awaited_ > 0 && Clock::now() < last_admission_ + kLongestExec;
+      const bool is_starting = (programs_awaited_ > 0 || !joining_.empty()) &&
+                               Clock::now() < last_admission_ + kLongestExec;
       if (!is_starting &&
           std::ranges::none_of(executables_ | std::views::values, &Executable::is_running))
         return;
@@ -230,6 +230,7 @@ class Watcher final : public LeakWatch {
   void answer(const FileDescriptor& connection, const Question& question, uint64_t pid) {
     using Kind = Question::Kind;
     if (question.kind == Kind::kJoin) return reply(connection, join(pid));
+    joining_.erase(pid);
     Executable& executable = *executables_.at(question.executable);
     // Processes of one executable have their modules at different addresses.
     const bool is_loaded =
@@ -279,6 +280,8 @@ class Watcher final : public LeakWatch {
     last_joined_ = entry->second;
     if (examiner_.first_executable.empty()) examiner_.first_executable = path;
     programs_awaited_ -= programs_awaited_ > 0 ? 1 : 0;
+    joining_.insert(pid);
+    last_admission_ = Clock::now();
     std::erase(recent_, last_joined_);
     recent_.push_back(last_joined_);
     if (!executables_.contains(last_joined_))
@@ -355,6 +358,7 @@ class Watcher final : public LeakWatch {
   uint32_t last_joined_ = 0;
   Examiner examiner_{options_, totals_};
   unsigned programs_awaited_ = 0;
+  std::set<uint64_t> joining_;  // Processes that have asked nothing else yet.
   Clock::time_point last_admission_;
   FileDescriptor listener_;
   FileDescriptor wake_;
