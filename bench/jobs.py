@@ -17,10 +17,6 @@ DEBUGGERS = ("LLDB", "GDB")
 INTERFACES = ("shell", "Python", *DEBUGGERS)
 STOP = ("b stop_here", "run")
 UNLIMITED = ("set max-value-size unlimited", "set print elements unlimited")
-GDB_PRINTERS = (
-    "python import sys; sys.path.append('/usr/share/gcc/python'); "
-    "import libstdcxx.v6; libstdcxx.v6.register_libstdcxx_printers(None)"
-)
 DRGN = """import drgn, sys
 program = drgn.Program()
 try:
@@ -245,9 +241,9 @@ def containers() -> Iterator[Job]:
     for name in ("vector", "map"):
         ours = {"shell": shell(PADLENS, "show", program, "--core", core, name)}
         ours |= _in_debuggers(program, name, "layout small", core=core)
-        # LLDB's own printer takes too long to wait for.
-        listing = inside("GDB", program, f"print {name}", GDB_PRINTERS, *UNLIMITED, core=core)
-        yield Job(f"`show` of a `{name}`", "1,000,000 elements", ours, {"GDB's `print`": listing})
+        # The debuggers' own printers take too long to wait for.
+        floors = {"`cat`": shell("cat", core)}
+        yield Job(f"`show` of a `{name}`", "1,000,000 elements", ours, floors=floors)
     program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
     core = inputs.core_of(program, "2000000")
     ours = {"shell": shell(PADLENS, "show", program, "--core", core, "root->left", "--refs")}

@@ -229,11 +229,6 @@ std::vector<ThreadStack> LldbHost::stacks(size_t most_frames) {
   return stacks;
 }
 
-// The stub's own words come first, and then LLDB's account of the packet.
-std::string LldbHost::monitor(const std::string& command) {
-  return run_command(debugger_, "process plugin packet monitor " + command).value_or("");
-}
-
 std::optional<std::string> LldbHost::launch_variable(const std::string& name) {
   const char* value = target_.GetEnvironment().Get(name.c_str());
   return value != nullptr ? std::optional(value) : std::nullopt;

@@ -33,7 +33,7 @@ class LldbHost final : public Host {
   size_t read(uint64_t address, std::span<uint8_t> out) override;
   std::vector<Region> regions() override;
   std::vector<ThreadStack> stacks(size_t most_frames) override;
-  std::string monitor(const std::string& command) override;
+
   std::optional<std::string> launch_variable(const std::string& name) override;
   void set_launch_variable(const std::string& name,
                            const std::optional<std::string>& value) override;

@@ -111,8 +111,10 @@ auto with_command(const char* command, const Start& start) {
   char* end = line;
   const auto append = [&](const char* plain, std::string_view quoted) {
     end = stpcpy(stpcpy(end, plain), "'");
-    for (const char letter : quoted)
-      end = letter == '\'' ? stpcpy(end, "'\\''") : &(*end = letter) + 1;
+    for (const char letter : quoted) {
+      *end++ = letter;
+      if (letter == '\'') end = stpcpy(end, "\\''");
+    }
     end = stpcpy(end, "'");
   };
   append("LD_PRELOAD=", runtime_path);

@@ -93,6 +93,16 @@ def built(package: str, toolchain: Toolchain) -> Path:
         shutil.copytree(source_tree(package), tree, symlinks=True)
         flags = f"-g {toolchain.level}"
         compilers = {"CC": toolchain.compiler, "CXX": toolchain.cxx_compiler}
-        _run(_RECIPES[package], tree, compilers | {"CFLAGS": flags, "CXXFLAGS": flags})
+        # These sources are older than C23 and CMake 4.
+        _run(
+            _RECIPES[package],
+            tree,
+            compilers
+            | {
+                "CFLAGS": f"{flags} -std=gnu17",
+                "CXXFLAGS": flags,
+                "CMAKE_POLICY_VERSION_MINIMUM": "3.5",
+            },
+        )
         (tree / "trial.built").touch()
     return tree

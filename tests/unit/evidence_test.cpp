@@ -4,8 +4,11 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <ranges>
+
 #include "made_up.h"
 #include "support/scratch_folder.h"
+#include "verbs/leaks/watcher/proof.h"
 
 namespace padlens {
 namespace {
@@ -34,6 +37,11 @@ class HeapPackets {
     noise_cost = evidence.noise_cost();
     return evidence.readings_of(
         {.object = {.type = packet_}, .count = count_, .storage = Storage::kHeap}, is_noisy);
+  }
+
+  std::vector<Proof> proofs() {
+    const Buffer buffer{.address = kAddress, .bytes = bytes};
+    return prove_poison(buffer, call_, Evidence(buffer, call_));
   }
 
   std::vector<uint8_t> bytes;
@@ -77,6 +85,27 @@ TEST(Evidence, HolesThatStillHoldTheirPoisonAreProof) {
   EXPECT_EQ(readings[0].parts[0].range, BitRange::of_bytes(1, 7));
   EXPECT_EQ(readings[0].parts[1].name, "padding between port and address");
   EXPECT_FALSE(packets.is_noisy);
+}
+
+RC_GTEST_PROP(Proof, ScatteredBytesInPlaceAreFoundExactly, ()) {
+  HeapPackets packets(8);
+  const auto unset = *rc::gen::container<std::set<size_t>>(
+      5, rc::gen::resize(100, rc::gen::inRange<size_t>(0, 192)));
+  for (size_t at = 0; at < packets.bytes.size(); ++at)
+    packets.write(at, unset.contains(at) ? 0 : 1);
+  std::set<size_t> found;
+  for (const Proof& proof : packets.proofs()) {
+    for (const Proof::Hole& hole : proof.holes)
+      found.insert_range(std::views::iota(hole.first, hole.first + hole.count));
+  }
+  RC_ASSERT(found == unset);
+}
+
+RC_GTEST_PROP(Proof, WrittenBytesProveNothing, ()) {
+  HeapPackets packets(8);
+  packets.bytes = *rc::gen::container<std::vector<uint8_t>>(
+      192, rc::gen::resize(100, rc::gen::arbitrary<uint8_t>()));
+  RC_ASSERT(packets.proofs().empty());
 }
 
 TEST(Evidence, AClearedObjectHasNone) {
