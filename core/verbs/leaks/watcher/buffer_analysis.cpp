@@ -1,12 +1,10 @@
 // A type is named only where an object of that type is known to have held the bytes:
 //
 // 1. An object lies in the buffer itself. It is in reach of the call, or the buffer is in a heap
-// block
-//    that was allocated for it.
+//    block that was allocated for it.
 // 2. The buffer holds a copy of an object that is in reach.
 // 3. The poison's place in the table tells which local or which allocation it comes from, even
-// after
-//    that function has returned or that block was freed.
+//    after that function has returned or that block was freed.
 //
 // In these, the type's holes say where to look, so a byte or two can be proof. Poison that they
 // leave unexplained is proved by itself. It then gets the type of its origin if that fits, and else

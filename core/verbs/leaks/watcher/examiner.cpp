@@ -127,7 +127,10 @@ void Examiner::examine_mapping(const Region& region, AddressRange range, uint64_
   constexpr size_t kLongRun = 9;
   uint64_t& spent = mapped_bytes_read_.at(occasion.sink == "msync" ? 1 : 0);
   const auto can_afford = [&](uint64_t size) {
-    if (size <= kBudget - spent && pieces_analysed_ < kMostPieces) return (spent += size, true);
+    if (size <= kBudget - spent && pieces_analysed_ < kMostPieces) {
+      spent += size;
+      return true;
+    }
     totals_.notes.insert(
         fmt::format("a part of the shared mappings at {}: there was too much in them to examine",
                     occasion.sink));

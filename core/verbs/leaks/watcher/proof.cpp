@@ -69,9 +69,9 @@ class Prover {
   }
 
   // Among other symbols, a short match inside a stretch may be chance.
-  void accept(const Stretch& stretch, int64_t phase, size_t anchor, bool is_in_place) {
+  void accept(const Stretch& stretch, int64_t phase, size_t anchor) {
     constexpr size_t kTellingAmidNoise = 3;
-    Proof proof{.is_in_place = is_in_place};
+    Proof proof;
     for (size_t at = stretch.first; at < stretch.end; ++at) {
       const size_t first = at;
       for (; at < stretch.end && is_open_[at] && matches(at, phase, anchor); ++at)
@@ -85,14 +85,13 @@ class Prover {
   }
 
   void prove_in_place() {
-    const std::optional<uint32_t> phase =
-        open_count() != 0 ? call_.phase_at(address_) : std::nullopt;
+    const size_t open = open_count();
+    const std::optional<uint32_t> phase = open != 0 ? call_.phase_at(address_) : std::nullopt;
     if (!phase) return;
     const Stretch stretch = best_stretch(*phase, 0, true);
-    const double other_starts =
-        std::max(0.0, static_cast<double>(open_count()) - (stretch.score / kMatch));
+    const double other_starts = std::max(0.0, static_cast<double>(open) - (stretch.score / kMatch));
     if (stretch.score - std::log2(1 + other_starts) - evidence_.noise_cost() >= kNeededInPlace)
-      accept(stretch, *phase, 0, true);
+      accept(stretch, *phase, 0);
   }
 
   // The bits that it takes to name a phase: whether it is a frame's, and then which of those.
@@ -108,16 +107,16 @@ class Prover {
     std::set<int64_t> phases;
     // Equal runs are one try.
     for (const Run& run : evidence_.runs()) {
-      if (is_open_[run.first + 1]) starts -= std::min(starts - 1, run.count);
-      if (is_open_[run.first + 1]) phases.insert(run.shift + static_cast<int64_t>(run.first));
+      if (!is_open_[run.first + 1]) continue;
+      starts -= std::min(starts - 1, run.count);
+      phases.insert(run.shift + static_cast<int64_t>(run.first));
     }
     const double cost = std::log2(starts + phases.size()) + evidence_.noise_cost();
     for (const Run& run : evidence_.runs()) {
       if (!is_open_[run.first + 1]) continue;
       const int64_t phase = run.shift + static_cast<int64_t>(run.first);
       const Stretch stretch = best_stretch(phase, run.first, false);
-      if (stretch.score - cost - cost_of(phase) >= kNeededOfCopy)
-        accept(stretch, phase, run.first, false);
+      if (stretch.score - cost - cost_of(phase) >= kNeededOfCopy) accept(stretch, phase, run.first);
     }
   }
 

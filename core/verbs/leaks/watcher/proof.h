@@ -20,8 +20,7 @@ struct Proof {
   };
 
   std::vector<Hole> holes;  // All come from one window.
-  bool is_in_place = false;
-  bool is_certain = true;  // Else it is enough only for a suspect.
+  bool is_certain = true;   // Else it is enough only for a suspect.
 };
 
 // Of the bytes that the evidence has not explained yet.

@@ -152,7 +152,7 @@ class Watcher final : public LeakWatch {
     const Type& type = *object.type;
     Mask mask(type.size);
     if (executables_.empty() || !object.address) return mask;
-    Executable& executable = *executables_.at(last_joined_);
+    Executable& executable = *executables_.at(recent_.back());
     const Poison& poison = executable.poison;
     const uint64_t address = *object.address;
 
@@ -277,18 +277,18 @@ class Watcher final : public LeakWatch {
         numbers_.try_emplace(fmt::format("{} {} {}.{}", path, status.st_ino, status.st_mtim.tv_sec,
                                          status.st_mtim.tv_nsec),
                              numbers_.size());
-    last_joined_ = entry->second;
+    const uint32_t number = entry->second;
     if (examiner_.first_executable.empty()) examiner_.first_executable = path;
     programs_awaited_ -= programs_awaited_ > 0 ? 1 : 0;
     joining_.insert(pid);
     last_admission_ = Clock::now();
-    std::erase(recent_, last_joined_);
-    recent_.push_back(last_joined_);
-    if (!executables_.contains(last_joined_))
-      executables_[last_joined_] = std::make_unique<Executable>(
-          path, socket_path_ + std::to_string(last_joined_), options_, totals_);
+    std::erase(recent_, number);
+    recent_.push_back(number);
+    if (!executables_.contains(number))
+      executables_[number] = std::make_unique<Executable>(
+          path, socket_path_ + std::to_string(number), options_, totals_);
     drop_idle_executables();
-    return last_joined_;
+    return number;
   }
 
   // Each holds files open, and a test suite may have thousands. Findings point into their types.
@@ -355,7 +355,6 @@ class Watcher final : public LeakWatch {
   std::map<std::string, uint32_t> numbers_;  // By the identity of the file.
   std::map<uint32_t, std::unique_ptr<Executable>> executables_;
   std::vector<uint32_t> recent_;  // Their numbers, in the order of their last starts.
-  uint32_t last_joined_ = 0;
   Examiner examiner_{options_, totals_};
   unsigned programs_awaited_ = 0;
   std::set<uint64_t> joining_;  // Processes that have asked nothing else yet.
