@@ -97,7 +97,7 @@ std::vector<TypeHandle> Binary::find(const std::string& name) const {
 }
 
 std::vector<TypeHandle> Binary::records() const {
-  return collect([](Program& program) { return program.module(0).types().records(); });
+  return collect([](Program& program) { return program.module(0).types().records(nullptr); });
 }
 
 std::string Binary::suggestions(const std::string& name) const {

@@ -40,6 +40,20 @@ _RECIPES = {
     "git": f'make {JOBS} CC="$CC" CFLAGS="$CFLAGS" NO_CURL=1 NO_EXPAT=1 NO_GETTEXT=1 NO_OPENSSL=1'
     " NO_PERL=1 NO_PYTHON=1 NO_TCLTK=1",
     "python3.11": f"./configure OPT=-fwrapv --without-ensurepip && make {JOBS}",
+    "ninja-build": f"cmake -B out -DBUILD_TESTING=OFF && make -C out {JOBS} ninja",
+    "lua5.4": """echo '#define DEB_HOST_MULTIARCH "any"' > src/lua5.4-deb-multiarch.h"""
+    " && $CC $CFLAGS -DLUA_USE_POSIX $(ls src/*.c | grep -v luac) -lm -o lua",
+    "libxml2": "touch aclocal.m4 configure config.h.in $(find . -name Makefile.in)"
+    " && ./configure --disable-shared --without-python --without-lzma --without-zlib"
+    f" && make {JOBS} xmllint",
+    # One server uses glibc's malloc. The other has jemalloc, and the recorder of blocks around it.
+    "redis": 'export CFLAGS="$CFLAGS -fpermissive" CXX=false'
+    f" && make -C src {JOBS} MALLOC=libc redis-server redis-cli"
+    " && mv src/redis-server redis-glibc && mv src/redis-cli . && make distclean"
+    f" && $CC -O2 -DJEMALLOC -c {ROOT}/fixtures/heaps/recorder.c"
+    f" && make -C src {JOBS} MALLOC=jemalloc redis-server REDIS_LDFLAGS=$PWD/recorder.o\\ "
+    "-Wl,--wrap=je_malloc,--wrap=je_calloc,--wrap=je_realloc,--wrap=je_free"
+    " && mv src/redis-server redis-jemalloc",
 }
 
 

@@ -12,6 +12,19 @@ std::string amount_text(Bits amount) {
              : fmt::format("{} and {}", counted(amount.floor_bytes(), "byte"), bits);
 }
 
+std::string size_text(uint64_t bytes) {
+  if (bytes < 1000) return fmt::format("{} B", bytes);
+  auto amount = static_cast<double>(bytes);
+  std::string_view prefixes = "kMGTPE";
+  for (; (amount /= 1000) >= 999.5; prefixes.remove_prefix(1)) {
+  }
+  return fmt::format("{:.{}f} {}B", amount,
+                     amount < 9.995   ? 2
+                     : amount < 99.95 ? 1
+                                      : 0,
+                     prefixes[0]);
+}
+
 std::string offset_text(Bits offset) {
   if (offset.spare_bits() == 0) return std::to_string(offset.floor_bytes());
   return fmt::format("{}:{}", offset.floor_bytes(), offset.spare_bits());

@@ -12,6 +12,8 @@ namespace padlens {
 
 // "16 bytes and 5 bits".
 std::string amount_text(Bits amount);
+// "812 B", "18.2 MB": three digits, in powers of 1000.
+std::string size_text(uint64_t bytes);
 // "16" for whole bytes, else "16:3".
 std::string offset_text(Bits offset);
 // "file.h:12", without the folders.

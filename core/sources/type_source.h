@@ -50,8 +50,9 @@ class TypeSource {
   }
   // The one record or enum with just this name. Null if there is none, or several.
   virtual const Type* definition_of(const std::string& /*name*/) { return nullptr; }
-  // Each distinct record that has a name or a typedef.
-  virtual std::vector<FoundType> records() { return {}; }
+  // Each distinct record that has a name or a typedef. With a filter, the others are not built.
+  using NameFilter = bool (*)(std::string_view);
+  virtual std::vector<FoundType> records(NameFilter /*is_wanted*/) { return {}; }
   virtual std::vector<std::string> type_names() { return {}; }
 
   // Empty if it has types. Otherwise it says why not, and what to do.

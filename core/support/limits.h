@@ -17,6 +17,11 @@ constexpr unsigned kPathNesting = 256;
 // `show` reads no larger heap to find out whether a pointer is dangling.
 constexpr uint64_t kCheckedCoreHeap = uint64_t{8} << 30;
 constexpr uint64_t kCheckedProcessHeap = uint64_t{512} << 20;
+// A census takes the locals of this many frames of a thread, and copies no larger mapping of a
+// process to search it for pointers.
+constexpr size_t kCensusFrames = 10'000;
+constexpr uint64_t kSweptMapping = uint64_t{4} << 30;
+constexpr uint64_t kHeapBlocks = 4'000'000'000;
 constexpr size_t kRows = 1'000'000;
 constexpr size_t kNameLength = 1 << 20;
 constexpr uint64_t kMaskBytes = 64 << 10;

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "support/limits.h"
-#include "target/heap/allocator.h"
+#include "target/heap/heap.h"
 #include "target/host_memory.h"
 
 namespace padlens {
@@ -85,9 +85,39 @@ std::optional<NamedAddress> AddressSpace::symbol_at(uint64_t address) {
   return entry->second;
 }
 
+const Heap& AddressSpace::whole_heap() {
+  if (!heap_) heap_ = read_heap(*this, program_, progress_);
+  return *heap_;
+}
+
+std::vector<Region> AddressSpace::dead_stacks() {
+  // A function may use this much below the stack pointer.
+  constexpr uint64_t kRedZone = 128;
+  constexpr uint64_t kUsualDepth = 1 << 20;
+  const Heap& heap = whole_heap();
+  if (!stacks_) stacks_ = host_.stacks(0);
+  std::vector<Region> dead;
+  for (const ThreadStack& thread : *stacks_) {
+    const uint64_t pointer = thread.stack_pointer;
+    const Region* region = memory_.region_at(pointer - kRedZone);
+    // A coroutine's stack may be a variable or a block of the heap, with others below it.
+    if (region != nullptr && !is_in_module(pointer) && !heap.blocks.manages(pointer) &&
+        (heap.is_readable || region->range.end - pointer < kUsualDepth))
+      dead.push_back(
+          {{region->range.begin, (pointer - kRedZone) & -uint64_t{memory_.word_size()}}});
+  }
+  // Of several stacks in one mapping, only the lowest has nothing below it.
+  std::ranges::sort(dead, {}, [](const Region& part) { return part.range.end; });
+  const auto [first, last] =
+      std::ranges::unique(dead, {}, [](const Region& part) { return part.range.begin; });
+  dead.erase(first, last);
+  return dead;
+}
+
 // Only a walk of all its chunks can tell of any address whether it is free. In a core's own pages
 // that is quick. A process's heap has to be copied, while the process stands still.
-const Allocator* AddressSpace::heap() {
+const Heap* AddressSpace::heap() {
+  has_judged_pointers_ = true;
   if (heap_ || was_heap_skipped_) return heap_.get();
   uint64_t lent = 0;
   uint64_t to_copy = 0;
@@ -98,21 +128,23 @@ const Allocator* AddressSpace::heap() {
     if (size == 0 && process_.state != ProcessInfo::State::kCore) to_copy += region.range.size();
   }
   was_heap_skipped_ = lent > limits::kCheckedCoreHeap || to_copy > limits::kCheckedProcessHeap;
-  if (!was_heap_skipped_) heap_ = read_allocator(*this, program_, progress_);
-  return heap_.get();
+  return was_heap_skipped_ ? nullptr : &whole_heap();
 }
 
 std::vector<std::string> AddressSpace::heap_doubts() const {
-  std::vector<std::string> doubts = heap_ ? heap_->problems() : std::vector<std::string>();
+  std::vector<std::string> doubts =
+      heap_ && has_judged_pointers_ ? heap_->problems : std::vector<std::string>();
   if (was_heap_skipped_) doubts.emplace_back("the heap is too large to read for one object");
   for (std::string& doubt : doubts) doubt += ". Freed memory there is not told from memory in use.";
   return doubts;
 }
 
 std::optional<AddressRange> AddressSpace::block_at(uint64_t address) {
-  const Allocator* allocator =
+  const Heap* known =
       process_.is_readable() && place_of(address) == Place::kHeap ? heap() : nullptr;
-  return allocator != nullptr ? allocator->block_at(address) : std::nullopt;
+  if (known == nullptr) return std::nullopt;
+  return known->blocks.block_at(address).transform(
+      [](const HeapBlock& block) { return block.range; });
 }
 
 std::optional<Place> AddressSpace::verdict_on(uint64_t pointer) {
@@ -123,8 +155,8 @@ std::optional<Place> AddressSpace::verdict_on(uint64_t pointer) {
   if (!process_.is_readable())
     return place != Place::kUnmapped ? std::optional(place) : std::nullopt;
   if (place == Place::kHeap) {
-    const Allocator* allocator = heap();
-    return allocator != nullptr && allocator->is_free(address) && !allocator->block_at(address - 1)
+    const Heap* known = heap();
+    return known != nullptr && known->is_free(address) && !known->blocks.block_at(address - 1)
                ? Place::kFreed
                : place;
   }

@@ -11,7 +11,7 @@
 
 namespace padlens {
 
-class Allocator;
+struct Heap;
 
 class AddressSpace {
  public:
@@ -26,6 +26,12 @@ class AddressSpace {
   Place place_of(uint64_t address);
   Place place_of(const Region& region);
   std::optional<NamedAddress> symbol_at(uint64_t address);
+  bool is_in_module(uint64_t address) { return program_.module_at(address) != nullptr; }
+
+  // Read once, however large it is.
+  const Heap& whole_heap();
+  // The parts of the threads' stacks that lie beyond their stack pointers, in order of address.
+  std::vector<Region> dead_stacks();
 
   // Where a pointer leads. Nothing if that cannot be told, as with no process or no map of it.
   std::optional<Place> verdict_on(uint64_t pointer);
@@ -36,7 +42,7 @@ class AddressSpace {
 
  private:
   bool is_thread_local(uint64_t address);
-  const Allocator* heap();
+  const Heap* heap();
 
   Host& host_;
   Program& program_;
@@ -48,7 +54,8 @@ class AddressSpace {
   std::optional<std::vector<AddressRange>> thread_blocks_;
   std::unordered_map<uint64_t, std::optional<NamedAddress>> symbols_;
   std::optional<std::vector<Region>> file_mappings_;
-  std::unique_ptr<Allocator> heap_;
+  std::unique_ptr<Heap> heap_;
+  bool has_judged_pointers_ = false;
   bool was_heap_skipped_ = false;
 };
 

@@ -51,6 +51,7 @@ struct ThreadStack {
   uint64_t stack_pointer = 0;
   std::vector<Frame> frames;  // Innermost first, and none for an inlined call.
   uint64_t kernel_id = 0;     // Zero if the host does not say.
+  bool is_cut_short = false;  // The host could not get to the outermost frame.
 };
 
 // The debugger's own text for the part of a value at the end of a path and at an address.

@@ -81,6 +81,7 @@ ThreadStack Snapshot::stack_of_thread(size_t thread, size_t most_frames) {
   }
   for (size_t i = 0; i < most_frames && stack(thread)->frame(i) != nullptr; ++i)
     result.frames.push_back(*stack(thread)->frame(i));
+  result.is_cut_short = most_frames != 0 && stack(thread)->is_cut_short();
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "support/error.h"
+#include "support/limits.h"
 #include "value/graph/walker.h"
 
 namespace padlens {
@@ -39,22 +40,28 @@ std::optional<Object> find_object(Context& context, uint64_t address, Place plac
   Module* module = context.program.module_at(address);
   for (const Root& root : module != nullptr
                               ? find_globals(*module)
-                              : find_thread_roots(context.host, context.program, context.space())) {
+                              : find_thread_roots(context.host.stacks(limits::kCensusFrames),
+                                                  context.program, context.space())) {
     if (!root.address || address - *root.address >= root.type->size) continue;
     Object object = element_holding(context, root.name, root.type, *root.address, address);
     object.notes.push_back(fmt::format("{:#x} is in {}, {}.", address, root.name, root.owner));
     return object;
   }
   if (place == Place::kStack || place == Place::kCode) return std::nullopt;
+  std::optional<Sighting> found;
   const Population population = take_census(context).population;
-  for (const Sighting& sighting : population.sightings) {
-    const Shape& shape = population.shapes[sighting.shape];
-    if (sighting.header != Sighting::kInsideAnother &&
-        address - sighting.address < shape.own_size * sighting.count)
-      return element_holding(context, "", context.arena.array_of(*shape.type, sighting.count),
-                             sighting.address, address);
-  }
-  return std::nullopt;
+  for_each_sighting(population, [&](const Sighting& sighting) {
+    if (!found && !sighting.is_inside_another && sighting.range().contains(address))
+      found = sighting;
+  });
+  if (!found) return std::nullopt;
+  Object object =
+      element_holding(context, "", context.arena.array_of(*found->shape->type, found->count),
+                      found->address, address);
+  if (found->evidence == Evidence::kInferred)
+    object.notes.emplace_back(
+        "Its type is inferred from its size and its content, as no typed pointer proves it.");
+  return object;
 }
 
 std::string why_no_object(uint64_t address, Place place) {
@@ -68,7 +75,7 @@ std::string why_no_object(uint64_t address, Place place) {
 
 }  // namespace
 
-Census take_census(Context& context) {
+Census take_census(Context& context, std::span<const Hint> hints) {
   context.need_process("A census");
   context.need_debug_info();
   Memory& memory = context.space().memory();
@@ -76,7 +83,7 @@ Census take_census(Context& context) {
     fail("{} gives no map of this process's memory, which a census needs. Take a core dump of it.",
          context.host.name());
   Census census;
-  walk(context.host, context.program, context.space(), context.console, census.population);
+  walk(context.host, context.program, context.space(), context.console, hints, census.population);
   if (const uint64_t lost = memory.source().truncated_bytes(); lost != 0)
     census.population.problems.push_back(fmt::format(
         "the core is truncated: {} of memory are missing, and their objects are not counted",

@@ -12,7 +12,7 @@ struct Census {
   bool is_whole = true;
 };
 
-Census take_census(Context& context);
+Census take_census(Context& context, std::span<const Hint> hints = {});
 // The global, local or heap object that holds `address`, with that byte marked.
 Object object_holding(Context& context, uint64_t address);
 

@@ -1,6 +1,7 @@
 #include "sources/dwarf/catalog.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <dwarf.h>
 
 #include "model/type_name.h"
@@ -47,14 +48,17 @@ struct alignas(128) Catalog::Worker {
       const bool is_variable = item.tag == DW_TAG_variable;
       if (is_variable && item.name == nullptr) continue;
       const uint64_t fingerprint = has_other_units && !is_variable ? fingerprints.of(item.die) : 0;
-      if (fingerprint != 0) {
+      // vector<A> and vector<B> would be taken for copies.
+      const bool lacks_arguments = outline.has_simple_names();
+      if (fingerprint != 0 && !lacks_arguments) {
         const auto [first, is_new] = seen.try_emplace(fingerprint, found.size());
         in_unit.push_back({item.die, number, first->second});
         if (!is_new) continue;
       }
-      found.push_back({{item.name != nullptr ? outline.prefix(item.scope) + item.name : "",
-                        item.die, unit, item.tag, outline.is_local(item.scope)},
-                       fingerprint});
+      found.push_back(
+          {{item.name != nullptr ? outline.prefix(item.scope) + item.name : "", item.die, unit,
+            item.tag, outline.is_local(item.scope), lacks_arguments ? fingerprint | 1 : 0},
+           lacks_arguments ? 0 : fingerprint});
     }
     return found.size() > before;
   }
@@ -123,6 +127,17 @@ void Catalog::merge(std::vector<Worker>& workers) {
     if (holds_entry[unit]) continue;
     copies_[unit] = std::vector<Copy>();
     outlines_[unit].reset();
+  }
+}
+
+void Catalog::complete_names(const std::function<std::string(DieAddress)>& full_name_of) {
+  absl::flat_hash_set<std::pair<std::string, uint64_t>> seen;
+  for (Entry& entry : entries_) {
+    if (entry.fingerprint_to_merge == 0 || entry.name.empty()) continue;
+    entry.name = full_name_of(entry.die);
+    if (entry.tag != DW_TAG_variable &&
+        !seen.emplace(entry.name, entry.fingerprint_to_merge).second)
+      entry.name.clear();
   }
 }
 

@@ -25,9 +25,14 @@ class Catalog {
     size_t unit = 0;
     uint16_t tag = 0;
     bool is_local = false;
+    // Not zero if its name may lack template arguments. Copies of it are then not yet merged.
+    uint64_t fingerprint_to_merge = 0;
   };
 
   Catalog(const Units& units, const CatalogFilter& filter, Progress& progress);
+
+  // Gives the entries of units with simple template names their full ones, and hides their copies.
+  void complete_names(const std::function<std::string(DieAddress)>& full_name_of);
 
   // In the order of the file, whatever the number of threads.
   const std::vector<Entry>& entries() const { return entries_; }

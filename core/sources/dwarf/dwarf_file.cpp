@@ -67,7 +67,9 @@ class DwarfFile final : public DebugInfo, private TypeSource {
   const Type* definition_of(const std::string& name) override {
     return reader().finder.definition_of(name);
   }
-  std::vector<FoundType> records() override { return reader().finder.records(); }
+  std::vector<FoundType> records(NameFilter is_wanted) override {
+    return reader().finder.records(is_wanted);
+  }
   std::vector<std::string> type_names() override { return reader().finder.names(false); }
 
   struct Reader {

@@ -1,5 +1,7 @@
 #include "sources/dwarf/names.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <filesystem>
 
 #include "model/type_name.h"
@@ -28,6 +30,21 @@ Declarator qualify(Declarator target, std::string_view word) {
                         : fmt::format("{} {}", word, target.before);
   }
   return target;
+}
+
+std::string template_value_text(Dwarf_Die& parameter, const std::string& type) {
+  const uint64_t value = number_of(parameter, DW_AT_const_value).value_or(0);
+  if (type == "bool") return value != 0 ? "true" : "false";
+  if (type == "char" && value >= ' ' && value <= '~')
+    return fmt::format("'{:c}'", static_cast<char>(value));
+  const bool is_unsigned = type.starts_with("unsigned");
+  const std::string number =
+      is_unsigned ? std::to_string(value) : std::to_string(static_cast<int64_t>(value));
+  if (!type.ends_with("int") && !type.ends_with("long")) return fmt::format("({}){}", type, number);
+  return number + (is_unsigned ? "U" : "") +
+         (type.ends_with("long long") ? "LL"
+          : type.ends_with("long")    ? "L"
+                                      : "");
 }
 
 Dwarf_Die unit_die_of(Dwarf_Die& die) {
@@ -116,7 +133,47 @@ std::string DieNames::qualified(Dwarf_Die& die) {
   if (name.empty() || !is_cxx(die)) return name;
   const Outline& outline = outline_for(die);
   const Outline::Item* item = outline.find(address_of(die));
-  return item != nullptr ? outline.prefix(item->scope) + name : name;
+  if (item == nullptr) return name;
+  if (!outline.has_simple_names()) return outline.prefix(item->scope) + name;
+  const auto arguments_of = [&](DieAddress address) {
+    Dwarf_Die record = units_.die_at(address);
+    return missing_arguments(record);
+  };
+  return outline.prefix(item->scope, arguments_of) + name + missing_arguments(die);
+}
+
+std::string DieNames::missing_arguments(Dwarf_Die& die) {
+  if (text_of(die, DW_AT_name).ends_with('>')) return "";
+  if (const auto [known, is_new] = arguments_.try_emplace(address_of(die)); !is_new)
+    return known->second;
+  ++argument_depth_;
+  const absl::Cleanup leave = [&] { --argument_depth_; };
+  if (argument_depth_ > limits::kTypeNesting)
+    fail("template arguments nest more than {} levels deep", limits::kTypeNesting);
+  std::optional<std::string> list;
+  spell_arguments(die, list);
+  return arguments_[address_of(die)] =
+             list ? fmt::format("<{}{}>", *list, list->ends_with('>') ? " " : "") : "";
+}
+
+// As clang spells them in a full name. `list` stays unset if there is no parameter at all.
+void DieNames::spell_arguments(Dwarf_Die& parent, std::optional<std::string>& list) {
+  for_each_child(parent, [&](Dwarf_Die& child) {
+    const int tag = tag_of(child);
+    std::string argument;
+    if (tag == DW_TAG_template_type_parameter) {
+      argument = spell(die_of(child, DW_AT_type), 1).joined();
+    } else if (tag == DW_TAG_GNU_template_template_param) {
+      argument = text_of(child, DW_AT_GNU_template_name);
+    } else if (tag == DW_TAG_template_value_parameter) {
+      argument = template_value_text(child, spell(die_of(child, DW_AT_type), 1).joined());
+    } else if (tag != DW_TAG_GNU_template_parameter_pack || tag_of(parent) == tag) {
+      return;
+    }
+    if (!list) list.emplace();
+    if (tag == DW_TAG_GNU_template_parameter_pack) return spell_arguments(child, list);
+    *list += (list->empty() ? "" : ", ") + argument;
+  });
 }
 
 Declarator DieNames::spell(std::optional<Dwarf_Die> die, unsigned depth) {

@@ -45,6 +45,9 @@ class DieNames {
 
   SourceLine place_in(Dwarf_Die& die, unsigned file_attribute, unsigned line_attribute);
   const Outline& outline_for(Dwarf_Die& die);
+  // "<int, 3>", for a template whose name lacks its arguments. Otherwise "".
+  std::string missing_arguments(Dwarf_Die& die);
+  void spell_arguments(Dwarf_Die& parent, std::optional<std::string>& list);
   Declarator spell_once(Dwarf_Die& die, unsigned depth);
   Declarator spell_named(Dwarf_Die& die, std::string_view keyword);
   Declarator spell_function(Dwarf_Die& die, unsigned depth);
@@ -53,6 +56,8 @@ class DieNames {
   Skipper skipper_;
   std::vector<UnitFacts> facts_;
   absl::flat_hash_map<DieAddress, Declarator> spelled_;
+  absl::flat_hash_map<DieAddress, std::string> arguments_;
+  unsigned argument_depth_ = 0;
 };
 
 // The bounds of an array DIE, outermost first; none where a bound is absent or not constant.

@@ -25,6 +25,7 @@ bool is_c_language(uint64_t language) {
 
 void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
   items_.clear();
+  has_simple_names_ = false;
   scopes_ = {Scope{}, Scope{.hash = 1, .is_local = true}};
   UnitDie unit_die = skipper.enter(unit);
   is_c_ = is_c_language(unit_die[RawDie::kLanguage]);
@@ -44,7 +45,8 @@ void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
         const Item& item = add_item(skipper, at, die, scope);
         // In C only clang nests types, anonymous ones, and it writes no sibling links.
         if (is_c_ && die.link(RawDie::kSibling) == nullptr) inner = scope;
-        if (!is_c_) inner = item.name != nullptr ? add_scope(item.name, item.scope) : item.scope;
+        if (!is_c_)
+          inner = item.name != nullptr ? add_scope(item.name, item.scope, at) : item.scope;
         break;
       }
       case DW_TAG_variable:
@@ -58,6 +60,13 @@ void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
       case DW_TAG_enumeration_type:
       case DW_TAG_base_type:
         add_item(skipper, at, die, scope);
+        break;
+      case DW_TAG_template_type_parameter:
+      case DW_TAG_template_value_parameter:
+      case DW_TAG_GNU_template_template_param:
+      case DW_TAG_GNU_template_parameter_pack:
+        has_simple_names_ |=
+            scopes_[scope].record != nullptr && !scopes_[scope].name.ends_with('>');
         break;
       case DW_TAG_namespace: {
         const char* name = die.text(RawDie::kName);
@@ -89,8 +98,8 @@ const Outline::Item& Outline::add_item(const Skipper& skipper, DieAddress at, co
   return items_.emplace_back(item);
 }
 
-uint32_t Outline::add_scope(std::string_view name, uint32_t parent) {
-  scopes_.push_back({name, parent, mix(scopes_[parent].hash, name), is_local(parent)});
+uint32_t Outline::add_scope(std::string_view name, uint32_t parent, DieAddress record) {
+  scopes_.push_back({name, parent, mix(scopes_[parent].hash, name), is_local(parent), record});
   return scopes_.size() - 1;
 }
 
@@ -99,11 +108,15 @@ const Outline::Item* Outline::find(DieAddress die) const {
   return found != items_.end() && found->die == die ? &*found : nullptr;
 }
 
-std::string Outline::prefix(uint32_t scope) const {
+std::string Outline::prefix(uint32_t scope,
+                            const std::function<std::string(DieAddress)>& arguments_of) const {
   std::string text;
   for (; scope > kFunctionScope && text.size() < limits::kNameLength;
        scope = scopes_[scope].parent) {
-    text.insert(0, "::").insert(0, scopes_[scope].name);
+    text.insert(0, "::");
+    if (arguments_of && scopes_[scope].record != nullptr)
+      text.insert(0, arguments_of(scopes_[scope].record));
+    text.insert(0, scopes_[scope].name);
   }
   return text;
 }

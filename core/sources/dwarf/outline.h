@@ -1,6 +1,7 @@
 // The types and globals of one unit, with the namespaces and classes around them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,11 @@ class Outline {
   const std::vector<Item>& items() const { return items_; }
   bool is_c() const { return is_c_; }
   const Item* find(DieAddress die) const;
-  // "ns::Outer::", or "".
-  std::string prefix(uint32_t scope) const;
+  // Whether the names of templates lack their arguments, as with clang's -gsimple-template-names.
+  bool has_simple_names() const { return has_simple_names_; }
+  // "ns::Outer::", or "". `arguments_of` gives what the name of a class lacks.
+  std::string prefix(uint32_t scope,
+                     const std::function<std::string(DieAddress)>& arguments_of = {}) const;
   uint64_t hash_of_scope(uint32_t scope) const { return scopes_[scope].hash; }
   bool is_local(uint32_t scope) const { return scopes_[scope].is_local; }
 
@@ -38,14 +42,16 @@ class Outline {
     uint32_t parent = 0;
     uint64_t hash = 0;
     bool is_local = false;
+    DieAddress record = nullptr;
   };
 
   const Item& add_item(const Skipper& skipper, DieAddress at, const RawDie& die, uint32_t scope);
-  uint32_t add_scope(std::string_view name, uint32_t parent);
+  uint32_t add_scope(std::string_view name, uint32_t parent, DieAddress record = nullptr);
 
   std::vector<Item> items_;
   std::vector<Scope> scopes_;
   bool is_c_ = false;
+  bool has_simple_names_ = false;
 };
 
 }  // namespace padlens

@@ -55,7 +55,15 @@ void TypeFinder::keep_distinct(std::vector<FoundType>& found) const {
 }
 
 const Catalog& TypeFinder::keep(const CatalogFilter& filter) {
-  const Catalog& catalog = catalogs_.emplace_back(units_, filter, *options_.progress);
+  Catalog& catalog = catalogs_.emplace_back(units_, filter, *options_.progress);
+  catalog.complete_names([&](DieAddress address) {
+    Dwarf_Die die = units_.die_at(address);
+    try {
+      return types_.names().qualified(die);
+    } catch (const Error&) {
+      return std::string(text_of(die, DW_AT_name));
+    }
+  });
   if (damage_.empty()) damage_ = catalog.first_damage();
   return catalog;
 }
@@ -246,14 +254,14 @@ void TypeFinder::add_nameless(std::vector<Nameless> all, std::vector<FoundType>&
   }
 }
 
-std::vector<FoundType> TypeFinder::records() {
+std::vector<FoundType> TypeFinder::records(TypeSource::NameFilter is_wanted) {
   const std::vector<Catalog::Entry>& entries = everything().entries();
   std::vector<FoundType> found;
   reserve_large(found, entries.size());
   std::vector<Nameless> behind_typedefs;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
-    if (entry.name.empty()) continue;
+    if (entry.name.empty() || (is_wanted != nullptr && !is_wanted(entry.name))) continue;
     if (is_record_tag(entry.tag)) {
       if (const Type* type = type_for(entry); type->record) found.push_back({entry.name, type});
     } else if (entry.tag == DW_TAG_typedef) {

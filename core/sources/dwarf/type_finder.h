@@ -19,7 +19,7 @@ class TypeFinder {
   // The one layout that has this qualified name; null if there is none, or several.
   const Type* definition_of(const std::string& name);
   std::vector<Dwarf_Die> variables(const NameQuery& query, std::optional<size_t> unit);
-  std::vector<FoundType> records();
+  std::vector<FoundType> records(TypeSource::NameFilter is_wanted);
   std::vector<std::string> names(bool of_variables);
   const std::string& damage() const { return damage_; }
 

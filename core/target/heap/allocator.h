@@ -1,9 +1,7 @@
-// What the readers of a heap need to know of the allocator that manages it.
+// What the readers of a heap need to know of the allocator that manages it: how it rounds sizes.
 #pragma once
 
-#include <memory>
-
-#include "target/address_space.h"
+#include <cstdint>
 
 namespace padlens {
 
@@ -11,27 +9,24 @@ class Allocator {
  public:
   virtual ~Allocator() = default;
 
-  // Whether the allocator manages this address, in use or not.
-  virtual bool manages(uint64_t address) const = 0;
-  // The usable bytes of the block in use that holds `address`.
-  virtual std::optional<AddressRange> block_at(uint64_t address) const = 0;
-  // Whether it is known to be in no block in use. Past damage to the heap, nothing is known.
-  virtual bool is_free(uint64_t address) const = 0;
-  // A hint that block_at will soon be asked about this address.
-  virtual void prefetch(uint64_t /*address*/) const {}
-  virtual uint64_t bytes_in_use() const = 0;
-  // What a request of this size takes, with the allocator's header and rounding.
-  virtual uint64_t footprint(uint64_t size) const = 0;
-  // What could not be read, and so was left out.
-  virtual const std::vector<std::string>& problems() const = 0;
+  // How many bytes a program may use of the block that it gets for a request.
+  virtual uint64_t usable_size(uint64_t request) const = 0;
+  // The least request that is rounded up to a block of this usable size.
+  virtual uint64_t smallest_request(uint64_t usable) const = 0;
+  // What each block costs beside its usable bytes.
+  virtual uint64_t header_size() const { return 0; }
+  // A block may be this much larger than its size class, where the rest was too small to split off.
+  virtual uint64_t leftover() const { return 0; }
 
-  // Each block has a mark, so that a walk can tell afterwards which ones it never came to.
-  virtual void mark_reached(AddressRange block) = 0;
-  virtual void for_each_unreached(const std::function<void(AddressRange)>& visit) const = 0;
+  uint64_t footprint(uint64_t request) const { return usable_size(request) + header_size(); }
+  // Whether a block of this usable size is of the size class of the request.
+  bool rounds_to(uint64_t request, uint64_t usable) const {
+    return request <= usable && request >= smallest_request(usable);
+  }
+  // Whether the request could have got this block at all.
+  bool may_give(uint64_t request, uint64_t usable) const {
+    return request <= usable && request + leftover() >= smallest_request(usable);
+  }
 };
-
-// The allocator of a process. If none is recognised, the result manages no address.
-std::unique_ptr<Allocator> read_allocator(AddressSpace& space, Program& program,
-                                          Progress& progress);
 
 }  // namespace padlens

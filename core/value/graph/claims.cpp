@@ -1,120 +1,217 @@
 #include "value/graph/claims.h"
 
+#include "support/error.h"
+#include "support/huge_pages.h"
+
 namespace padlens {
-namespace {
 
-constexpr unsigned kClaimShift = 2;
-constexpr uint64_t kLargestRegion = uint64_t{64} << 30;
+void BlockMarks::resize(size_t blocks) {
+  reserve_large(marks_, blocks);
+  marks_.resize(blocks);
+}
 
-}  // namespace
+Claims::Claims(AddressSpace& space, Progress& progress, std::span<const Hint> hints,
+               Population& out)
+    : space_(space),
+      progress_(progress),
+      out_(out),
+      blocks_(out.heap->blocks),
+      dead_stacks_(space.dead_stacks()),
+      block_count_(blocks_.count_in_use()) {
+  out_.marks.resize(blocks_.number_count());
+  route(nullptr, Form::kUnknown, 0, {.is_reachable = false});
+  for (const Hint& hint : hints) hints_[holder_named(hint.holder)] = &out_.shapes.of(*hint.type);
+}
 
-inline Claims::RegionClaims* Claims::claims_at(uint64_t address) {
-  if (last_region_ != nullptr && last_region_->range.contains(address)) [[likely]]
-    return last_region_;
-  const Region* region = space_.memory().region_at(address);
-  if (region == nullptr || region->range.size() > kLargestRegion) return nullptr;
-  auto known = regions_.find(region->range.begin);
-  if (known == regions_.end()) {
-    known = regions_
-                .emplace(region->range.begin,
-                         RegionClaims{
-                             region->range, space_.place_of(*region), {region->range, kClaimShift}})
-                .first;
+uint32_t Claims::holder_named(const std::string& name) {
+  const auto [entry, is_new] = holder_numbers_.try_emplace(name, out_.holders.size());
+  if (is_new) out_.holders.push_back(name);
+  return entry->second;
+}
+
+Origin Claims::through(Origin origin, const std::string& member) {
+  if (member.empty()) return origin;
+  // The outer holder only sharpens inference, so it is what a vast program does without.
+  const bool has_room = routes_.size() < BlockMarks::kMostLabels / 4;
+  origin.outer_holder = has_room ? origin.holder : Origin::kNobody;
+  origin.holder = holder_named(member);
+  return origin;
+}
+
+const Shape* Claims::hint_for(const Origin& origin) const {
+  const auto found = hints_.find(origin.holder);
+  return found != hints_.end() ? found->second : nullptr;
+}
+
+Route& Claims::route(const Shape* shape, Form form, uint64_t offset, Origin origin) {
+  if (shape == nullptr) origin.evidence = Evidence::kNone;
+  const auto [entry, is_new] = routes_by_label_.try_emplace({shape, form, offset, origin});
+  if (!is_new) return *entry->second;
+  if (routes_.size() == BlockMarks::kMostLabels)
+    fail("the heap has more than {} kinds of block, which is the limit.", routes_.size());
+  const Label label{shape, form, offset, origin, static_cast<uint32_t>(routes_.size())};
+  Route& route = *(entry->second = routes_.emplace_back(new Route{label}).get());
+  if (shape != nullptr) add_sites(route);
+  return route;
+}
+
+void Claims::add_sites(Route& route) {
+  const Shape& shape = *route.shape;
+  for (const Slot& slot : shape.slots) {
+    const std::string name = name_of(slot, shape);
+    const Origin origin = through(route.origin, name);
+    // A hint for a container or an array is one for the plain pointers in it.
+    const bool takes_hint = !name.empty() || !shape.is_record || shape.slots.size() == 1;
+    route.sites.push_back({.kind = slot.kind,
+                           .offset = slot.offset,
+                           .slot = &slot,
+                           .owner = &shape,
+                           .origin = origin,
+                           .can_take_hint = takes_hint,
+                           .hint = takes_hint ? hint_for(origin) : nullptr});
+    // A link to the next of its kind leaves a whole list with the member that holds its first.
+    const Type* pointer = slot.kind == Slot::Kind::kPointer ? slot.type : nullptr;
+    if (pointer != nullptr && slot.owner != nullptr && route.origin.holder != Origin::kNobody &&
+        pointer->name.contains(slot.owner->name) &&
+        out_.shapes.target_of(slot).type->name == slot.owner->name)
+      route.sites.back().origin = route.origin;
   }
-  return last_region_ = &known->second;
 }
 
-void Claims::record(uint64_t address, uint64_t count, uint8_t header, const Shape& shape) {
-  if (shape.is_record)
-    out_.sightings.emplace_back(address, static_cast<uint32_t>(count), shape.number, header);
-  if (!shape.slots.empty()) add_pending(address, count, shape);
+void Claims::note_first_label(uint32_t block) {
+  ++claimed_;
+  if (new_blocks_) new_blocks_->push_back(block);
 }
 
-void Claims::add(uint64_t address, const Shape& shape, uint64_t count, uint64_t header) {
-  const uint64_t word = memory_.word_size();
-  const auto reject = [&] { ++out_.bad_pointers; };
-  RegionClaims* claims = claims_at(address);
-  const uint64_t size = count == 1 ? shape.own_size : shape.type->size * count;
-  if (claims == nullptr || size > claims->range.end - address || count > UINT32_MAX)
-    return reject();
-  // What is alive on a stack has a name, and is counted by that.
-  if (size == 0 || (claims->place == Place::kStack && count == 1)) return;
-  const AddressRange range{address, address + size};
-  if (claims->claimed.test(range.begin) && claims->claimed.test(range.end - 1)) return;
-  bool is_alone = false;
-  if (heap_.manages(address)) {
-    const std::optional<AddressRange> block = heap_.block_at(address);
-    if (!block || range.end > block->end) return reject();
-    heap_.mark_reached(*block);
-    is_alone = count == 1 && address - block->begin <= std::max<uint64_t>(header, 3 * word) &&
-               block->end - range.end < 4 * word;
-    header = address - block->begin;
-  } else if (memory_.bytes(range.end - 1, 1).empty()) {
-    return reject();
+void Claims::claim(const HeapBlock& block, Route& route, uint64_t count) {
+  constexpr size_t kExamples = 16;
+  if (out_.marks.label_of(block.number) == Population::kUnreached) note_first_label(block.number);
+  out_.marks.set(block.number, route.number, count);
+  if (route.examples.size() < kExamples) route.examples.push_back(block.number);
+  if (route.shape == nullptr || route.form == Form::kBuckets) return;
+  const uint64_t address = block.range.begin + route.offset;
+  if (route.form != Form::kObject) return queue(address, count, route);
+  queue(address, 1, route);
+  if (count == 0) return;
+  if (route.tail == nullptr) {
+    const std::string member =
+        route.shape->type->name + "." + route.shape->type->as_record()->members.back().name;
+    route.tail = &this->route(route.shape->tail, Form::kArray, 0, through(route.origin, member));
   }
-  if ((shape.is_record || !shape.slots.empty()) && claims->claimed.fill(range) && shape.is_record)
-    enclosers_.push_back(range);
-  record(address, count,
-         is_alone && header < Sighting::kInsideAnother ? header : Sighting::kInPlace, shape);
+  queue(address + route.shape->tail_offset, count, *route.tail);
 }
 
-void Claims::add_variable(AddressRange range, const Shape& element) {
-  // It may run over from one region into the next, as from .data into .bss.
-  for (uint64_t at = range.begin; RegionClaims* claims = at < range.end ? claims_at(at) : nullptr;
-       at = claims->range.end) {
-    claims->claimed.fill({at, std::min(range.end, claims->range.end)});
+void Claims::hold(const HeapBlock& block, Origin origin) {
+  if (out_.marks.label_of(block.number) == Population::kUnreached)
+    claim(block, route(nullptr, Form::kUnknown, 0, origin), 0);
+}
+
+AddressRange Claims::extent_of(const HeapBlock& block) {
+  const Route& label = route_of(block.number);
+  if (label.shape == nullptr || label.form == Form::kBuckets) return block.range;
+  uint64_t end = block.range.begin + label.offset;
+  for_each_row(label, block.range.begin, out_.marks.count_of(block.number),
+               [&](const Sighting& row) { end = std::max(end, row.range().end); });
+  return {block.range.begin, std::min(end, block.range.end)};
+}
+
+void Claims::add_variable(AddressRange range, const Shape& element, Origin origin) {
+  const Sighting row{range.begin, range.size() / element.size(), &element};
+  variables_.push_back(row);
+  if (element.is_record) out_.in_place.push_back(row);
+  queue(row.address, row.count, route(&element, Form::kArray, 0, origin));
+}
+
+void Claims::sort_variables() { std::ranges::sort(variables_, {}, &Sighting::address); }
+
+std::optional<Sighting> Claims::known_at(uint64_t address, const std::optional<HeapBlock>& block) {
+  std::optional<Sighting> found;
+  const auto consider = [&](const Sighting& row) {
+    if (row.range().contains(address)) found = row;
+  };
+  if (block) {
+    for_each_row(route_of(block->number), block->range.begin, out_.marks.count_of(block->number),
+                 consider);
+    if (found) return found;
   }
-  record(range.begin, range.size() / element.type->size, Sighting::kInPlace, element);
+  const auto after = std::ranges::upper_bound(variables_, address, {}, &Sighting::address);
+  if (after != variables_.begin()) consider(after[-1]);
+  return found;
 }
 
-void Claims::add_vacancy(AddressRange range) {
-  const AddressRange granules{round_up(range.begin, 1 << kClaimShift), range.end};
-  RegionClaims* claims = claims_at(range.begin);
-  if (claims != nullptr && granules.begin < granules.end && range.end <= claims->range.end &&
-      claims->claimed.fill(granules))
-    vacant_.push_back(range);
+// Whether objects can be there: in a block, or in memory that no allocator or stack has given up.
+bool Claims::is_in_use(AddressRange range) {
+  if (range.end < range.begin || find_by_address(dead_stacks_, range.begin) != nullptr)
+    return false;
+  if (blocks_.manages(range.begin)) {
+    const std::optional<HeapBlock> block = blocks_.block_at(range.begin);
+    return block && range.end <= block->range.end;
+  }
+  Memory& memory = space_.memory();
+  for (uint64_t at = range.begin; at < range.end;) {
+    const Region* region = memory.region_at(at);
+    if (region == nullptr) return false;
+    at = region->range.end;
+  }
+  return !memory.bytes(range.begin, 1).empty() && !memory.bytes(range.end - 1, 1).empty();
 }
 
-bool Claims::add_node(uint64_t node) {
+bool Claims::add_loose(uint64_t address, uint64_t count, const Shape& shape, Origin origin) {
   tick();
-  RegionClaims* claims = claims_at(node);
-  return claims != nullptr && node % memory_.word_size() == 0 &&
-         (!heap_.manages(node) || heap_.block_at(node)) && !claims->claimed.fill({node, node + 1});
+  if (count == 0 || shape.size() == 0 || count > UINT64_MAX / shape.size()) return false;
+  const Sighting row{address, count, &shape, origin.evidence};
+  if (!is_in_use(row.range())) {
+    skip_pointer();
+    return false;
+  }
+  // A pointer to one element may come before the whole row.
+  if (!loose_.emplace(address, (2 * shape.number) + (count > 1 ? 1 : 0)).second) return false;
+  if (shape.is_record) out_.in_place.push_back(row);
+  queue(address, count, route(&shape, Form::kArray, 0, origin));
+  return true;
 }
 
-void Claims::tick() {
-  if (++steps_ % (1 << 16) == 0) progress_.step("Objects found", out_.sightings.size(), 0);
+void Claims::add_held(uint64_t address, const Shape& shape, Origin origin) {
+  if (shape.is_plain() || !loose_.emplace(address, 2 * shape.number).second) return;
+  if (shape.is_record) out_.in_place.push_back({address, 1, &shape, origin.evidence, true});
+  queue(address, 1, route(&shape, Form::kArray, 0, origin));
 }
 
 // One element at a time, so that a huge array of pointers does not fill the list.
-std::pair<uint64_t, const Shape*> Claims::take_pending() {
+std::pair<uint64_t, Route*> Claims::take_pending() {
   if (pending_.empty()) return {};
   tick();
   Pending& row = pending_.back();
-  const std::pair next(row.address, row.shape);
-  row.address += row.shape->type->size;
-  if (--row.count == 0) pending_.pop_back();
+  const std::pair next(row.address, row.route);
+  if (--row.count == 0) {
+    pending_.pop_back();
+  } else {
+    row.address += row.route->shape->size();
+  }
   return next;
 }
 
-void Claims::drop_enclosed() {
-  std::ranges::sort(enclosers_, {},
-                    [](AddressRange range) { return std::pair(range.begin, ~range.end); });
-  std::vector<AddressRange> outermost;
-  for (const AddressRange range : enclosers_) {
-    if (outermost.empty() || range.end > outermost.back().end) outermost.push_back(range);
-  }
-  if (outermost.empty() && vacant_.empty()) return;
-  std::ranges::sort(vacant_, {}, &AddressRange::begin);
-  std::erase_if(out_.sightings, [&](const Sighting& sighting) {
-    const auto room = std::ranges::upper_bound(vacant_, sighting.address, {}, &AddressRange::begin);
-    if (room != vacant_.begin() && room[-1].contains(sighting.address)) return true;
-    const auto after =
-        std::ranges::upper_bound(outermost, sighting.address, {}, &AddressRange::begin);
-    const uint64_t size = out_.shapes[sighting.shape].own_size * sighting.count;
-    return after != outermost.begin() && sighting.address + size <= after[-1].end &&
-           size < after[-1].size() && sighting.header != Sighting::kInsideAnother;
+void Claims::finish() {
+  loose_ = {};
+  std::ranges::stable_sort(out_.in_place, {}, [](const Sighting& row) {
+    return std::pair(row.address, ~row.range().end);
   });
+  uint64_t taken_up_to = 0;
+  std::erase_if(out_.in_place, [&](const Sighting& row) {
+    if (row.is_inside_another) return false;
+    if (row.address < taken_up_to) return true;
+    if (const std::optional<HeapBlock> block = blocks_.block_at(row.address)) {
+      const Route& label = route_of(block->number);
+      const bool has_objects = label.shape != nullptr && !label.shape->is_plain();
+      // Pointers into a container's spare room, such as end(), lead to no object.
+      if (has_objects && row.range().end > block->range.begin + label.offset &&
+          (is_of_container(label.form) || row.address < extent_of(*block).end))
+        return true;
+    }
+    taken_up_to = row.range().end;
+    return false;
+  });
+  for (const std::unique_ptr<Route>& route : routes_) out_.labels.push_back(*route);
 }
 
 }  // namespace padlens

@@ -4,43 +4,108 @@
 
 namespace padlens {
 
-void ContainerReader::add_range(uint64_t begin, uint64_t end, const Shape& element) {
-  const uint64_t size = element.type->size;
-  if (size == 0 || end < begin || (end - begin) % size != 0) return;
-  if (const auto block = heap_.block_at(begin)) heap_.mark_reached(*block);
-  if (begin != end) claims_.add(begin, element, (end - begin) / size, 0);
+Route& ContainerReader::route_for(Site& site, Form form, uint64_t offset) {
+  if (site.usual == nullptr || site.usual->form != form || site.usual->offset != offset)
+    site.usual = &claims_.route(site.target, form, offset, site.origin);
+  return *site.usual;
 }
 
-// Pointers into the spare capacity, such as end(), lead to no object.
-void ContainerReader::add_vector(uint64_t begin, uint64_t end, const Shape& element) {
-  add_range(begin, end, element);
-  const std::optional<AddressRange> block = heap_.block_at(begin);
-  if (block && block->begin == begin && block->contains(end))
-    claims_.add_vacancy({end, block->end});
+void ContainerReader::add_soon(const Storage& storage) {
+  constexpr size_t kBatch = 16;
+  // A string has its null even when it is empty.
+  const uint64_t size_if_empty = storage.form == Form::kString ? storage.site->target->size() : 0;
+  storage.site->slot->was_filled |= storage.elements.size() != size_if_empty;
+  if (storage.elements.begin == 0) return;
+  blocks_.prefetch(storage.elements.begin);
+  if (!storage.site->target->slots.empty()) memory_.prefetch(storage.elements.begin);
+  waiting_.push_back(storage);
+  if (waiting_.size() == kBatch) flush();
 }
 
-// A deque whose map is no block in use has been destroyed, or is damaged.
-void ContainerReader::add_deque(uint64_t address, const Container& deque, const Shape& element) {
-  std::optional<AddressRange> map;
-  for_each_piece(deque, address, memory_, [&](AddressRange piece, uint64_t map_entry) {
-    if (!map) map = heap_.block_at(map_entry);
-    if (!map || !map->contains(map_entry)) return false;
-    heap_.mark_reached(*map);
-    add_range(piece.begin, piece.end, element);
+bool ContainerReader::flush() {
+  for (const Storage& storage : waiting_) claims_.prefetch_mark(storage.elements.begin);
+  for (const Storage& storage : waiting_) add_storage(storage);
+  const bool had_any = !waiting_.empty();
+  waiting_.clear();
+  return had_any;
+}
+
+void ContainerReader::add_storage(const Storage& storage) {
+  const auto& [elements, site, form] = storage;
+  const uint64_t size = site->target->size();
+  if (size == 0 || elements.end < elements.begin || elements.size() % size != 0) return;
+  const uint64_t count = elements.size() / size;
+  const std::optional<HeapBlock> block = blocks_.block_at(elements.begin);
+  const uint64_t offset = block ? elements.begin - block->range.begin : 0;
+  // The older string of libstdc++ has three words before its text. Storage that starts anywhere
+  // else in a block is from the program's own allocator.
+  const bool has_block =
+      block && elements.end <= block->range.end &&
+      (offset == 0 || form == Form::kPiece || (form == Form::kString && offset == 3 * word_));
+  if (has_block && !is_of_container(claims_.route_of(block->number).form)) {
+    claims_.claim(*block, route_for(*site, form, offset), count);
+  } else if (!site->target->is_plain() &&
+             !(has_block && claims_.route_of(block->number).shape == site->target)) {
+    claims_.add_loose(elements.begin, count, *site->target, site->origin);
+  }
+}
+
+void ContainerReader::add_vector(AddressRange elements, Site& site) {
+  site.target = &shapes_.target_of(*site.slot);
+  add_soon({elements, &site, Form::kVector});
+}
+
+void ContainerReader::add_index(uint64_t address, Site& site) {
+  const std::optional<HeapBlock> block = blocks_.block_at(address);
+  if (block && !is_of_container(claims_.route_of(block->number).form))
+    claims_.claim(*block, claims_.route(site.target, Form::kBuckets, 0, site.origin), 0);
+}
+
+// A deque whose map has been freed has been destroyed, or is damaged.
+void ContainerReader::add_deque(uint64_t address, Site& site) {
+  std::optional<HeapBlock> map;
+  for_each_piece(site.slot->container, address, memory_, [&](AddressRange piece, uint64_t entry) {
+    claims_.tick();
+    if (!map) map = blocks_.block_at(entry);
+    if (map ? !map->range.contains(entry) : blocks_.manages(entry) || memory_.word(entry) == 0)
+      return false;
+    site.slot->was_filled |= piece.size() != 0;
+    add_index(entry, site);
+    add_storage({piece, &site, Form::kPiece});
     return true;
   });
 }
 
-void ContainerReader::add_nodes(uint64_t address, const Slot& slot) {
-  const Container& container = slot.container;
+// Returns false if there can be no node there, or it is known, as in a cycle.
+bool ContainerReader::add_node(uint64_t node, Site& site) {
+  const uint64_t header = site.slot->container.node_header;
+  const uint64_t size = header + site.target->size();
+  const std::optional<HeapBlock> block = blocks_.block_at(node);
+  // A hash table's node may have the hash after the element.
+  if (!block || block->range.begin != node || size > block->size() ||
+      (block->size() != site.usual_size &&
+       !block->allocator->may_give(std::min(round_up(size, word_) + word_, block->size()),
+                                   block->size())))
+    return node % word_ == 0 && claims_.add_loose(node + header, 1, *site.target, site.origin);
+  if (claims_.route_of(block->number).form == Form::kNode) return false;
+  claims_.tick();
+  site.usual_size = block->size();
+  claims_.claim(*block, route_for(site, Form::kNode, header), 1);
+  return true;
+}
+
+void ContainerReader::add_nodes(uint64_t address, Site& site) {
+  const Container& container = site.slot->container;
+  const uint64_t first = memory_.word(address + container.first);
+  if (container.is_end(first, address, word_)) return;
+  site.slot->was_filled = true;
   // Breadth first, so that a tree's nodes can be fetched ahead.
   constexpr size_t kAhead = 8;
-  nodes_.assign(1, memory_.word(address + container.first));
-  for (; !nodes_.empty(); nodes_.pop_front()) {
+  for (nodes_.push_back(first); !nodes_.empty(); nodes_.pop_front()) {
     const uint64_t node = nodes_.front();
     if (nodes_.size() > kAhead) memory_.prefetch(nodes_[kAhead]);
-    if (container.is_end(node, address, word_) || !claims_.add_node(node)) continue;
-    claims_.add(node + container.node_header, shapes_.target_of(slot), 1, container.node_header);
+    memory_.prefetch(node + container.second);
+    if (container.is_end(node, address, word_) || !add_node(node, site)) continue;
     for (unsigned side = 0; side < (container.kind == Container::Kind::kTree ? 2 : 1); ++side) {
       if (const uint64_t next = memory_.word(node + container.second + (side * word_)))
         nodes_.push_back(next);
@@ -48,30 +113,39 @@ void ContainerReader::add_nodes(uint64_t address, const Slot& slot) {
   }
 }
 
-void ContainerReader::add_choice(uint64_t address, const Type& choice) {
+void ContainerReader::add_choice(uint64_t address, const Site& site) {
+  const Type& choice = *site.slot->type;
   const ByteView bytes = memory_.bytes(address, choice.size);
   if (bytes.empty()) return;
   Content content({{bytes.begin(), bytes.end()}});
   const std::optional<ChoiceState> state = choice_state({&choice, {}}, content);
-  if (!state || !state->active) return;
-  const Shape& held = shapes_.of(*state->active->type);
-  claims_.add_held(address + state->active->offset.floor_bytes(), held);
+  if (state && state->active)
+    claims_.add_held(address + state->active->offset.floor_bytes(),
+                     shapes_.of(*state->active->type), site.origin);
 }
 
-void ContainerReader::add_elements(uint64_t address, const Slot& slot) {
-  const uint64_t at = address + slot.offset;
+void ContainerReader::add_elements(uint64_t address, Site& site) {
+  const uint64_t at = address + site.offset;
+  const Slot& slot = *site.slot;
   const Container& container = slot.container;
-  if (slot.kind == Slot::Kind::kArray) {
-    claims_.add_pending(at, slot.count, *slot.target);
-  } else if (slot.kind == Slot::Kind::kChoice) {
-    add_choice(at, *slot.type);
-  } else if (container.has_nodes()) {
-    add_nodes(at, slot);
+  if (site.kind == Slot::Kind::kChoice) return add_choice(at, site);
+  if (site.target == nullptr) site.target = &shapes_.target_of(slot);
+  if (site.kind == Slot::Kind::kString) {
+    add_soon({slot.string->outside_text(at, memory_), &site, Form::kString});
+  } else if (site.kind == Slot::Kind::kArray) {
+    claims_.queue(at, slot.count, route_for(site, Form::kArray, 0));
+  } else if (site.kind == Slot::Kind::kBuckets) {
+    // A table with one bucket has it inside.
+    const uint64_t buckets = memory_.word(at);
+    if (buckets - address >= site.owner->size()) add_index(buckets, site);
   } else if (container.kind == Container::Kind::kVector) {
-    add_vector(memory_.word(at + container.first), memory_.word(at + container.second),
-               shapes_.target_of(slot));
+    add_soon({{memory_.word(at + container.first), memory_.word(at + container.second)},
+              &site,
+              Form::kVector});
+  } else if (container.has_nodes()) {
+    add_nodes(at, site);
   } else {
-    add_deque(at, container, shapes_.target_of(slot));
+    add_deque(at, site);
   }
 }
 

@@ -1,4 +1,4 @@
-// Finds the elements of arrays and of the standard library's containers.
+// Finds the elements of arrays and of the standard library's containers, and labels their blocks.
 #pragma once
 
 #include "value/graph/claims.h"
@@ -7,25 +7,44 @@ namespace padlens {
 
 class ContainerReader {
  public:
-  ContainerReader(Memory& memory, Allocator& heap, Shapes& shapes, Claims& claims)
-      : memory_(memory), heap_(heap), shapes_(shapes), claims_(claims), word_(memory.word_size()) {}
+  ContainerReader(Memory& memory, const BlockList& blocks, Shapes& shapes, Claims& claims)
+      : memory_(memory),
+        blocks_(blocks),
+        shapes_(shapes),
+        claims_(claims),
+        word_(memory.word_size()) {}
 
-  // `slot` is any but a pointer of the object at `address`.
-  void add_elements(uint64_t address, const Slot& slot);
+  // `site` is any but a pointer of the object at `address`.
+  void add_elements(uint64_t address, Site& site);
+  // For a vector whose own members are in registers.
+  void add_vector(AddressRange elements, Site& site);
+  // Labels the blocks that are still waiting for their memory to be fetched.
+  bool flush();
 
  private:
-  void add_range(uint64_t begin, uint64_t end, const Shape& element);
-  void add_vector(uint64_t begin, uint64_t end, const Shape& element);
-  void add_deque(uint64_t address, const Container& deque, const Shape& element);
-  void add_nodes(uint64_t address, const Slot& slot);
-  void add_choice(uint64_t address, const Type& choice);
+  // Elements in a row, which are expected to have a block to themselves.
+  struct Storage {
+    AddressRange elements;
+    Site* site;
+    Form form;
+  };
+
+  Route& route_for(Site& site, Form form, uint64_t offset);
+  void add_soon(const Storage& storage);
+  void add_storage(const Storage& storage);
+  void add_index(uint64_t address, Site& site);
+  void add_deque(uint64_t address, Site& site);
+  bool add_node(uint64_t node, Site& site);
+  void add_nodes(uint64_t address, Site& site);
+  void add_choice(uint64_t address, const Site& site);
 
   Memory& memory_;
-  Allocator& heap_;
+  const BlockList& blocks_;
   Shapes& shapes_;
   Claims& claims_;
   uint64_t word_;
   std::deque<uint64_t> nodes_;
+  std::vector<Storage> waiting_;
 };
 
 }  // namespace padlens

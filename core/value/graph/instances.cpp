@@ -2,12 +2,6 @@
 
 namespace padlens {
 
-bool is_same_type(const Type& left, const Type& right) {
-  return left.signature == right.signature &&
-         (left.bare().is_anonymous ? left.name == right.name
-                                   : left.bare().name == right.bare().name);
-}
-
 const Contents& contents_of(const Shape& shape, std::map<uint32_t, Contents>& known) {
   const auto [entry, is_new] = known.try_emplace(shape.number, Contents{{shape.number, 1}});
   if (!is_new) return entry->second;
@@ -37,8 +31,9 @@ std::vector<uint64_t> instances_of(const Population& population, const Type& typ
         self(self, *part.shape, address + part.offset, part.count);
     }
   };
-  for (const Sighting& sighting : population.sightings)
-    visit(visit, population.shapes[sighting.shape], sighting.address, sighting.count);
+  for_each_sighting(population, [&](const Sighting& sighting) {
+    visit(visit, *sighting.shape, sighting.address, sighting.count);
+  });
   std::ranges::sort(addresses);
   return addresses;
 }

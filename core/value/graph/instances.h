@@ -3,11 +3,10 @@
 
 #include <map>
 
+#include "value/graph/kinship.h"
 #include "value/graph/population.h"
 
 namespace padlens {
-
-bool is_same_type(const Type& left, const Type& right);
 
 // How many of each record one object holds, itself included, by the number of the record's shape.
 using Contents = std::map<uint32_t, uint64_t>;

@@ -15,14 +15,12 @@ void add_locals(const ThreadStack& stack, Program& program, Memory& memory,
     if (module == nullptr || !is_counted(*module) || !module->has_types()) continue;
     for (Variable& local :
          module->variables().locals({.frame = frame, .bias = *module->bias, .read = read}, "")) {
-      const std::optional<uint64_t> pointer =
-          local.type->is_pointer() ? local.word() : std::nullopt;
-      if (!local.address && !pointer) continue;
+      if (!local.address && local.content.bytes.empty()) continue;
       roots.push_back({.name = std::move(local.name),
                        .owner = fmt::format("a local of {} in thread {}", local.function, stack.id),
                        .type = local.type,
                        .address = local.address,
-                       .value = pointer});
+                       .content = std::move(local.content)});
     }
   }
 }
@@ -47,6 +45,15 @@ void add_thread_locals(const std::vector<ThreadStack>& stacks, const Module& mod
 
 }  // namespace
 
+std::optional<uint64_t> Root::word_at(uint64_t offset) const {
+  const uint64_t size = type->target->pointer_size;
+  if (offset + size > content.bytes.size() ||
+      (!content.missing.empty() &&
+       !count_bits(ByteView(content.missing).subspan(offset, size)).is_zero()))
+    return std::nullopt;
+  return read_unsigned(ByteView(content.bytes).subspan(offset, size), type->target->order);
+}
+
 std::vector<Root> find_globals(Module& module) {
   std::vector<Root> roots;
   if (!module.bias || !module.has_types()) return roots;
@@ -57,9 +64,8 @@ std::vector<Root> find_globals(Module& module) {
   return roots;
 }
 
-std::vector<Root> find_thread_roots(Host& host, Program& program, AddressSpace& space) {
-  constexpr size_t kMostFrames = 10'000;
-  const std::vector<ThreadStack> stacks = host.stacks(kMostFrames);
+std::vector<Root> find_thread_roots(const std::vector<ThreadStack>& stacks, Program& program,
+                                    AddressSpace& space) {
   std::vector<Root> roots;
   for (const ThreadStack& stack : stacks) add_locals(stack, program, space.memory(), roots);
   for (size_t i = 0; i < program.module_count(); ++i) {
@@ -69,8 +75,9 @@ std::vector<Root> find_thread_roots(Host& host, Program& program, AddressSpace& 
   return roots;
 }
 
-std::vector<Root> find_roots(Host& host, Program& program, AddressSpace& space) {
-  std::vector<Root> roots = find_thread_roots(host, program, space);
+std::vector<Root> find_roots(const std::vector<ThreadStack>& stacks, Program& program,
+                             AddressSpace& space) {
+  std::vector<Root> roots = find_thread_roots(stacks, program, space);
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
     if (!is_counted(module)) continue;

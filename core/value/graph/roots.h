@@ -10,7 +10,10 @@ struct Root {
   std::string owner;  // "a local of main in thread 1", or "a global".
   const Type* type = nullptr;
   std::optional<uint64_t> address;
-  std::optional<uint64_t> value;  // Of a pointer that lives in a register.
+  Block content;  // Of one that lives in registers.
+
+  // Nothing unless the word at this offset of `content` is known.
+  std::optional<uint64_t> word_at(uint64_t offset) const;
 };
 
 // The objects of the C and C++ runtimes are not the program's to reorder.
@@ -18,8 +21,10 @@ inline bool is_counted(const Module& module) { return !module.is_runtime(); }
 // Those of one module that are not thread-local.
 std::vector<Root> find_globals(Module& module);
 // The locals of each thread, and its thread-locals.
-std::vector<Root> find_thread_roots(Host& host, Program& program, AddressSpace& space);
+std::vector<Root> find_thread_roots(const std::vector<ThreadStack>& stacks, Program& program,
+                                    AddressSpace& space);
 // All of those, for the modules that count. A root that cannot be located has no address.
-std::vector<Root> find_roots(Host& host, Program& program, AddressSpace& space);
+std::vector<Root> find_roots(const std::vector<ThreadStack>& stacks, Program& program,
+                             AddressSpace& space);
 
 }  // namespace padlens

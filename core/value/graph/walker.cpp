@@ -1,184 +1,229 @@
-// The walk starts at the variables, and follows each typed pointer and container once. Blocks that
-// it never reaches are then searched for vtable pointers, and each object found so is walked too.
+// The walk goes from the surest evidence to the weakest, and starts again from the top whenever a
+// step has found something:
+//
+//  1. Variables, containers, and typed pointers to blocks of just the right size (pointers.h).
+//  2. The other typed pointers: to arrays, to headers, or into larger objects.
+//  3. Inference, on the blocks behind `void *`, unions and headers (inference.h).
+//  4. A sweep of all other words for pointers, which names holders and feeds inference (sweep.h).
+//
+// What is left then is unreachable. Only a vtable pointer can still tell its type.
 #include "value/graph/walker.h"
 
-#include <absl/container/flat_hash_set.h>
-
+#include "support/limits.h"
 #include "value/graph/container_reader.h"
-#include "value/graph/vtable_index.h"
+#include "value/graph/inference.h"
+#include "value/graph/sweep.h"
 
 namespace padlens {
 namespace {
 
 class Walker {
  public:
-  Walker(Host& host, Program& program, AddressSpace& space, Progress& progress, Population& out)
-      : host_(host),
-        program_(program),
+  Walker(Program& program, AddressSpace& space, Progress& progress, std::span<const Hint> hints,
+         Population& out)
+      : program_(program),
         space_(space),
-        progress_(progress),
         out_(out),
-        shapes_(out.shapes),
         memory_(space.memory()),
-        heap_(*out.allocator),
-        claims_(space, heap_, progress, out),
-        containers_(memory_, heap_, shapes_, claims_),
-        vtables_(program, space, shapes_),
-        word_(memory_.word_size()) {}
+        blocks_(out.heap->blocks),
+        claims_(space, progress, hints, out),
+        vtables_(program, space, out.shapes),
+        records_(program, out.shapes),
+        fit_(space, blocks_, out.shapes, claims_),
+        lengths_(memory_, fit_, out.roots),
+        tools_{memory_, blocks_, out.shapes, claims_, vtables_, records_, fit_, lengths_},
+        containers_(memory_, blocks_, out.shapes, claims_),
+        inference_(tools_),
+        pointers_(tools_, inference_),
+        sweep_(tools_, pointers_, space, program, out.roots) {}
 
-  void run() {
+  void run(const std::vector<ThreadStack>& threads) {
     add_roots();
-    drain();
-    // Whole blocks first, as one of them may be the vector that another belongs to.
-    heap_.for_each_unreached([&](AddressRange block) { try_vtable(block.begin, block, true); });
-    heap_.for_each_unreached([&](AddressRange block) { search_vtables(block); });
-    if (heap_.bytes_in_use() == 0) search_foreign_heaps();
-    claims_.drop_enclosed();
-    out_.heap_bytes = heap_.bytes_in_use();
-    heap_.for_each_unreached([&](AddressRange block) { out_.unattributed_bytes += block.size(); });
-    out_.problems.insert(out_.problems.end(), heap_.problems().begin(), heap_.problems().end());
+    exhaust();
+    const std::vector<RootRange> ranges = root_ranges(space_, program_, *out_.heap, threads);
+    for (const RootRange& root : ranges)
+      out_.mapped_bytes += root.kind == RootRange::Kind::kMapping ? root.range.size() : 0;
+    if (blocks_.number_count() != 0) sweep(ranges, threads);
+    out_.near_misses = inference_.near_misses();
+    claims_.finish();
+    blocks_.for_each([&](const HeapBlock& block) {
+      const Label& label = claims_.route_of(block.number);
+      if (label.shape == nullptr && sweep_.is_stack(label.origin.holder))
+        out_.bytes_held_by_stacks += block.size();
+    });
   }
 
  private:
-  // Returns the size of the object found there, if any.
-  uint64_t try_vtable(uint64_t address, AddressRange block, bool must_fill_block) {
-    const uint64_t pointer = memory_.word(address);
-    const auto vtable = vtables_.covers(pointer) ? vtables_.at(pointer) : VtableIndex::Vtable();
-    if (vtable.shape == nullptr || vtable.offset != 0) return 0;
-    const uint64_t size = vtable.shape->type->size;
-    if (size > block.end - address ||
-        (must_fill_block && block.size() >= 2 * heap_.footprint(size) - word_))
-      return 0;
-    if (must_fill_block && block.size() >= 2 * size && memory_.word(address + size) == pointer)
-      return 0;
-    claims_.add(address, *vtable.shape, 1, 0);
-    drain();
-    return vtable.shape->own_size;
-  }
-
-  void search_vtables(AddressRange block) {
-    for (uint64_t at = block.begin; !vtables_.empty() && at + word_ <= block.end;) {
-      if (at % (1 << 20) == 0) progress_.step("Looking for vtable pointers", 0, 0);
-      at += std::max<uint64_t>(round_up(try_vtable(at, block, false), word_), word_);
-    }
-  }
-
-  void search_foreign_heaps() {
-    bool has_heap = false;
-    for (const Region& region : space_.memory().regions()) {
-      // Below this size, a mapping is more likely the loader's scratch space than a heap.
-      constexpr uint64_t kScratch = 128 << 10;
-      if (!region.is_writable || space_.place_of(region) != Place::kHeap ||
-          heap_.manages(region.range.end - 1))
-        continue;
-      has_heap |= region.range.size() > kScratch;
-      search_vtables(region.range);
-    }
-    if (has_heap)
-      out_.problems.emplace_back(
-          "no glibc heap was found, so freed objects cannot be told from live ones");
-  }
-
   void add_roots() {
     absl::flat_hash_set<uint64_t> seen;
-    std::vector<std::pair<uint64_t, const Slot*>> in_registers;
-    uint64_t unreadable = 0;
-    out_.roots = find_roots(host_, program_, space_);
+    std::vector<const Root*> in_registers;
+    // The last one added is walked first, and a local may not be set yet. So globals come last.
     for (const Root& root : out_.roots) {
-      const Type* element = root.type;
-      while (element->is(Kind::kArray)) element = element->bare().element;
-      const Shape& shape = shapes_.of(*element);
-      if (!root.address && !root.value && (shape.is_record || !shape.slots.empty())) ++unreadable;
-      if (!root.address && shape.slots.size() == 1 && element->is_pointer())
-        in_registers.emplace_back(root.value.value_or(0), &shape.slots.front());
-      if (!root.address || root.type->size == 0 || (!shape.is_record && shape.slots.empty()) ||
-          !seen.insert(*root.address).second)
+      const Shape& shape = out_.shapes.of(element_type(*root.type));
+      if (root.type->size == 0 || shape.size() == 0 ||
+          (root.address && !seen.insert(*root.address).second))
         continue;
-      if (memory_.bytes(*root.address, 1).empty()) {
-        ++unreadable;
-        continue;
+      if (root.address && !memory_.bytes(*root.address, 1).empty()) {
+        claims_.add_variable({*root.address, *root.address + root.type->size}, shape,
+                             claims_.through({}, root.name));
+      } else if (!root.address && !root.content.bytes.empty()) {
+        in_registers.push_back(&root);
+      } else if (!shape.is_plain()) {
+        ++out_.unread_variables;
       }
-      claims_.add_variable({*root.address, *root.address + root.type->size}, shape);
     }
-    for (const auto& [pointer, slot] : in_registers) follow(pointer, shapes_.target_of(*slot));
-    if (unreadable != 0)
-      out_.problems.push_back(
-          fmt::format("skipped {} that could not be read", counted(unreadable, "variable")));
+    claims_.sort_variables();
+    drain();
+    for (const Root* root : in_registers) follow_registers(*root);
   }
 
-  void follow(uint64_t pointer, const Shape& target) {
-    if (pointer == 0 || target.own_size == 0) return;
-    if (target.is_dynamic) {
-      const VtableIndex::Vtable vtable = vtables_.at(memory_.word(pointer));
-      if (vtable.shape != nullptr) claims_.add(pointer - vtable.offset, *vtable.shape, 1, 0);
-    } else if (target.is_record || !target.slots.empty()) {
-      if ((pointer & (std::min<uint64_t>(target.type->align, word_) - 1)) == 0)
-        claims_.add(pointer, target, 1, 0);
-    } else if (const auto block = heap_.block_at(pointer)) {
-      heap_.mark_reached(*block);
+  // The compiler may keep a pointer, or the members of a small object, in registers.
+  void follow_registers(const Root& root) {
+    const Shape& shape = out_.shapes.of(*root.type);
+    for (Site& site :
+         claims_.route(&shape, Form::kArray, 0, claims_.through({}, root.name)).sites) {
+      const Container& container = site.slot->container;
+      if (site.kind == Slot::Kind::kPointer) {
+        if (const uint64_t pointer = root.word_at(site.offset).value_or(0))
+          pointers_.follow({pointer, &site});
+      } else if (site.kind == Slot::Kind::kContainer &&
+                 container.kind == Container::Kind::kVector) {
+        const std::optional<uint64_t> begin = root.word_at(site.offset + container.first);
+        const std::optional<uint64_t> end = root.word_at(site.offset + container.second);
+        if (begin && end) containers_.add_vector({*begin, *end}, site);
+      }
     }
   }
 
-  // Nearly every pointer misses the cache, so several wait here while their memory is fetched.
-  void follow_soon(uint64_t pointer, const Shape& target) {
+  void visit(uint64_t address, Route& route) {
+    for (Site& site : route.sites) {
+      if (site.kind > Slot::Kind::kUnion) {
+        containers_.add_elements(address, site);
+      } else if (const uint64_t pointer = memory_.word(address + site.offset); pointer != 0) {
+        follow_soon({pointer, &site, address});
+      }
+    }
+  }
+
+  // Nearly every pointer misses the cache twice: for its block's number, and then for that block's
+  // label. So several wait here while those are fetched.
+  void follow_soon(const Lead& lead) {
     if (leads_taken_ + leads_.size() == leads_added_) follow_oldest();
-    claims_.prefetch(pointer);
-    heap_.prefetch(pointer);
-    memory_.prefetch(pointer - word_);
-    if (!target.slots.empty()) memory_.prefetch(pointer + target.slots.back().offset);
-    leads_[leads_added_++ % leads_.size()] = {pointer, &target};
+    blocks_.prefetch(lead.pointer);
+    if (leads_added_ - leads_taken_ >= leads_.size() / 2)
+      claims_.prefetch_mark(leads_[(leads_added_ - (leads_.size() / 2)) % leads_.size()].pointer);
+    leads_[leads_added_++ % leads_.size()] = lead;
   }
 
-  void follow_oldest() {
-    const auto [pointer, target] = leads_[leads_taken_++ % leads_.size()];
-    follow(pointer, *target);
-  }
-
-  void visit(uint64_t address, const Shape& shape) {
-    for (const Slot& slot : shape.slots) {
-      if (slot.kind != Slot::Kind::kPointer) {
-        containers_.add_elements(address, slot);
-      } else if (const uint64_t pointer = memory_.word(address + slot.offset); pointer != 0) {
-        follow_soon(pointer, shapes_.target_of(slot));
-      }
-    }
-  }
+  void follow_oldest() { pointers_.follow(leads_[leads_taken_++ % leads_.size()]); }
 
   void drain() {
     while (true) {
-      if (const auto [address, shape] = claims_.take_pending(); shape != nullptr) {
-        visit(address, *shape);
+      if (const auto [address, route] = claims_.take_pending(); route != nullptr) {
+        visit(address, *route);
       } else if (leads_taken_ != leads_added_) {
         follow_oldest();
-      } else {
+      } else if (!containers_.flush()) {
         return;
       }
     }
   }
 
-  Host& host_;
+  void exhaust() {
+    drain();
+    while (pointers_.settle_next() || inference_.judge_next(pointers_) || sweep_.sweep_next())
+      drain();
+  }
+
+  // Stacks come last, as what they hold may be there only for a moment.
+  void sweep(const std::vector<RootRange>& ranges, const std::vector<ThreadStack>& threads) {
+    sweep_.start();
+    exhaust();
+    uint64_t skipped = 0;
+    for (const RootRange& root : ranges) {
+      if (claims_.is_all_claimed()) return;
+      // A process's memory has to be copied, and a mapping this large is mostly untouched.
+      if (root.range.size() > limits::kSweptMapping &&
+          memory_.source().mapped(root.range.begin).empty()) {
+        skipped += root.range.size();
+        continue;
+      }
+      sweep_.sweep(root);
+      exhaust();
+    }
+    for (const ThreadStack& thread : threads) sweep_.sweep_registers(thread);
+    exhaust();
+    if (skipped != 0)
+      out_.problems.push_back(fmt::format(
+          "{} of very large mappings were not searched, so the blocks that only they hold count as "
+          "unreachable",
+          counted(skipped, "byte")));
+    // Whole blocks first, as one of them may have the vector that another belongs to.
+    for (const bool is_first_pass : {true, false}) {
+      if (vtables_.empty() || claims_.is_all_claimed()) break;
+      blocks_.for_each([&](const HeapBlock& block) {
+        if (claims_.route_of(block.number).number != Population::kUnreached) return;
+        const uint64_t first = memory_.word(block.range.begin);
+        const Shape* shape = vtables_.covers(first) ? vtables_.at(first).shape : nullptr;
+        if (is_first_pass && (shape == nullptr || block.size() >= 2 * shape->size() + 16)) return;
+        sweep_.search_vtables(block);
+        drain();
+      });
+      exhaust();
+    }
+  }
+
   Program& program_;
   AddressSpace& space_;
-  Progress& progress_;
   Population& out_;
-  Shapes& shapes_;
   Memory& memory_;
-  Allocator& heap_;
+  const BlockList& blocks_;
   Claims claims_;
-  ContainerReader containers_;
   VtableIndex vtables_;
-  uint64_t word_;
-  std::array<std::pair<uint64_t, const Shape*>, 32> leads_{};
+  RecordIndex records_;
+  Fit fit_;
+  Lengths lengths_;
+  WalkTools tools_;
+  ContainerReader containers_;
+  Inference inference_;
+  PointerFollower pointers_;
+  Sweep sweep_;
+  std::array<Lead, 32> leads_{};
   uint64_t leads_added_ = 0;
   uint64_t leads_taken_ = 0;
 };
 
+// Says what the gaps in the roots may have cost.
+void note_unread_roots(const std::vector<ThreadStack>& threads, Program& program, Population& out) {
+  const std::string cost =
+      out.bytes_held_by_stacks == 0
+          ? ""
+          : fmt::format(". Only stacks lead to {} of heap with no type, which may be theirs",
+                        counted(out.bytes_held_by_stacks, "byte"));
+  for (const ThreadStack& thread : threads) {
+    const bool ends_nowhere =
+        thread.frames.empty() || program.module_at(thread.frames.back().pc) == nullptr;
+    if (thread.is_cut_short || ends_nowhere || thread.frames.size() >= limits::kCensusFrames)
+      out.problems.push_back(fmt::format(
+          "the stack of thread {} was unwound for only {}, so its outer locals are not counted{}",
+          thread.id, counted(thread.frames.size(), "frame"), cost));
+  }
+  if (out.unread_variables != 0)
+    out.problems.push_back(fmt::format("skipped {} that could not be read{}",
+                                       counted(out.unread_variables, "variable"), cost));
+}
+
 }  // namespace
 
 void walk(Host& host, Program& program, AddressSpace& space, Progress& progress,
-          Population& population) {
-  population.allocator = read_allocator(space, program, progress);
-  Walker(host, program, space, progress, population).run();
+          std::span<const Hint> hints, Population& population) {
+  population.heap = &space.whole_heap();
+  population.shapes.ignore_folder(population.heap->source_folder);
+  const std::vector<ThreadStack> threads = host.stacks(limits::kCensusFrames);
+  population.roots = find_roots(threads, program, space);
+  Walker(program, space, progress, hints, population).run(threads);
+  population.problems.append_range(population.heap->problems);
+  note_unread_roots(threads, program, population);
 }
 
 }  // namespace padlens

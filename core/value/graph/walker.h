@@ -1,14 +1,11 @@
-// Finds the objects of a process: the named ones, all that typed pointers reach from those, and
-// heap objects that a vtable pointer gives away.
+// Finds the objects of a process, and gives each block of its heap a type or a holder.
 #pragma once
 
-#include "target/heap/allocator.h"
 #include "value/graph/population.h"
-#include "value/graph/roots.h"
 
 namespace padlens {
 
 void walk(Host& host, Program& program, AddressSpace& space, Progress& progress,
-          Population& population);
+          std::span<const Hint> hints, Population& population);
 
 }  // namespace padlens

@@ -181,18 +181,42 @@ std::optional<Member> pointer_inside(const Type& type) {
   return found;
 }
 
-std::optional<std::pair<Member, const Type*>> buckets_of(const Type& record) {
-  const auto buckets = field_at(record, {"_M_buckets"});
-  const auto count = field_at(record, {"_M_bucket_count"});
-  return buckets && count ? std::optional(std::pair(*buckets, count->type)) : std::nullopt;
+std::optional<Member> buckets_of(const Type& record) {
+  if (std::optional<Member> plain = field_at(record, {"_M_buckets"})) return plain;
+  const std::optional<Member> owner = field_at(record, {"__bucket_list_"});
+  std::optional<Member> pointer = owner ? pointer_inside(*owner->type) : std::nullopt;
+  if (pointer) pointer->offset += owner->offset;
+  return pointer;
 }
 
-std::optional<uint64_t> shared_object_offset(const Type& record) {
-  if (!is_one_of(std_template(record.name), "std::_Sp_counted_ptr_inplace",
-                 "std::__shared_ptr_emplace"))
+// The count follows the control block's vtable pointer. libc++ keeps it in a long, less one.
+std::optional<uint64_t> owners_of_shared(uint64_t control_block, Library library, Memory& memory) {
+  const bool is_gnu = library == Library::kGnu;
+  const ByteView count =
+      memory.bytes(control_block + memory.word_size(), is_gnu ? 4 : memory.word_size());
+  if (count.empty()) return std::nullopt;
+  return static_cast<uint32_t>(read_unsigned(count, memory.target().order) + (is_gnu ? 0 : 1));
+}
+
+std::optional<SharedBlock> shared_block_of(const Type& record) {
+  const std::string name = std_template(record.name);
+  if (!is_one_of(name, "std::_Sp_counted_ptr_inplace", "std::__shared_ptr_emplace"))
     return std::nullopt;
-  const auto storage = field_at(record, {"_M_impl", "__storage_"});
-  return storage ? std::optional(storage->offset.floor_bytes()) : std::nullopt;
+  const auto storage =
+      field_at(record, {"_M_impl._M_storage", "_M_storage", "_M_obj", "__storage_"});
+  const Type* element = argument_of(record, 0);
+  if (!storage || element == nullptr) return std::nullopt;
+  return SharedBlock{element, storage->offset.floor_bytes(),
+                     name.ends_with("inplace") ? Library::kGnu : Library::kLlvm};
+}
+
+// While it is unused, it is one free entry: its size, and a null link. Its size is 72,704 bytes up
+// to GCC 12 and 73,728 after that, and a quarter of those on 32 bits.
+bool is_exception_pool(AddressRange block, Memory& memory) {
+  const uint64_t word = memory.word_size();
+  const uint64_t size = memory.word(block.begin);
+  return size >= 1024 * word * word && size <= 1200 * word * word && block.size() - size < 32 &&
+         memory.word(block.begin + word) == 0;
 }
 
 }  // namespace padlens

@@ -46,9 +46,23 @@ void for_each_piece(const Container& container, uint64_t address, Memory& memory
 
 // The plain pointer inside a smart pointer or a vector's iterator.
 std::optional<Member> pointer_inside(const Type& type);
-// The pointer to a hash table's array of buckets, and the type whose size each bucket has.
-std::optional<std::pair<Member, const Type*>> buckets_of(const Type& record);
-// Of a control block that make_shared has made: where the object in it starts.
-std::optional<uint64_t> shared_object_offset(const Type& record);
+// The pointer to a hash table's array of buckets.
+std::optional<Member> buckets_of(const Type& record);
+
+// How many shared_ptrs own the object of a control block. Nothing if that cannot be read.
+enum class Library : uint8_t { kGnu, kLlvm };
+std::optional<uint64_t> owners_of_shared(uint64_t control_block, Library library, Memory& memory);
+
+// A control block that make_shared has made, with its object inside.
+struct SharedBlock {
+  const Type* element = nullptr;
+  uint64_t offset = 0;
+  Library library = Library::kGnu;
+};
+
+std::optional<SharedBlock> shared_block_of(const Type& record);
+// Whether a heap block is the one that libstdc++ takes at the start, to throw from when memory has
+// run out.
+bool is_exception_pool(AddressRange block, Memory& memory);
 
 }  // namespace padlens

@@ -76,12 +76,7 @@ std::optional<SmartPointerState> smart_pointer_state(Part pointer, Content& cont
       number_in(pointer, gnu_control ? gnu_control : field_at(*pointer.type, {"__cntrl_"}), content)
           .value_or(0);
   if (control == 0 || memory == nullptr) return state;
-  // The count follows the control block's vtable pointer. libc++ keeps it in a long, less one.
-  const ByteView count =
-      memory->bytes(control + memory->word_size(), gnu_control ? 4 : memory->word_size());
-  if (!count.empty())
-    state.owners =
-        static_cast<uint32_t>(read_unsigned(count, memory->target().order) + (gnu_control ? 0 : 1));
+  state.owners = owners_of_shared(control, gnu_control ? Library::kGnu : Library::kLlvm, *memory);
   return state;
 }
 

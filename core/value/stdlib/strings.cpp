@@ -129,6 +129,23 @@ std::optional<std::string> StringLayout::text_at(uint64_t address, Memory& memor
   return text.size() == size ? std::optional<std::string>(as_chars(text)) : std::nullopt;
 }
 
+AddressRange StringLayout::outside_text(uint64_t address, Memory& memory) const {
+  uint64_t text = 0;
+  uint64_t length = 0;
+  if (family_ == Family::kGnu) {
+    // A heap has millions of these, so this one is read with no copy.
+    text = memory.word(address + text_->offset.floor_bytes());
+    length = memory.word(address + length_->offset.floor_bytes());
+    if (text == address + buffer_->offset.floor_bytes()) text = 0;
+  } else if (const ByteView bytes = memory.bytes(address, string_->size); !bytes.empty()) {
+    Content content({{bytes.begin(), bytes.end()}});
+    const StringState state = read({string_}, content, address, &memory).value_or(StringState());
+    text = state.flaw == Flaw::kNone ? state.text_address : 0;
+    length = state.count;
+  }
+  return {text, text + ((length + 1) * character_->size)};
+}
+
 std::optional<StringState> string_state(Part string, const Object& object) {
   return StringLayout::of(*string.type).and_then([&](const StringLayout& layout) {
     return layout.read(string, object);

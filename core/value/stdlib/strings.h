@@ -27,6 +27,12 @@ class StringLayout {
   // Of the string at an address, unless it has more than `longest` bytes or cannot be read.
   std::optional<std::string> text_at(uint64_t address, Memory& memory, uint64_t longest) const;
 
+  // Of the string at an address: where its text is, with the null after it. That starts at zero if
+  // the text is inside the string, or the string is damaged.
+  AddressRange outside_text(uint64_t address, Memory& memory) const;
+  bool is_view() const { return family_ == Family::kView; }
+  const Type& character() const { return *character_; }
+
  private:
   enum class Family : uint8_t { kGnu, kGnuShared, kLlvm, kLlvmOld, kView };
 

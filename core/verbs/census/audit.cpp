@@ -17,7 +17,7 @@ class Auditor {
     const Holes& holes = holes_of(shape);
     const ByteView bytes = holes.padding.empty() && !holes.has_unused
                                ? ByteView()
-                               : memory_.bytes(address, std::min(shape.own_size, Content::kWindow));
+                               : memory_.bytes(address, std::min(shape.size(), Content::kWindow));
     if (bytes.empty()) return;
     if (zeros_.size() < bytes.size()) zeros_.resize(bytes.size());
     const auto examine = [&](BitRange range, Gap gap) {
@@ -75,7 +75,7 @@ class Auditor {
     const auto [entry, is_new] = holes_.try_emplace(shape.number);
     if (is_new) {
       const uint64_t size =
-          std::min({shape.own_size, Content::kWindow, flexible_start(*shape.type).floor_bytes()});
+          std::min({shape.size(), Content::kWindow, flexible_start(*shape.type).floor_bytes()});
       entry->second = {
           runs_of(Coverage().masks(*shape.type, 0, size).padding, 0, shape.type->target->order),
           may_have_unused(*shape.type)};
@@ -95,18 +95,16 @@ class Auditor {
 std::vector<DirtyHole> audit_holes(const Population& population, const Type* only,
                                    AddressSpace& space, Progress& progress) {
   Auditor auditor(space);
-  for (uint64_t done = 0; const Sighting& sighting : population.sightings) {
-    const Shape& shape = population.shapes[sighting.shape];
-    ++done;
-    if (sighting.header == Sighting::kInsideAnother ||
-        (only != nullptr && !is_same_type(*shape.type, *only)))
-      continue;
+  uint64_t done = 0;
+  for_each_sighting(population, [&](const Sighting& sighting) {
+    const Shape& shape = *sighting.shape;
+    if (sighting.is_inside_another || (only != nullptr && !is_same_type(*shape.type, *only)))
+      return;
     for (uint64_t i = 0; i < sighting.count; ++i) {
-      if ((done + i) % 4096 == 0)
-        progress.step("Auditing holes", done, population.sightings.size());
-      auditor.inspect(shape, sighting.address + (i * shape.type->size));
+      if (++done % 4096 == 0) progress.step("Objects audited", done, 0);
+      auditor.inspect(shape, sighting.address + (i * shape.size()));
     }
-  }
+  });
   return auditor.take();
 }
 

@@ -1,8 +1,13 @@
 #include "verbs/census/census.h"
 
+#include "support/error.h"
 #include "value/graph/instances.h"
 #include "value/value_text.h"
 #include "verbs/census/audit.h"
+#include "verbs/census/globals.h"
+#include "verbs/census/heap_rows.h"
+#include "verbs/census/hints.h"
+#include "verbs/census/savings.h"
 #include "verbs/census/tally.h"
 #include "verbs/objects.h"
 #include "verbs/operands.h"
@@ -11,6 +16,9 @@ namespace padlens {
 namespace {
 
 constexpr Flag kDirty{{.name = "--dirty", .help = "Audit what padding and unused bytes hold"}};
+constexpr RepeatedOption kAs{
+    {.name = "--as", .value = "PATH=TYPE", .help = "Say what a member or a variable points to"}};
+constexpr Flag kBlocks{{.name = "--blocks", .help = "In JSON, give the address of each block"}};
 
 Instances list_instances(Context& context, const Population& population, const Type& type,
                          size_t most_listed) {
@@ -22,28 +30,69 @@ Instances list_instances(Context& context, const Population& population, const T
   return instances;
 }
 
+// A hint that did nothing must not pass for one that was taken.
+void check_hints(std::span<const Hint> hints, Population& population) {
+  for (const Hint& hint : hints) {
+    const auto has_holder = [&](const Label& label) {
+      return population.holders[label.origin.holder] == hint.holder;
+    };
+    if (std::ranges::any_of(population.labels, [&](const Label& label) {
+          return has_holder(label) && label.shape == &population.shapes.of(*hint.type);
+        }))
+      continue;
+    population.problems.push_back(
+        fmt::format("--as {}={} changed nothing, as {}", hint.holder, hint.type->name,
+                    std::ranges::any_of(population.labels, has_holder)
+                        ? "none of the blocks held there can be of that type"
+                        : "no block is held there that is not known in another way"));
+  }
+}
+
 Answer run(Context& context) {
-  context.need_process("A census");
+  const Options& options = context.options;
+  const bool has_process = context.space().process().state != ProcessInfo::State::kNone;
+  if (has_process || options[kDirty] || !options[kAs].empty())
+    context.need_process(has_process ? "A census" : "The heap");
+  context.need_debug_info();
+  if (options[kBlocks] && !options[option::kJson]) fail("--blocks needs --json.");
   const Type* only = context.request.operands.empty()
                          ? nullptr
                          : resolve(context, context.request.text(), Want::kType).type;
-  const auto [population, is_whole] = take_census(context);
-  constexpr size_t kListed = 20;
-  CensusReport report{.most_listed = context.most_listed(kListed),
-                      .heap_bytes = population.heap_bytes,
-                      .unattributed_bytes = population.unattributed_bytes,
-                      .skipped_pointers = population.bad_pointers,
-                      .problems = population.problems};
+  std::vector<Hint> hints;
+  for (const std::string& typed : options[kAs]) hints.push_back(read_hint(context, typed));
+
+  constexpr size_t kListed = 12;
+  constexpr size_t kListedAlone = 20;
+  CensusReport report{.most_listed = context.most_listed(
+                          only != nullptr || options[kDirty] ? kListedAlone : kListed)};
+  auto [population, is_whole] = has_process ? take_census(context, hints) : Census();
+  if (!has_process) report.globals = count_globals(context.program.module(0), population);
+  check_hints(hints, population);
   if (only != nullptr)
-    report.instances = list_instances(context, population, *only,
-                                      context.options[option::kJson] ? 0 : report.most_listed);
-  if (context.options[kDirty])
+    report.instances =
+        list_instances(context, population, *only, options[option::kJson] ? 0 : report.most_listed);
+  if (options[kDirty])
     report.dirty_holes = audit_holes(population, only, context.space(), context.console);
+  const std::vector<IdleRecord> idle =
+      has_process ? find_idle_members(population, context.space().memory(), context.console)
+                  : std::vector<IdleRecord>();
   context.release_process();
-  report.tally = count_by_type(population);
-  if (only != nullptr)
+
+  const std::vector<Batch> batches = batches_of(population);
+  if (has_process)
+    report.heap = summarise_heap(population, batches,
+                                 options[kBlocks] ? Addresses::kList : Addresses::kLeaveOut);
+  WhatIf what_if(batches);
+  report.tally = count_by_type(population.shapes, batches, what_if);
+  report.savings = rank_savings(population, batches, report.tally, idle, what_if);
+  report.skipped_pointers = population.bad_pointers;
+  report.problems = population.problems;
+  if (only != nullptr) {
+    const Type& wanted = *population.shapes.of(*only).type;
     std::erase_if(report.tally.rows,
                   [&](const CensusRow& row) { return !is_same_type(*row.type, *only); });
+    std::erase_if(report.savings, [&](const Saving& saving) { return saving.type != wanted.name; });
+  }
   return context.answer(report, is_whole ? Status::kDone : Status::kError);
 }
 
@@ -51,10 +100,10 @@ Answer run(Context& context) {
 
 Verb census_verb() {
   return {.name = "census",
-          .summary = "The objects in memory by type, and what their padding costs and holds",
+          .summary = "Where the bytes of a heap are, by type, and what would save most",
           .operands = "[TYPE]",
-          .shell_operands = "PROGRAM --core CORE [TYPE]",
-          .options = {option::kAll, option::kPick, option::kTop, kDirty},
+          .shell_operands = "PROGRAM [--core CORE] [TYPE]",
+          .options = {option::kAll, option::kPick, option::kTop, kAs, kBlocks, kDirty},
           .run = run};
 }
 

@@ -1,4 +1,4 @@
-// `census`: the objects in memory by type, and what their padding costs and holds.
+// `census`: where the bytes of a heap are, by type, and what would save most.
 #pragma once
 
 #include "verbs/verb.h"

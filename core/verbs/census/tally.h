@@ -1,11 +1,11 @@
 // Counts the objects of a population by type, and works out what a smaller order would save.
 #pragma once
 
-#include "value/graph/population.h"
 #include "verbs/census/report.h"
+#include "verbs/census/what_if.h"
 
 namespace padlens {
 
-Tally count_by_type(const Population& population);
+Tally count_by_type(const Shapes& shapes, const std::vector<Batch>& batches, WhatIf& what_if);
 
 }  // namespace padlens

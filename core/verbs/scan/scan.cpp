@@ -30,7 +30,7 @@ std::vector<ScannedType> scan_modules(Program& program,
   std::vector<FoundType> records;
   for (size_t i = 0; i < program.module_count(); ++i) {
     if (!is_wanted(program.module(i))) continue;
-    std::vector<FoundType> more = program.module(i).types().records();
+    std::vector<FoundType> more = program.module(i).types().records(nullptr);
     if (records.empty()) records.swap(more);
     std::ranges::move(more, std::back_inserter(records));
   }

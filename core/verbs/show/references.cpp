@@ -10,9 +10,6 @@
 namespace padlens {
 namespace {
 
-// Below the stack pointer, only this much may be in use.
-constexpr uint64_t kRedZone = 128;
-
 void search_bytes(ByteView bytes, uint64_t start, AddressRange object, const Target& target,
                   std::vector<Reference>& found) {
   const auto search = [&]<typename Word>(Word /*kind*/) {
@@ -32,20 +29,14 @@ void search_bytes(ByteView bytes, uint64_t start, AddressRange object, const Tar
 // In order of address.
 std::vector<Reference> search_memory(Context& context, AddressRange object) {
   Memory& memory = context.space().memory();
-  const std::vector<ThreadStack> threads = context.host.stacks(0);
+  const std::vector<Region> dead = context.space().dead_stacks();
   std::vector<Reference> found;
   std::vector<uint8_t> buffer(Content::kWindow);
   uint64_t done = 0;
   for (const Region& region : memory.regions()) {
     if (!region.is_writable) continue;
     uint64_t at = region.range.begin;
-    for (const ThreadStack& thread : threads) {
-      // A coroutine's stack may be a block of the heap, with other blocks below it.
-      if (region.range.contains(thread.stack_pointer - kRedZone) &&
-          !context.space().block_at(thread.stack_pointer) &&
-          context.program.module_at(thread.stack_pointer) == nullptr)
-        at = (thread.stack_pointer - kRedZone) / memory.word_size() * memory.word_size();
-    }
+    if (const Region* unused = find_by_address(dead, at)) at = unused->range.end;
     for (size_t count = 1; at < region.range.end && count != 0; at += count) {
       count = memory.read(
           at, std::span(buffer).first(std::min<uint64_t>(buffer.size(), region.range.end - at)));
@@ -77,14 +68,13 @@ class HolderFinder {
       : references_(references), population_(population), memory_(memory) {}
 
   void run() {
-    for (const Sighting& sighting : population_.sightings) {
-      const Shape& shape = population_.shapes[sighting.shape];
-      if (sighting.header == Sighting::kInsideAnother) continue;
-      for (Reference& reference :
-           within({sighting.address, sighting.address + (shape.own_size * sighting.count)}))
-        name(reference, {shape.type},
-             member_at(*shape.type, (*reference.address - sighting.address) % shape.type->size));
-    }
+    for_each_sighting(population_, [&](const Sighting& sighting) {
+      const Type& type = *sighting.shape->type;
+      if (sighting.is_inside_another) return;
+      for (Reference& reference : within(sighting.range()))
+        name(reference, {&type},
+             member_at(type, (*reference.address - sighting.address) % type.size));
+    });
     for (const Root& root : population_.roots) {
       if (!root.address) continue;
       for (Reference& reference : within({*root.address, *root.address + root.type->size}))
@@ -92,12 +82,11 @@ class HolderFinder {
              member_at(*root.type, *reference.address - *root.address));
     }
     if (std::ranges::none_of(references_, wants_owner)) return;
-    for (const Sighting& sighting : population_.sightings) {
-      const Shape& shape = population_.shapes[sighting.shape];
+    for_each_sighting(population_, [&](const Sighting& sighting) {
+      const Shape& shape = *sighting.shape;
       for (uint64_t i = 0; !shape.slots.empty() && i < sighting.count; ++i)
-        search_containers({shape.type, nullptr, sighting.address + (i * shape.type->size)}, shape,
-                          0);
-    }
+        search_containers({shape.type, nullptr, sighting.address + (i * shape.size())}, shape, 0);
+    });
     for (const Root& root : population_.roots) {
       if (root.address)
         search_containers({root.type, &root, *root.address}, population_.shapes.of(*root.type), 0);
@@ -168,16 +157,17 @@ std::vector<Reference> find_references(Context& context, AddressRange object) {
   AddressSpace& space = context.space();
   std::vector<Reference> found = search_memory(context, object);
   std::erase_if(found, [&](const Reference& reference) {
-    return population.allocator->is_free(*reference.address);
+    return population.heap->is_free(*reference.address);
   });
   HolderFinder(found, population, space.memory()).run();
   for (Reference& reference : found) reference.place = space.place_of(*reference.address);
   for (const Root& root : population.roots) {
-    if (!root.address && object.contains(root.value.value_or(0)))
+    const uint64_t pointer = root.type->is_pointer() ? root.word_at(0).value_or(0) : 0;
+    if (!root.address && object.contains(pointer))
       found.push_back({.holder = root.type,
                        .path = root.name,
                        .owner = root.owner,
-                       .offset = *root.value - object.begin});
+                       .offset = pointer - object.begin});
   }
   std::ranges::stable_partition(
       found, [](const Reference& reference) { return reference.holder != nullptr; });

@@ -1,0 +1,60 @@
+// Decides what type a sample of alike blocks has, if that can be told.
+//
+// Every type that could have been given such a block is scored on the sample, and so is text. What
+// else is known adds points: that the user or a union names the type, that other blocks of the
+// family have it, or that proved objects of it look like these. The best is accepted only if it is
+// clearly ahead, and if pointers or such knowledge speak for it or it is the one survivor.
+#pragma once
+
+#include "value/graph/pointers.h"
+
+namespace padlens {
+
+struct Case {
+  std::span<const HeapBlock> sample;  // All of one size.
+  uint64_t offset;                    // Where the pointers lead in them.
+  const Site& site;
+  const Shape* inner;  // What is known to be there, if anything.
+  const std::vector<const Shape*>& relatives;
+};
+
+struct Verdict {
+  bool is_sure = false;  // Otherwise it is the best of several, or nothing.
+  const Shape* shape = nullptr;
+  Form form = Form::kUnknown;
+  uint64_t offset = 0;
+};
+
+class Jury : private WalkTools {
+ public:
+  explicit Jury(const WalkTools& tools) : WalkTools(tools) {}
+
+  Verdict judge(const Case& trial);
+
+ private:
+  struct Candidate : Verdict {
+    float prior = 0;
+    bool needs_tail = false;
+    Score score;  // The mean over the sample.
+
+    float rank() const { return score.total + prior; }
+  };
+
+  std::optional<uint64_t> offset_of_own_data(const Case& trial);
+  void add_object(const Case& trial, const Shape& shape, uint64_t offset, float prior);
+  void add_declared(const Case& trial, const Shape& shape, float prior);
+  void add_by_size(const Case& trial, uint64_t offset);
+  void add_candidates(const Case& trial);
+  void score(const Case& trial, Candidate& candidate, size_t sample_size, unsigned depth);
+  float resemblance(const Case& trial, const Candidate& candidate);
+  bool is_convincing(const Case& trial);
+  bool beats_inner(const Case& trial, const Candidate& best);
+
+  std::vector<Candidate> candidates_;
+  std::optional<uint64_t> own_data_;
+  // For each shape, the patterns of some of its proved objects.
+  absl::flat_hash_map<const Shape*, absl::flat_hash_set<uint64_t>> patterns_;
+  size_t routes_seen_ = 0;
+};
+
+}  // namespace padlens
