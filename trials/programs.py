@@ -47,7 +47,9 @@ _RECIPES = {
     " && ./configure --disable-shared --without-python --without-lzma --without-zlib"
     f" && make {JOBS} xmllint",
     # One server uses glibc's malloc. The other has jemalloc, and the recorder of blocks around it.
-    "redis": 'export CFLAGS="$CFLAGS -fpermissive" CXX=false'
+    "redis": 'export CFLAGS="$CFLAGS -fpermissive" '
+    " && patch -R -p1 < debian/patches/0004-Add-support-for-USE_SYSTEM_JEMALLOC-flag.patch"
+    " && sed -i 's/--with-lg-quantum=3/& --disable-cxx/' deps/Makefile"
     f" && make -C src {JOBS} MALLOC=libc redis-server redis-cli"
     " && mv src/redis-server redis-glibc && mv src/redis-cli . && make distclean"
     f" && $CC -O2 -DJEMALLOC -c {ROOT}/fixtures/heaps/recorder.c"

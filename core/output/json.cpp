@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
+#include "support/error.h"
+
 namespace padlens {
 
 std::string json_text(const Json& body) {
@@ -18,6 +22,31 @@ std::string json_string(const std::string& text) {
     return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
   };
   return std::ranges::all_of(text, is_plain) ? '"' + text + '"' : json_line(text);
+}
+
+uint64_t whole_number_at(const nlohmann::json& item, const char* key) {
+  constexpr double kLargest = 0x1p63;
+  const nlohmann::json& value = item.at(key);
+  const double number = value.is_number() ? value.get<double>() : -1;
+  if (number < 0 || number >= kLargest || number != std::floor(number))
+    fail("a \"{}\" in it is not a whole number", key);
+  return value.get<uint64_t>();
+}
+
+void read_saved(std::string_view text, const std::string& path, std::string_view complaint,
+                const std::function<void(const nlohmann::json&)>& read) {
+  try {
+    const nlohmann::json saved = nlohmann::json::parse(text);
+    if (const uint64_t format = whole_number_at(saved, "format"); format != kJsonFormat)
+      fail("it has format {}, and this padlens reads format {}; use a newer one", format,
+           kJsonFormat);
+    read(saved);
+  } catch (const Error& error) {
+    fail("{} cannot be opened: {}.", path, error.what());
+  } catch (const nlohmann::json::exception& error) {
+    const std::string_view cause = error.what();
+    fail("{} {}: {}", path, complaint, cause.substr(cause.find(']') + 2, 200));
+  }
 }
 
 }  // namespace padlens

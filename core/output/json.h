@@ -20,6 +20,13 @@ std::string json_text(const Json& body);
 std::string json_line(const Json& value);
 std::string json_string(const std::string& text);
 
+// Parses what a verb has saved, checks its format, and hands it to `read`. An error names `path`,
+// and if the text is not as expected goes on with `complaint`.
+void read_saved(std::string_view text, const std::string& path, std::string_view complaint,
+                const std::function<void(const nlohmann::json&)>& read);
+// Fails unless it is there, and is one.
+uint64_t whole_number_at(const nlohmann::json& item, const char* key);
+
 inline Json range_json(BitRange range) {
   return {{"bit_offset", range.offset.count()}, {"bit_size", range.size.count()}};
 }

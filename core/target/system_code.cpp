@@ -23,7 +23,9 @@ std::string_view take_folder(std::string_view& path) {
 
 bool is_system_path(const std::string& path) {
   // A compiler and its C++ library may be installed anywhere.
-  if (path.ends_with("<built-in>") || path.contains("/include/c++/")) return true;
+  if (path.ends_with("<built-in>") || path.contains("/include/c++/") ||
+      path.contains("/sysroot/usr/include/") || path.contains("/libgcc/"))
+    return true;
   if (!path.starts_with('/')) return false;
   // clang names its headers as in /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include.
   const std::string plain = path.find("/../") != std::string::npos
@@ -41,7 +43,7 @@ bool is_system_path(const std::string& path) {
 bool is_language_runtime(const std::string& path) {
   constexpr std::array kPrefixes = {"ld-",       "ld64.",      "[vdso]",  "libc.",
                                     "libc-2.",   "libm.",      "libm-2.", "libpthread",
-                                    "libgcc_s.", "libstdc++.", "libc++"};
+                                    "libgcc_s.", "libstdc++.", "libc++",  "libjemalloc"};
   const std::string name = std::filesystem::path(path).filename();
   return std::ranges::any_of(kPrefixes,
                              [&](std::string_view prefix) { return name.starts_with(prefix); });

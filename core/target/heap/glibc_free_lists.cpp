@@ -76,7 +76,8 @@ void GlibcFreeLists::release_if_cache(uint64_t block) {
   const std::optional<HeapBlock> found = blocks_.block_at(block);
   for (size_t i = 0; found && i < kCacheLayouts.size(); ++i) {
     const CacheLayout& layout = kCacheLayouts.at(i);
-    if (found->size() != cache_sizes_.at(i) || !is_cache(block, layout)) continue;
+    if (found->size() - cache_sizes_.at(i) > chunks_.leftover() || !is_cache(block, layout))
+      continue;
     const uint64_t heads = block + (layout.bins * layout.counter_size);
     for (uint64_t bin = 0; bin < layout.bins; ++bin)
       release_list(memory_.word(heads + (bin * chunks_.word)), 0, bin);

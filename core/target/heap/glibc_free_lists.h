@@ -15,7 +15,8 @@ class GlibcFreeLists {
   void release_fast_bins(uint64_t top_pointer);
   // A thread's cache is itself a block. It is recognised by its size, and then by its content.
   bool has_size_of_cache(uint64_t usable) const {
-    return std::ranges::contains(cache_sizes_, usable);
+    return std::ranges::any_of(cache_sizes_,
+                               [&](uint64_t size) { return usable - size <= chunks_.leftover(); });
   }
   void release_if_cache(uint64_t block);
 

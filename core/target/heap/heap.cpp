@@ -123,6 +123,7 @@ std::unique_ptr<Heap> read_heap(AddressSpace& space, Program& program, Progress&
     return unreadable_heap(suspects.allocator, std::string(kOnlyKnown));
   }
   read_glibc_heap(space.memory(), writable_ranges(space, program), progress, *heap);
+  std::ranges::sort(heap->bookkeeping, {}, &AddressRange::begin);
   if (heap->blocks.number_count() == 0 && !suspects.other_malloc.empty())
     return unreadable_heap(fmt::format("the malloc of {}", suspects.other_malloc),
                            std::string(kOnlyKnown));

@@ -18,6 +18,7 @@ struct Heap {
   // A program that calls jemalloc by its own names still has glibc's malloc for its libraries.
   std::vector<std::unique_ptr<Allocator>> allocators;
   // Memory that belongs to an allocator, beside the areas of the blocks. Its pointers hold nothing.
+  // In order of address, once the heap is read.
   std::vector<AddressRange> bookkeeping;
   // The types of a source file with this in its path are the allocator's own. May be empty.
   std::string source_folder;
@@ -26,6 +27,10 @@ struct Heap {
   // What could not be read, and so was left out.
   std::vector<std::string> problems;
 
+  bool is_bookkeeping(uint64_t address) const {
+    const auto after = std::ranges::upper_bound(bookkeeping, address, {}, &AddressRange::begin);
+    return after != bookkeeping.begin() && after[-1].contains(address);
+  }
   // Whether it is known to be in no block in use. Where the heap is damaged, nothing is known.
   bool is_free(uint64_t address) const {
     return blocks.manages(address) && !blocks.block_at(address);

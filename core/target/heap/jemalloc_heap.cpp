@@ -69,6 +69,8 @@ struct BitPlaces {
 };
 constexpr BitPlaces kBitPlaces[] = {{17, 3}, {16, 2}, {15, 2}};
 constexpr uint64_t kIsSlab = 1 << 12;
+// The bits below that one have the number of an arena.
+constexpr uint64_t kMostArenas = kIsSlab - 1;
 
 class JemallocReader {
  public:
@@ -249,7 +251,7 @@ class JemallocReader {
     const Type& arena_type = type_named({"arena_s"});
     const uint64_t bin_count = global({"nhbins"}).number();
     absl::flat_hash_set<uint64_t> seen;
-    for (uint64_t i = 0; i < arenas.type().count; ++i) {
+    for (uint64_t i = 0; i < kMostArenas; ++i) {
       const View arena(memory_, arena_type, arenas[i].number());
       if (arena.address() == 0) continue;
       View link = arena.member({"cache_bin_array_descriptor_ql.qlh_first", "tcache_ql.qlh_first"});

@@ -153,12 +153,15 @@ Score Fit::of_text(uint64_t address, const HeapBlock& block) {
 
 float Fit::score_untyped_pointer(uint64_t pointer, const Shape& target,
                                  const std::optional<HeapBlock>& block) {
-  if (says_nothing(target)) return kSomeMemory;
+  const bool is_inside = block && pointer != block->range.begin;
+  if (says_nothing(target) && !is_inside) return kSomeMemory;
   constexpr uint64_t kGlance = 16;
   const uint64_t length = text_length(
       {pointer, block ? std::min(block->range.end, pointer + kGlance) : pointer + kGlance});
-  if (length >= 2) return kSomeMemory + kSomeText;
+  if (length >= 2) return kSomeMemory + (says_nothing(target) ? 0 : kSomeText);
   const std::optional<Sighting> known = claims_.known_at(pointer, block);
+  // What a freed block had of the allocator's links leads into the middle of others.
+  if (is_inside) return known && !known->shape->is_plain() ? kSomeMemory - 1 : 0;
   const bool is_at_record = known && known->shape->is_record && known->address == pointer;
   return is_at_record && !shapes_.holds(*known->shape, 0, target) ? kDangling : kSomeMemory - 1;
 }
@@ -168,9 +171,10 @@ float Fit::score_unknown_block(uint64_t pointer, const Shape& target, const Heap
   if (target.size() > block.range.end - pointer) return kWrongPointer;
   const bool has_right_size =
       pointer == block.range.begin && block.allocator->may_give(target.size(), block.size());
-  const float own = has_right_size           ? kSomeMemory + (target.is_plain() ? 0 : kRightSize)
-                    : target.tail != nullptr ? kSomeMemory
-                                             : kSomeMemory - 1;
+  const float own = has_right_size ? kSomeMemory + (target.is_plain() ? 0 : kRightSize)
+                    : pointer != block.range.begin ? kLikelyNumber
+                    : target.tail != nullptr       ? kSomeMemory
+                                                   : kSomeMemory - 1;
   if (depth == 0 || target.is_plain()) return own;
   const float inner = with_tail(target, pointer, block, depth - 1).total;
   return own + std::clamp(inner < 0 ? inner : inner / 2, kWrongPointer + kDangling, kRightObject);
@@ -182,7 +186,8 @@ float Fit::score_pointer(uint64_t pointer, const Shape& target, const Subject& s
                       : blocks_.manages(pointer) ? Place::kFreed
                                                  : place_of(pointer);
   if (target.type->is_function) return place == Place::kCode ? kRightCode : kWrongPointer;
-  if (place == Place::kFreed) return kDangling;
+  if (place == Place::kFreed || (!block && space_.whole_heap().is_bookkeeping(pointer)))
+    return kDangling;
   if (place == Place::kUnmapped) {
     // A `void *` often holds a number, and any pointer may hold a mark such as -1.
     if (says_nothing(target))

@@ -37,6 +37,7 @@ void Inference::add_to(Group& group, uint32_t block, uint64_t owner) {
       group.site->hint != nullptr)
     group.owners.push_back(owner);
   ++group.count;
+  ++group.family->count;
   enqueue(group);
 }
 
@@ -98,11 +99,13 @@ void Inference::judge(Group& group) {
   sample.reserve(size);
   for (size_t i = 0; i < size; ++i) sample.push_back(blocks.block(open[i * open.size() / size]));
   group.count_when_judged = group.count;
-  const Verdict verdict = jury_.judge({.sample = sample,
-                                       .offset = group.offset,
-                                       .site = *group.site,
-                                       .inner = group.inner,
-                                       .relatives = group.family->known_types});
+  const Verdict verdict =
+      jury_.judge({.sample = sample,
+                   .offset = group.offset,
+                   .site = *group.site,
+                   .inner = group.inner,
+                   .relatives = group.family->known_types,
+                   .has_usual_size = group.count * 5 >= group.family->count * 4});
   if (verdict.is_sure || !group.verdict.is_sure) group.verdict = verdict;
   if (!group.verdict.is_sure) {
     if (!std::ranges::contains(group.family->unsolved, &group))

@@ -27,6 +27,7 @@ class Inference final : public Guesser, private WalkTools {
   struct Family {
     std::vector<const Shape*> known_types;
     std::vector<Group*> unsolved;
+    uint64_t count = 0;
   };
 
   struct Group {

@@ -195,6 +195,8 @@ bool Jury::is_convincing(const Case& trial) {
   const float second = candidates_.size() > 1 ? candidates_[1].rank() : kWorstBlock;
   if (best.score.total <= kRefuted || best.rank() - second < kClearLead) return false;
   if (trial.inner != nullptr) return beats_inner(trial, best);
+  // A flexible array fits any block, so such a type cannot live on what its relatives have earned.
+  if (best.needs_tail && best.score.structure <= 0) return false;
   // A pointer into the middle is weaker evidence of where an object starts.
   const bool is_at_start = best.offset == trial.offset || best.form == Form::kText;
   if (best.score.structure + best.prior >= (is_at_start ? kConvincing : 2 * kConvincing) &&
@@ -203,7 +205,8 @@ bool Jury::is_convincing(const Case& trial) {
   constexpr size_t kManyBlocks = 4;
   return trial.offset == 0 && best.form == Form::kObject && best.shape->tail == nullptr &&
          !best.needs_tail && second <= kRefuted && best.rank() >= 0 &&
-         (trial.sample.size() >= kManyBlocks || best.score.total >= kClearLead);
+         ((trial.sample.size() >= kManyBlocks && trial.has_usual_size) ||
+          best.score.total >= kClearLead);
 }
 
 Verdict Jury::judge(const Case& trial) {

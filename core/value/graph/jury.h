@@ -16,6 +16,8 @@ struct Case {
   const Site& site;
   const Shape* inner;  // What is known to be there, if anything.
   const std::vector<const Shape*>& relatives;
+  // Whether nearly all blocks of the family have this size, as buffers seldom do.
+  bool has_usual_size;
 };
 
 struct Verdict {

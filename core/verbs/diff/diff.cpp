@@ -5,6 +5,7 @@
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/parallel.h"
+#include "verbs/diff/censuses.h"
 #include "verbs/diff/values.h"
 #include "verbs/operands.h"
 #include "verbs/scan/scan.h"
@@ -51,6 +52,21 @@ Answer compare_builds(Context& context) {
   return context.answer(diff, found ? Status::kFound : Status::kDone);
 }
 
+Answer compare_censuses(Context& context) {
+  const Options& options = context.options;
+  if (!options[option::kName].empty() || !options[option::kSource].empty())
+    fail("--name and --source choose among the types of builds, and these are saved censuses.");
+  CensusDiff diff = diff_censuses(context.request.operands[0], context.request.operands[1]);
+  constexpr size_t kListed = 12;
+  diff.most_listed = context.most_listed(kListed);
+  const auto counts = [&](const CensusDiff::Change& change) {
+    return !options[kGrowth] || change.growth() > 0;
+  };
+  const bool found =
+      std::ranges::any_of(diff.rows, counts) || std::ranges::any_of(diff.types, counts);
+  return context.answer(diff, found ? Status::kFound : Status::kDone);
+}
+
 Answer compare_values(Context& context) {
   const auto side = [&](const std::string& text) {
     Object object = resolve(context, text, Want::kValue);
@@ -72,17 +88,21 @@ Answer compare_values(Context& context) {
 Answer run(Context& context) {
   if (const size_t count = context.request.operands.size(); count != 2) {
     fail("diff takes two operands, not {}: {}.", count,
-         context.is_on_files() ? "two builds or saved scans, the old one first"
+         context.is_on_files() ? "two builds, saved scans or saved censuses, the old one first"
                                : "two values, each in parentheses if it has spaces");
   }
-  return context.is_on_files() ? compare_builds(context) : compare_values(context);
+  if (!context.is_on_files()) return compare_values(context);
+  const bool has_census = std::ranges::any_of(
+      context.request.operands,
+      [](const std::string& path) { return is_saved_census(as_chars(MappedFile(path).bytes())); });
+  return has_census ? compare_censuses(context) : compare_builds(context);
 }
 
 }  // namespace
 
 Verb diff_verb() {
   return {.name = "diff",
-          .summary = "What differs between two values, or two builds in the shell",
+          .summary = "What differs between two values, or two builds or censuses in the shell",
           .operands = "A B",
           .shell_operands = "OLD NEW | PROGRAM --core CORE A B",
           .first_operand = Verb::FirstOperand::kOther,

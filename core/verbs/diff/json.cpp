@@ -42,6 +42,32 @@ Json json_of(const BuildDiff& diff) {
           {"removed", names_of(diff.removed)}};
 }
 
+Json json_of(const CensusDiff& diff) {
+  Json rows = Json::array();
+  for (const auto& [row, blocks, bytes] : diff.rows) {
+    rows.push_back({{"type", or_null(row.type)},
+                    {"held_by", or_null(row.held_by)},
+                    {"form", name_of(row.form)},
+                    {"reachable", row.is_reachable},
+                    {"old_blocks", blocks[0]},
+                    {"new_blocks", blocks[1]},
+                    {"old_bytes", bytes[0]},
+                    {"new_bytes", bytes[1]}});
+  }
+  Json types = Json::array();
+  for (const auto& [row, counts, bytes] : diff.types) {
+    types.push_back({{"type", or_null(row.type)},
+                     {"old_count", counts[0]},
+                     {"new_count", counts[1]},
+                     {"old_bytes", bytes[0]},
+                     {"new_bytes", bytes[1]}});
+  }
+  return {{"old_heap_bytes", or_null(diff.heap_bytes[0])},
+          {"new_heap_bytes", or_null(diff.heap_bytes[1])},
+          {"heap", diff.has_rows ? std::move(rows) : Json()},
+          {"types", std::move(types)}};
+}
+
 Json json_of(const ValueDiff& diff) {
   constexpr std::array kKinds = {"member", "padding", "unused", "unknown"};
   Json differences = Json::array();

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "verbs/census/report.h"
 #include "verbs/scan/report.h"
 
 namespace padlens {
@@ -39,6 +40,29 @@ struct BuildDiff {
 std::string_view name_of(MemberChange::Kind kind);
 void print(const BuildDiff& diff, Page& page);
 Json json_of(const BuildDiff& diff);
+
+// In each array, the old side comes first.
+struct CensusDiff {
+  struct Change {
+    HeapRow row;  // Only says what it is.
+    std::array<uint64_t, 2> counts{};
+    std::array<uint64_t, 2> bytes{};
+
+    int64_t growth() const { return static_cast<int64_t>(bytes[1] - bytes[0]); }
+  };
+
+  std::array<std::string, 2> allocators;
+  std::array<std::optional<uint64_t>, 2> heap_bytes;
+  bool has_rows = true;  // Whether both sides list the blocks of the heap.
+  // The largest change first. The first list counts blocks, and the second objects.
+  std::vector<Change> rows;
+  std::vector<Change> types;
+  std::array<std::vector<std::string>, 2> problems;
+  size_t most_listed = SIZE_MAX;
+};
+
+void print(const CensusDiff& diff, Page& page);
+Json json_of(const CensusDiff& diff);
 
 struct ValueDiff {
   struct Difference {

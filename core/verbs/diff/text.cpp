@@ -59,7 +59,65 @@ void print_change(const TypeChange& change, size_t most, Page& page) {
   page.blank_line();
 }
 
+std::string growth_text(int64_t growth) {
+  return (growth < 0 ? "-" : "+") + size_text(std::abs(growth));
+}
+
+enum class Counted : uint8_t { kBlocks, kObjects };
+
+void print_growth(const std::vector<CensusDiff::Change>& changes, Counted counted_things,
+                  size_t top, Page& page) {
+  if (changes.empty()) return;
+  const bool are_blocks = counted_things == Counted::kBlocks;
+  Columns columns({{"change", true},
+                   {"now", true},
+                   {are_blocks ? "blocks" : "objects", true},
+                   {"were", true},
+                   {"type", false, 18},
+                   {are_blocks ? "held by" : "", false, 18}});
+  for (const CensusDiff::Change& change : std::span(changes).first(std::min(top, changes.size()))) {
+    const HeapRow& row = change.row;
+    columns.add({{growth_text(change.growth()), change.growth() > 0 ? Ink::kAlarm : Ink::kGood},
+                 {size_text(change.bytes[1])},
+                 {std::to_string(change.counts[1])},
+                 {std::to_string(change.counts[0]), Ink::kFaint},
+                 {blocks_text(row, page)},
+                 {row.is_reachable ? type_text(row.held_by.value_or(""), page) : "(unreachable)",
+                  Ink::kFaint}});
+  }
+  page.blank_line();
+  columns.print(page);
+  if (changes.size() > top)
+    page.paragraph(fmt::format("{} more left out (--all).", changes.size() - top), Ink::kFaint);
+}
+
 }  // namespace
+
+void print(const CensusDiff& diff, Page& page) {
+  const auto& [before, after] = diff.heap_bytes;
+  if (before && after) {
+    page.paragraph(
+        fmt::format("The heap went from {} to {} ({}).", size_text(*before), size_text(*after),
+                    growth_text(static_cast<int64_t>(*after - *before))),
+        Ink::kStrong);
+  }
+  if (!diff.has_rows) {
+    page.paragraph("Only objects are compared, as not both censuses list the blocks of a heap.");
+  } else if (diff.allocators[0] != diff.allocators[1]) {
+    page.paragraph(
+        fmt::format("The allocator went from {} to {}, which rounds sizes in another way.",
+                    diff.allocators[0], diff.allocators[1]));
+  }
+  print_growth(diff.rows, Counted::kBlocks, diff.most_listed, page);
+  print_growth(diff.types, Counted::kObjects, diff.most_listed, page);
+  if (diff.rows.empty() && diff.types.empty())
+    page.paragraph("Nothing grew or shrank.", Ink::kGood);
+  for (size_t side = 0; side < 2; ++side) {
+    for (const std::string& problem : diff.problems.at(side))
+      page.paragraph(fmt::format("Note on the {} one: {}.", side == 0 ? "old" : "new", problem),
+                     Ink::kAlarm);
+  }
+}
 
 std::string_view name_of(MemberChange::Kind kind) {
   constexpr std::array kNames = {"added", "removed", "moved", "resized", "reshaped"};
