@@ -89,7 +89,9 @@ def score(name: str) -> bool:
     )
     for (word, function, type_name), size in Counter(doubtful).most_common(4):
         print(f"  {word}: {size:,} bytes from {function[:90]} are {type_name[:60]}")
-    counts = {row["type"]: row["count"] for row in census["types"]}
+    counts: Counter[str] = Counter()
+    for row in census["types"]:
+        counts[row["type"]] += row["count"]
     for type_name, own in sample.own_counts.items():
         errors.append(abs(counts.get(type_name, 0) / own - 1))
         print(f"  {counts.get(type_name, 0):,} {type_name}, and {own:,} by its own count")

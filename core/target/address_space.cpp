@@ -101,7 +101,8 @@ std::vector<Region> AddressSpace::dead_stacks() {
     const uint64_t pointer = thread.stack_pointer;
     const Region* region = memory_.region_at(pointer - kRedZone);
     // A coroutine's stack may be a variable or a block of the heap, with others below it.
-    if (region != nullptr && !is_in_module(pointer) && !heap.blocks.manages(pointer) &&
+    if (region != nullptr && program_.module_at(pointer) == nullptr &&
+        !heap.blocks.manages(pointer) &&
         (heap.is_readable || region->range.end - pointer < kUsualDepth))
       dead.push_back(
           {{region->range.begin, (pointer - kRedZone) & -uint64_t{memory_.word_size()}}});

@@ -26,7 +26,6 @@ class AddressSpace {
   Place place_of(uint64_t address);
   Place place_of(const Region& region);
   std::optional<NamedAddress> symbol_at(uint64_t address);
-  bool is_in_module(uint64_t address) { return program_.module_at(address) != nullptr; }
 
   // Read once, however large it is.
   const Heap& whole_heap();

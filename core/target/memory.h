@@ -79,6 +79,13 @@ class Memory {
     return value;
   }
 
+  // An unsigned number of up to eight bytes. Zero if it cannot be read.
+  uint64_t number(uint64_t address, uint64_t size) {
+    if (address - window_start_ < native_words_end_ && size - 1 < 8) [[likely]]
+      return word(address) & UINT64_MAX >> (64 - (8 * size));
+    return static_cast<uint64_t>(read_unsigned(bytes(address, size), target_.order));
+  }
+
   void prefetch(uint64_t address) const {
     if (address - window_start_ < window_.size())
       __builtin_prefetch(&window_[address - window_start_]);

@@ -48,15 +48,18 @@ class BlockList {
     if (address >= range.end) return std::nullopt;
     return HeapBlock{number, range, area->allocator};
   }
-  // The number of the block that may hold the address, without a look at that block.
-  std::optional<uint32_t> likely_number(uint64_t address) const {
+  // The number of the block that starts just there, or kNone. This does not look at the block, so
+  // it may have been released.
+  static constexpr uint32_t kNone = UINT32_MAX;
+  uint32_t number_at(uint64_t address) const {
     const Area* area = area_at(address);
-    if (area == nullptr) return std::nullopt;
-    const uint32_t number = area->number_before(address);
-    if (number + 1 == area->first_number) return std::nullopt;
-    __builtin_prefetch(&entries_[number]);
-    return number;
+    if (area == nullptr) return kNone;
+    const uint64_t place = area->place_of(address);
+    const bool is_start = area->range.begin + (place << area->shift) == address &&
+                          (area->cell_of(address).starts >> (place % 32) & 1) != 0;
+    return is_start ? area->number_before(address) : kNone;
   }
+  void prefetch_block(uint32_t number) const { __builtin_prefetch(&entries_[number]); }
   void prefetch(uint64_t address) const {
     if (last_ != nullptr && last_->range.contains(address))
       __builtin_prefetch(&last_->cell_of(address));

@@ -56,9 +56,7 @@ bool GlibcFreeLists::is_cache(uint64_t block, const CacheLayout& layout) {
   std::optional<uint64_t> count_when_empty = layout.counts_down ? std::nullopt : std::optional(0);
   std::vector<uint64_t> counts_when_filled;
   for (uint64_t bin = 0; bin < kExactBins; ++bin) {
-    const auto count = static_cast<uint64_t>(
-        read_unsigned(memory_.bytes(block + (bin * layout.counter_size), layout.counter_size),
-                      memory_.target().order));
+    const auto count = memory_.number(block + (bin * layout.counter_size), layout.counter_size);
     const uint64_t head = memory_.word(heads + (bin * chunks_.word));
     if (head != 0) {
       if (!chunk_of_bin(head, bin)) return false;
@@ -72,7 +70,7 @@ bool GlibcFreeLists::is_cache(uint64_t block, const CacheLayout& layout) {
   return !std::ranges::contains(counts_when_filled, count_when_empty);
 }
 
-void GlibcFreeLists::release_if_cache(uint64_t block) {
+bool GlibcFreeLists::release_if_cache(uint64_t block) {
   const std::optional<HeapBlock> found = blocks_.block_at(block);
   for (size_t i = 0; found && i < kCacheLayouts.size(); ++i) {
     const CacheLayout& layout = kCacheLayouts.at(i);
@@ -81,7 +79,9 @@ void GlibcFreeLists::release_if_cache(uint64_t block) {
     const uint64_t heads = block + (layout.bins * layout.counter_size);
     for (uint64_t bin = 0; bin < layout.bins; ++bin)
       release_list(memory_.word(heads + (bin * chunks_.word)), 0, bin);
+    return true;
   }
+  return false;
 }
 
 }  // namespace padlens

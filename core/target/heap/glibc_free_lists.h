@@ -18,7 +18,7 @@ class GlibcFreeLists {
     return std::ranges::any_of(cache_sizes_,
                                [&](uint64_t size) { return usable - size <= chunks_.leftover(); });
   }
-  void release_if_cache(uint64_t block);
+  bool release_if_cache(uint64_t block);
 
  private:
   struct CacheLayout {

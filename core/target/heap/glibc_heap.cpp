@@ -40,7 +40,9 @@ class GlibcReader {
     // Most of such a mapping was never touched, and reading each of its pages would be slow.
     for (const AddressRange range : ranges.stacks) read_mapping(range, kThreadHeapAlignment);
     for (const Arena& arena : arenas_) free_lists_.release_fast_bins(arena.top_pointer);
-    for (const uint64_t block : cache_candidates_) free_lists_.release_if_cache(block);
+    for (const uint64_t block : cache_candidates_) {
+      if (free_lists_.release_if_cache(block)) heap_.thread_caches.push_back(block);
+    }
     report_gaps();
   }
 

@@ -22,6 +22,8 @@ struct Heap {
   std::vector<AddressRange> bookkeeping;
   // The types of a source file with this in its path are the allocator's own. May be empty.
   std::string source_folder;
+  // The blocks in which malloc keeps a thread's freed ones, or which look just like that.
+  std::vector<uint64_t> thread_caches;
   // What the allocators have taken from the system, in use or not.
   uint64_t system_bytes = 0;
   // What could not be read, and so was left out.

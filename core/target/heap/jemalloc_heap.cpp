@@ -44,10 +44,7 @@ class View {
     if (element == nullptr) fail("its {} is no array", type_->name);
     return {*memory_, *element, (type_->pointee ? number() : address_) + (index * element->size)};
   }
-  uint64_t number() const {
-    return static_cast<uint64_t>(read_unsigned(
-        memory_->bytes(address_, std::min<uint64_t>(type_->size, 8)), memory_->target().order));
-  }
+  uint64_t number() const { return memory_->number(address_, std::min<uint64_t>(type_->size, 8)); }
 
  private:
   Memory* memory_;
@@ -162,10 +159,7 @@ class JemallocReader {
       add_bookkeeping(at);
       const uint64_t begin = memory_.word(at + address_offset);
       const uint64_t size = memory_.word(at + size_offset) & -kSmallestPage;
-      extents_.push_back(
-          {{begin, (begin & -kSmallestPage) + size},
-           at,
-           static_cast<uint64_t>(read_unsigned(memory_.bytes(at, 8), memory_.target().order))});
+      extents_.push_back({{begin, (begin & -kSmallestPage) + size}, at, memory_.number(at, 8)});
     }
   }
 

@@ -17,6 +17,7 @@ Claims::Claims(AddressSpace& space, Progress& progress, std::span<const Hint> hi
       out_(out),
       blocks_(out.heap->blocks),
       dead_stacks_(space.dead_stacks()),
+      waiting_blocks_(blocks_.number_count()),
       block_count_(blocks_.count_in_use()) {
   out_.marks.resize(blocks_.number_count());
   route(nullptr, Form::kUnknown, 0, {.is_reachable = false});
@@ -45,8 +46,12 @@ const Shape* Claims::hint_for(const Origin& origin) const {
 
 Route& Claims::route(const Shape* shape, Form form, uint64_t offset, Origin origin) {
   if (shape == nullptr) origin.evidence = Evidence::kNone;
+  // A whole group of blocks asks for the same one.
+  if (last_route_ != nullptr && last_route_->shape == shape && last_route_->form == form &&
+      last_route_->offset == offset && last_route_->origin == origin)
+    return *last_route_;
   const auto [entry, is_new] = routes_by_label_.try_emplace({shape, form, offset, origin});
-  if (!is_new) return *entry->second;
+  if (!is_new) return *(last_route_ = entry->second);
   if (routes_.size() == BlockMarks::kMostLabels)
     fail("the heap has more than {} kinds of block, which is the limit.", routes_.size());
   const Label label{shape, form, offset, origin, static_cast<uint32_t>(routes_.size())};
@@ -57,6 +62,9 @@ Route& Claims::route(const Shape* shape, Form form, uint64_t offset, Origin orig
 
 void Claims::add_sites(Route& route) {
   const Shape& shape = *route.shape;
+  route.has_pointers =
+      route.form != Form::kBuckets &&
+      (!shape.slots.empty() || (shape.tail != nullptr && !shape.tail->slots.empty()));
   for (const Slot& slot : shape.slots) {
     const std::string name = name_of(slot, shape);
     const Origin origin = through(route.origin, name);
@@ -78,18 +86,29 @@ void Claims::add_sites(Route& route) {
   }
 }
 
-void Claims::note_first_label(uint32_t block) {
-  ++claimed_;
-  if (new_blocks_) new_blocks_->push_back(block);
-}
-
 void Claims::claim(const HeapBlock& block, Route& route, uint64_t count) {
   constexpr size_t kExamples = 16;
-  if (out_.marks.label_of(block.number) == Population::kUnreached) note_first_label(block.number);
+  // Below this, the walk is following a chain, and there is nothing to put in order.
+  constexpr size_t kFewPending = 8;
+  if (out_.marks.label_of(block.number) == Population::kUnreached) {
+    ++claimed_;
+    claimed_bytes_ += block.size();
+    if (new_blocks_) new_blocks_->push_back(block.number);
+  }
   out_.marks.set(block.number, route.number, count);
   if (route.examples.size() < kExamples) route.examples.push_back(block.number);
-  if (route.shape == nullptr || route.form == Form::kBuckets) return;
-  const uint64_t address = block.range.begin + route.offset;
+  if (!route.has_pointers) return;
+  if (waiting_blocks_.is_just_passed(block.number) ||
+      (waiting_blocks_.empty() && pending_.size() < kFewPending &&
+       (pending_.empty() || pending_.back().count < kFewPending))) {
+    queue_objects(block.range.begin, route, count);
+  } else {
+    waiting_blocks_.add(block.number);
+  }
+}
+
+void Claims::queue_objects(uint64_t block_start, Route& route, uint64_t count) {
+  const uint64_t address = block_start + route.offset;
   if (route.form != Form::kObject) return queue(address, count, route);
   queue(address, 1, route);
   if (count == 0) return;
@@ -179,7 +198,14 @@ void Claims::add_held(uint64_t address, const Shape& shape, Origin origin) {
 
 // One element at a time, so that a huge array of pointers does not fill the list.
 std::pair<uint64_t, Route*> Claims::take_pending() {
-  if (pending_.empty()) return {};
+  while (pending_.empty()) {
+    if (waiting_blocks_.empty()) return {};
+    const uint32_t block = waiting_blocks_.take();
+    const uint64_t start = blocks_.range_of(block).begin;
+    for (const uint64_t ahead : {2048, 2112, 2176}) space_.memory().prefetch(start + ahead);
+    if (Route& label = route_of(block); label.has_pointers)
+      queue_objects(start, label, out_.marks.count_of(block));
+  }
   tick();
   Pending& row = pending_.back();
   const std::pair next(row.address, row.route);

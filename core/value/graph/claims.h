@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "value/graph/block_queue.h"
 #include "value/graph/population.h"
 
 namespace padlens {
@@ -37,6 +38,7 @@ struct Site {
 // A label, with the sites of its shape.
 struct Route : Label {
   std::vector<Site> sites;
+  bool has_pointers = false;  // In its shape or its tail.
   // What walks the elements of its tail.
   Route* tail = nullptr;
   // The first few blocks that got the label.
@@ -53,6 +55,9 @@ class Claims {
   const Shape* hint_for(const Origin& origin) const;
   Route& route(const Shape* shape, Form form, uint64_t offset, Origin origin);
   Route& route_of(uint32_t block) { return *routes_[out_.marks.label_of(block)]; }
+  bool is_claimed(uint32_t block) const {
+    return out_.marks.label_of(block) != Population::kUnreached;
+  }
   const std::vector<std::unique_ptr<Route>>& routes() const { return routes_; }
 
   // Gives a block its label, and queues its objects.
@@ -67,6 +72,10 @@ class Claims {
   void sort_variables();
   // Objects with no block to themselves. Returns false if they are known, or cannot be there.
   bool add_loose(uint64_t address, uint64_t count, const Shape& shape, Origin origin);
+  bool is_loose(uint64_t address, const Shape& shape) const {
+    return loose_.contains({address, 2 * shape.number});
+  }
+  const std::vector<Sighting>& variables() const { return variables_; }
   void add_held(uint64_t address, const Shape& shape, Origin origin);
   void skip_pointer() { ++out_.bad_pointers; }
 
@@ -89,12 +98,15 @@ class Claims {
     progress_.step("Blocks explained", claimed_, block_count_);
   }
   void prefetch_mark(uint64_t address) const {
-    if (const std::optional<uint32_t> number = blocks_.likely_number(address))
-      out_.marks.prefetch(*number);
+    const uint32_t number = blocks_.number_at(address);
+    if (number == BlockList::kNone) return;
+    out_.marks.prefetch(number);
+    blocks_.prefetch_block(number);
   }
 
   // From now on, each block that gets its first label is listed here.
   std::vector<uint32_t>& watch_new_blocks() { return new_blocks_.emplace(); }
+  uint64_t unclaimed_bytes() const { return blocks_.bytes_in_use() - claimed_bytes_; }
   bool is_all_claimed() const { return claimed_ == block_count_; }
 
   // Leaves the population complete.
@@ -102,7 +114,8 @@ class Claims {
 
  private:
   void add_sites(Route& route);
-  void note_first_label(uint32_t block);
+
+  void queue_objects(uint64_t block_start, Route& route, uint64_t count);
   bool is_in_use(AddressRange range);
 
   AddressSpace& space_;
@@ -113,13 +126,16 @@ class Claims {
   absl::flat_hash_map<uint32_t, const Shape*> hints_;
   std::vector<std::unique_ptr<Route>> routes_;
   absl::flat_hash_map<std::tuple<const Shape*, Form, uint64_t, Origin>, Route*> routes_by_label_;
+  Route* last_route_ = nullptr;
   std::vector<Sighting> variables_;
   absl::flat_hash_set<std::pair<uint64_t, uint32_t>> loose_;
   std::vector<Region> dead_stacks_;
   std::vector<Pending> pending_;
+  BlockQueue waiting_blocks_;
   std::optional<std::vector<uint32_t>> new_blocks_;
   uint64_t block_count_ = 0;
   uint64_t claimed_ = 0;
+  uint64_t claimed_bytes_ = 0;
   uint64_t steps_ = 0;
 };
 

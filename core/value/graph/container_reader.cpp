@@ -94,23 +94,48 @@ bool ContainerReader::add_node(uint64_t node, Site& site) {
   return true;
 }
 
+// Several links are followed before their blocks are looked up, so that those fetches overlap.
+void ContainerReader::add_chain(uint64_t address, Site& site, uint64_t node) {
+  const Container& container = site.slot->container;
+  std::array<uint64_t, 16> batch;  // NOLINT(*-member-init): each is set before it is read.
+  while (!container.is_end(node, address, word_)) {
+    size_t count = 0;
+    for (; count < batch.size() && !container.is_end(node, address, word_); ++count) {
+      blocks_.prefetch(node);
+      if (count > 0) claims_.prefetch_mark(batch.at(count - 1));
+      batch.at(count) = std::exchange(node, memory_.word(node + container.second));
+    }
+    for (const uint64_t next : std::span(batch).first(count)) {
+      if (!add_node(next, site)) return;
+    }
+  }
+}
+
+// Breadth first, so that nodes can be fetched ahead.
+void ContainerReader::add_tree(Site& site, uint64_t root) {
+  constexpr size_t kAhead = 8;
+  const uint64_t children = site.slot->container.second;
+  for (nodes_.push_back(root); !nodes_.empty(); nodes_.pop_front()) {
+    const uint64_t node = nodes_.front();
+    if (nodes_.size() > kAhead) {
+      memory_.prefetch(nodes_[kAhead] + children);
+      blocks_.prefetch(nodes_[kAhead]);
+      claims_.prefetch_mark(nodes_[kAhead / 2]);
+    }
+    if (!add_node(node, site)) continue;
+    for (const uint64_t link : {node + children, node + children + word_}) {
+      if (const uint64_t child = memory_.word(link)) nodes_.push_back(child);
+    }
+  }
+}
+
 void ContainerReader::add_nodes(uint64_t address, Site& site) {
   const Container& container = site.slot->container;
   const uint64_t first = memory_.word(address + container.first);
   if (container.is_end(first, address, word_)) return;
   site.slot->was_filled = true;
-  // Breadth first, so that a tree's nodes can be fetched ahead.
-  constexpr size_t kAhead = 8;
-  for (nodes_.push_back(first); !nodes_.empty(); nodes_.pop_front()) {
-    const uint64_t node = nodes_.front();
-    if (nodes_.size() > kAhead) memory_.prefetch(nodes_[kAhead]);
-    memory_.prefetch(node + container.second);
-    if (container.is_end(node, address, word_) || !add_node(node, site)) continue;
-    for (unsigned side = 0; side < (container.kind == Container::Kind::kTree ? 2 : 1); ++side) {
-      if (const uint64_t next = memory_.word(node + container.second + (side * word_)))
-        nodes_.push_back(next);
-    }
-  }
+  container.kind == Container::Kind::kTree ? add_tree(site, first)
+                                           : add_chain(address, site, first);
 }
 
 void ContainerReader::add_choice(uint64_t address, const Site& site) {

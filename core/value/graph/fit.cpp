@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "model/parts.h"
+#include "support/limits.h"
 #include "value/stdlib/names.h"
 
 namespace padlens {
@@ -108,13 +109,28 @@ std::vector<Fit::Check>& Fit::checks_of(const Shape& shape) {
     if (penalty != 0 && offset + word_ <= shape.size())
       checks.push_back({.kind = kNoPointer, .offset = offset, .penalty = penalty});
   }
+  std::ranges::stable_sort(checks, {},
+                           [](const Check& check) { return std::pair(check.offset, check.kind); });
+  const auto [first, last] = std::ranges::unique(checks, [](const Check& left, const Check& right) {
+    return left.offset == right.offset && left.kind == right.kind && left.type == right.type;
+  });
+  checks.erase(first, last);
   return checks;
 }
 
 Place Fit::place_of(uint64_t pointer) {
   if (pointer < 16 * kSmallestPage || pointer >> 57 != 0) return Place::kUnmapped;
-  if (memory_.region_at(pointer) == nullptr && !space_.is_in_module(pointer))
-    return Place::kUnmapped;
+  // A core may leave out the constant parts of a module, which lie beside its others.
+  constexpr unsigned kVicinityShift = 28;
+  if (vicinities_.empty()) {
+    for (const Region& region : memory_.regions()) {
+      if (region.range.size() > limits::kValueBytes) continue;
+      for (uint64_t part = (region.range.begin >> kVicinityShift) - 1;
+           part != (region.range.end >> kVicinityShift) + 2; ++part)
+        vicinities_.insert(part);
+    }
+  }
+  if (!vicinities_.contains(pointer >> kVicinityShift)) return Place::kUnmapped;
   const auto [entry, is_new] = places_.try_emplace(pointer / kSmallestPage);
   if (is_new) entry->second = space_.place_of(pointer);
   return entry->second;
@@ -218,8 +234,7 @@ float Fit::score_pointer(uint64_t pointer, const Shape& target, const Subject& s
 
 float Fit::score_number(const Check& check, uint64_t address) {
   const uint64_t size = check.type->size;
-  const auto value =
-      static_cast<uint64_t>(read_unsigned(memory_.bytes(address, size), memory_.target().order));
+  const auto value = memory_.number(address, size);
   if (value == 0 && check.kind != Check::Kind::kEnum) return 0;
   switch (check.kind) {
     case Check::Kind::kBool:
@@ -238,41 +253,73 @@ float Fit::score_number(const Check& check, uint64_t address) {
   }
 }
 
+const Shape& Fit::target_of(Check& check) {
+  if (check.target == nullptr) check.target = &shapes_.of(element_type(*check.type->pointee()));
+  return *check.target;
+}
+
+// The members that have a pointer at one offset. The more there are, the likelier that one fits by
+// chance. Any number may be there, but a pointer to a known object must fit one of them.
+float Fit::score_union(std::span<Check> members, uint64_t word, const Subject& subject) {
+  if (!is_pointer(word)) return 0;
+  float best = kWrongPointer;
+  for (Check& member : members)
+    best = std::max(best, score_pointer(word, target_of(member),
+                                        {subject.shape, subject.address, subject.block, 0}));
+  return best < 0
+             ? best / 2
+             : std::max(0.0F, (best - static_cast<float>(std::bit_width(members.size()) - 1)) / 2);
+}
+
 Score Fit::of(const Shape& shape, uint64_t address, const HeapBlock& block, unsigned depth) {
   using enum Check::Kind;
   const Subject subject{shape, address, block, depth};
+  // Past this, the bytes may be the allocator's rounding, with pointers left from earlier use.
+  uint64_t surely_used = block.allocator != nullptr && address == block.range.begin
+                             ? block.allocator->smallest_request(block.size())
+                             : 0;
+  if (surely_used != 0) surely_used -= std::min(surely_used, block.allocator->leftover());
   Score score;
-  // The best that any member of a union has earned at an offset.
-  std::pair<uint64_t, float> best_of_union(UINT64_MAX, 0);
-  for (Check& check : checks_of(shape)) {
-    const uint64_t at = address + check.offset;
-    if (check.kind > kNoPointer) {
-      const uint64_t length =
-          check.kind == kCharacters ? text_length({at, at + check.type->size}) : 0;
+  std::vector<Check>& checks = checks_of(shape);
+  for (auto check = checks.begin(); check != checks.end(); ++check) {
+    const uint64_t at = address + check->offset;
+    if (check->kind == kCharacters) {
+      const uint64_t length = text_length({at, at + check->type->size});
       if (length >= 4) score += {text_points(length) - kSomeText, kSomeText};
-      if (check.kind != kCharacters) score.total += score_number(check, at);
-      continue;
-    }
-    const uint64_t word = memory_.word(at);
-    if (check.kind == kVtablePointer) {
-      score.total += !blocks_.manages(word) && is_pointer(word) ? kSomeMemory : 2 * kWrongPointer;
-    } else if (word != 0 && check.kind == kNoPointer) {
-      score.total += is_pointer(word) ? check.penalty : 0;
+    } else if (check->kind > kNoPointer) {
+      score.add(score_number(*check, at));
+    } else if (const uint64_t word = memory_.word(at); check->kind == kVtablePointer) {
+      score.add(!blocks_.manages(word) && is_pointer(word) ? kSomeMemory : 2 * kWrongPointer);
+    } else if (word != 0 && check->kind == kNoPointer) {
+      score.add(is_pointer(word) ? check->penalty : 0);
     } else if (word != 0) {
-      if (check.target == nullptr) check.target = &shapes_.of(element_type(*check.type->pointee()));
-      float points = score_pointer(word, *check.target, subject);
-      if (check.kind == kLibraryPointer && points < 0 && (is_pointer(word) || is_pointer(word - 1)))
-        points = 0;
-      if (check.kind == kUnionPointer) {
-        if (best_of_union.first != check.offset) best_of_union = {check.offset, 0};
-        // One of several members is more likely to be right by chance.
-        points = std::max(0.0F, (points / 2) - best_of_union.second);
-        best_of_union.second += points;
+      float points = 0;
+      if (check->kind == kUnionPointer) {
+        const auto end = std::find_if(check, checks.end(), [&](const Check& next) {
+          return next.kind != kUnionPointer || next.offset != check->offset;
+        });
+        points = score_union({check, end}, word, subject);
+        check = end - 1;
+      } else {
+        points = score_pointer(word, target_of(*check), subject);
       }
-      score += {points, points};
+      if (check->kind == kLibraryPointer && points < 0 &&
+          (is_pointer(word) || is_pointer(word - 1)))
+        points = 0;
+      if (points > 0 && score.total <= 0 && surely_used >= 2 * word_ &&
+          check->offset >= surely_used)
+        points /= 4;
+      score.add(points);
+      score.structure += points;
     }
   }
   return score;
+}
+
+bool Fit::may_be_at(const Shape& shape, uint64_t address, Evidence evidence) {
+  const float total = of(shape, address, {.range = {address, address + shape.size()}}, 0).total;
+  // A real object may have a pointer that was never set.
+  return total > (evidence == Evidence::kProved ? 2 * kWrongPointer : kWrongValue);
 }
 
 Score Fit::with_tail(const Shape& shape, uint64_t address, const HeapBlock& block, unsigned depth) {
@@ -290,13 +337,17 @@ Score Fit::with_tail(const Shape& shape, uint64_t address, const HeapBlock& bloc
   // Only these elements must have been asked for. The rest may be the allocator's rounding.
   const uint64_t surely_asked = block.allocator->smallest_request(block.size());
   const uint64_t size = shape.tail->size();
+  Score tail;
   for (uint64_t i = 0, at = start; i < kCheckedElements && size <= block.range.end - at;
        ++i, at += size) {
     const Score element = of(*shape.tail, at, block, 0);
     if (element.total < 0 && at - block.range.begin >= surely_asked) break;
-    score += element;
+    tail += element;
   }
-  return score;
+  // Many records end in the same kind of array, so its length must not outweigh the record.
+  tail.total = std::min(tail.total, -kWrongValue);
+  tail.structure = std::min(tail.structure, -kWrongValue);
+  return score += tail;
 }
 
 uint64_t Fit::pattern_of(AddressRange object) {

@@ -14,10 +14,17 @@ struct Score {
   float total = 0;
   // The part that pointers and text have earned. Almost any bytes can pass for numbers.
   float structure = 0;
+  float against = 0;  // The part that failed predictions have lost.
+
+  void add(float points) {
+    total += points;
+    against += std::min(points, 0.0F);
+  }
 
   Score& operator+=(Score other) {
     total += other.total;
     structure += other.structure;
+    against += other.against;
     return *this;
   }
 };
@@ -42,6 +49,9 @@ class Fit {
   bool is_plausible(const Shape& shape, uint64_t address, const HeapBlock& block) {
     return shape.is_plain() || of(shape, address, block, 0).total > -5;
   }
+
+  // For an object with no block of its own, where no size can tell a stale pointer from a good one.
+  bool may_be_at(const Shape& shape, uint64_t address, Evidence evidence);
 
   // For each of the first words, whether it is zero, a pointer or another number.
   uint64_t pattern_of(AddressRange object);
@@ -86,6 +96,8 @@ class Fit {
                               const std::optional<HeapBlock>& block);
   float score_unknown_block(uint64_t pointer, const Shape& target, const HeapBlock& block,
                             unsigned depth);
+  float score_union(std::span<Check> members, uint64_t word, const Subject& subject);
+  const Shape& target_of(Check& check);
   float score_number(const Check& check, uint64_t address);
 
   AddressSpace& space_;
@@ -96,7 +108,8 @@ class Fit {
   uint64_t word_;
   // By the number of the shape.
   std::deque<std::optional<std::vector<Check>>> checks_;
-  absl::flat_hash_map<uint64_t, Place> places_;
+  absl::flat_hash_set<uint64_t> vicinities_;
+  absl::flat_hash_map<uint64_t, Place> places_;  // By page.
 };
 
 // Void, a record that is only declared, or a character: a pointer to one may lead to anything.

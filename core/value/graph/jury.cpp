@@ -6,7 +6,9 @@ namespace {
 // In the points of fit.cpp.
 constexpr float kDeclared = 6;
 constexpr float kRelative = 6;
+constexpr float kSameTags = 12;
 constexpr float kResemblance = 5;
+constexpr float kKnownHeader = 3;
 constexpr float kPlainText = 2;
 constexpr float kUnexplainedBytes = -3;
 constexpr float kConvincing = 5;
@@ -65,13 +67,13 @@ void Jury::add_declared(const Case& trial, const Shape& shape, float prior) {
       trial.offset == 0 && shape.tail == nullptr &&
       (block.size() >= 2 * shape.size() || !shape.is_record) &&
       !(shape.is_record && block.allocator->rounds_to(shape.size(), block.size()));
-  if (may_be_array && (trial.site.hint != nullptr || !shape.is_plain()))
+  if (may_be_array && (&shape == trial.site.hint || !shape.is_plain()))
     candidates_.push_back({{.shape = &shape, .form = Form::kArray}, prior + kUnexplainedBytes / 2});
   if (!shape.is_record) return;
   add_object(trial, shape, trial.offset, prior);
   // The pointer may have flags in its lowest bits.
   if (trial.offset < std::min<uint64_t>(shape.type->align, 8)) add_object(trial, shape, 0, prior);
-  if (trial.site.hint != nullptr) return;
+  if (&shape == trial.site.hint) return;
   for (const RecordIndex::Outer& outer : records.around(shape)) {
     if (outer.offset == 0 && (outer.type->size >= block.allocator->smallest_request(block.size()) ||
                               shapes.of(*outer.type).tail != nullptr))
@@ -96,13 +98,23 @@ void Jury::add_by_size(const Case& trial, uint64_t offset) {
 }
 
 void Jury::add_candidates(const Case& trial) {
-  candidates_.clear();
-  own_data_ = offset_of_own_data(trial);
   const Site& site = trial.site;
-  const auto prior_of = [&](const Shape& shape) {
-    return std::ranges::contains(trial.relatives, &shape) ? kRelative : 0;
-  };
   if (trial.inner != nullptr) {
+    const Shape& inner = *trial.inner;
+    std::span<const Shape* const> same_tags;
+    if (!inner.tags.empty()) {
+      if (!std::ranges::contains(headers_, &inner)) headers_.push_back(&inner);
+      if (std::ranges::any_of(inner.tags, [&](const Tag& tag) {
+            return std::ranges::contains(inner.slots, tag.offset, &Slot::offset);
+          }))
+        headers_with_class_.emplace(inner.number, trial.offset);
+      same_tags = witnesses_.with_tags(
+          inner, read_tags(inner.tags, trial.sample.front().range.begin + trial.offset, memory));
+    }
+    const auto prior_of = [&](const Shape& shape) {
+      if (std::ranges::contains(same_tags, &shape)) return kSameTags;
+      return std::ranges::contains(trial.relatives, &shape) ? kRelative : 0;
+    };
     for (const RecordIndex::Outer& outer : records.around(*trial.inner)) {
       if (outer.offset != trial.offset && outer.offset != 0) continue;
       const Shape& shape = shapes.of(*outer.type);
@@ -111,7 +123,7 @@ void Jury::add_candidates(const Case& trial) {
     }
     return;
   }
-  if (site.hint != nullptr) return add_declared(trial, *site.hint, 2 * kDeclared);
+
   candidates_.push_back(
       {{.shape = &shapes.character(memory.target()), .form = Form::kText}, kPlainText});
   add_by_size(trial, 0);
@@ -120,6 +132,7 @@ void Jury::add_candidates(const Case& trial) {
     add_object(trial, *relative, 0, kRelative);
     if (trial.offset != 0) add_object(trial, *relative, trial.offset, kRelative);
   }
+  for (const Shape* header : headers_) add_object(trial, *header, trial.offset, kKnownHeader);
   if (site.kind != Slot::Kind::kUnion) return;
   for (const Type* pointer : site.slot->alternatives)
     add_declared(trial, shapes.of(element_type(*pointer->pointee())), kDeclared);
@@ -144,28 +157,14 @@ void Jury::score(const Case& trial, Candidate& candidate, size_t sample_size, un
     sum += one;
   }
   const auto count = static_cast<float>(sample.size());
-  candidate.score = {sum.total / count, sum.structure / count};
+  candidate.score = {sum.total / count, sum.structure / count, sum.against / count};
 }
 
-// The share of the sample that has zeros, pointers and numbers just where a proved object of the
-// type has them.
+// The share of the sample that looks like a proved object of the type.
 float Jury::resemblance(const Case& trial, const Candidate& candidate) {
-  const auto pattern = [&](const Shape& shape, uint64_t address) {
-    return fit.pattern_of({address, address + shape.size()});
-  };
-  for (; routes_seen_ < claims.routes().size(); ++routes_seen_) {
-    const Route& route = *claims.routes()[routes_seen_];
-    if (route.form != Form::kObject || route.origin.evidence != Evidence::kProved) continue;
-    for (const uint32_t block : route.examples) {
-      if (&claims.route_of(block) == &route)
-        patterns_[route.shape].insert(
-            pattern(*route.shape, blocks.range_of(block).begin + route.offset));
-    }
-  }
-  const auto known = patterns_.find(candidate.shape);
-  if (candidate.form != Form::kObject || known == patterns_.end()) return 0;
+  if (candidate.form != Form::kObject) return 0;
   const auto alike = std::ranges::count_if(trial.sample, [&](const HeapBlock& block) {
-    return known->second.contains(pattern(*candidate.shape, block.range.begin + candidate.offset));
+    return witnesses_.has_one_like(*candidate.shape, block.range.begin + candidate.offset);
   });
   return static_cast<float>(alike) / static_cast<float>(trial.sample.size());
 }
@@ -177,6 +176,9 @@ bool Jury::beats_inner(const Case& trial, const Candidate& best) {
   const Shape& inner = *trial.inner;
   Candidate alone{{.shape = &inner, .form = Form::kObject, .offset = trial.offset}};
   score(trial, alone, SIZE_MAX, 2);
+  // A flexible array of numbers fits any block.
+  if (best.needs_tail && best.prior <= 0 && best.score.structure <= alone.score.structure)
+    return false;
   const bool fills_block = inner.tail != nullptr ||
                            block.allocator->rounds_to(trial.offset + inner.size(), block.size());
   if (best.rank() < alone.rank() + (fills_block ? kClearLead : kUnexplainedBytes)) return false;
@@ -191,14 +193,21 @@ bool Jury::beats_inner(const Case& trial, const Candidate& best) {
 // Of the candidates, which are ranked.
 bool Jury::is_convincing(const Case& trial) {
   const Candidate& best = candidates_.front();
-  if (trial.site.hint != nullptr && trial.inner == nullptr) return best.score.total > kWorstBlock;
+
   const float second = candidates_.size() > 1 ? candidates_[1].rank() : kWorstBlock;
   if (best.score.total <= kRefuted || best.rank() - second < kClearLead) return false;
+  // One member may always be unset, but several that are always wrong rule a type out.
+  const Score& score = best.score;
+  if (score.against < kWorstBlock - 1 && -3 * score.against > score.total - score.against)
+    return false;
   if (trial.inner != nullptr) return beats_inner(trial, best);
   // A flexible array fits any block, so such a type cannot live on what its relatives have earned.
   if (best.needs_tail && best.score.structure <= 0) return false;
-  // A pointer into the middle is weaker evidence of where an object starts.
-  const bool is_at_start = best.offset == trial.offset || best.form == Form::kText;
+  // A pointer into the middle is weaker evidence of where an object starts. And the words of a
+  // block of no known type lead to all sorts of things, so their blocks are hardly a family.
+  const bool is_at_start =
+      best.form == Form::kText ||
+      (best.offset == trial.offset && (trial.site.slot != nullptr || trial.site.can_take_hint));
   if (best.score.structure + best.prior >= (is_at_start ? kConvincing : 2 * kConvincing) &&
       best.score.total >= 0)
     return true;
@@ -209,8 +218,37 @@ bool Jury::is_convincing(const Case& trial) {
           best.score.total >= kClearLead);
 }
 
+// A pointer to a known class is nearly as good as a vtable pointer, wherever the block is entered.
+std::optional<Verdict> Jury::find_header_with_class(const Case& trial) {
+  for (const auto& [number, offset] : headers_with_class_) {
+    Candidate header{
+        {.is_sure = true, .shape = &shapes[number], .form = Form::kObject, .offset = offset}};
+    if (offset + header.shape->size() > trial.sample.front().size()) continue;
+    score(trial, header, SIZE_MAX, 0);
+    if (header.score.structure >= kConvincing && header.score.against > kRefuted) return header;
+  }
+  return std::nullopt;
+}
+
+// One member may hold several types, and a hint is for those blocks that can have its own.
 Verdict Jury::judge(const Case& trial) {
-  add_candidates(trial);
+  own_data_ = offset_of_own_data(trial);
+  if (trial.inner != nullptr) return judge(trial, Source::kProgram);
+  if (trial.site.hint == nullptr) {
+    const std::optional<Verdict> header = find_header_with_class(trial);
+    return header ? *header : judge(trial, Source::kProgram);
+  }
+  const Verdict hinted = judge(trial, Source::kHint);
+  if (hinted.is_sure && hinted.form == Form::kObject && !candidates_.front().needs_tail)
+    return hinted;
+  const Verdict own = judge(trial, Source::kProgram);
+  return hinted.is_sure && (!own.is_sure || trial.site.hint->is_plain()) ? hinted : own;
+}
+
+Verdict Jury::judge(const Case& trial, Source source) {
+  candidates_.clear();
+  source == Source::kHint ? add_declared(trial, *trial.site.hint, kDeclared)
+                          : add_candidates(trial);
   const auto rank_all = [&] {
     std::ranges::stable_sort(candidates_, std::greater(), &Candidate::rank);
   };
@@ -228,6 +266,17 @@ Verdict Jury::judge(const Case& trial) {
   for (Candidate& candidate : candidates_) score(trial, candidate, SIZE_MAX, 2);
   rank_all();
   if (candidates_.empty() || candidates_.front().score.total <= kWorstBlock) return {};
+  // Which record it is that starts with a known header is for the header's tags to say.
+  for (const Shape* header : headers_) {
+    const Candidate& best = candidates_.front();
+    if (source == Source::kHint || trial.inner != nullptr || best.form != Form::kObject ||
+        !shapes.holds(*best.shape, 0, *header))
+      continue;
+    Candidate start{
+        {.is_sure = true, .shape = header, .form = Form::kObject, .offset = best.offset}};
+    score(trial, start, SIZE_MAX, 1);
+    if (start.score.structure >= kConvincing) return start;
+  }
   // Where the best ones all start with one of them, that much is true of the block.
   const auto tied = std::ranges::find_if(candidates_, [&](const Candidate& other) {
     return candidates_.front().rank() - other.rank() >= kClearLead;
@@ -244,7 +293,8 @@ Verdict Jury::judge(const Case& trial) {
     candidates_.erase(candidates_.begin() + 1, tied);
   }
   Verdict verdict = candidates_.front();
-  verdict.is_sure = is_convincing(trial);
+  verdict.is_sure =
+      source == Source::kHint ? candidates_.front().score.total > kRefuted : is_convincing(trial);
   return verdict.is_sure || candidates_.front().rank() >= 0 ? verdict : Verdict();
 }
 

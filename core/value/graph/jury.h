@@ -6,7 +6,7 @@
 // clearly ahead, and if pointers or such knowledge speak for it or it is the one survivor.
 #pragma once
 
-#include "value/graph/pointers.h"
+#include "value/graph/witnesses.h"
 
 namespace padlens {
 
@@ -29,7 +29,7 @@ struct Verdict {
 
 class Jury : private WalkTools {
  public:
-  explicit Jury(const WalkTools& tools) : WalkTools(tools) {}
+  explicit Jury(const WalkTools& tools) : WalkTools(tools), witnesses_(tools) {}
 
   Verdict judge(const Case& trial);
 
@@ -42,6 +42,9 @@ class Jury : private WalkTools {
     float rank() const { return score.total + prior; }
   };
 
+  enum class Source : uint8_t { kHint, kProgram };
+
+  Verdict judge(const Case& trial, Source source);
   std::optional<uint64_t> offset_of_own_data(const Case& trial);
   void add_object(const Case& trial, const Shape& shape, uint64_t offset, float prior);
   void add_declared(const Case& trial, const Shape& shape, float prior);
@@ -50,13 +53,16 @@ class Jury : private WalkTools {
   void score(const Case& trial, Candidate& candidate, size_t sample_size, unsigned depth);
   float resemblance(const Case& trial, const Candidate& candidate);
   bool is_convincing(const Case& trial);
+  std::optional<Verdict> find_header_with_class(const Case& trial);
   bool beats_inner(const Case& trial, const Candidate& best);
 
   std::vector<Candidate> candidates_;
   std::optional<uint64_t> own_data_;
-  // For each shape, the patterns of some of its proved objects.
-  absl::flat_hash_map<const Shape*, absl::flat_hash_set<uint64_t>> patterns_;
-  size_t routes_seen_ = 0;
+  Witnesses witnesses_;
+  // The records that other records start with, and whose tags have told those apart.
+  std::vector<const Shape*> headers_;
+  // Those of them that point to their class, each with an offset at which it lies in blocks.
+  std::set<std::pair<uint32_t, uint64_t>> headers_with_class_;
 };
 
 }  // namespace padlens

@@ -64,9 +64,8 @@ std::vector<std::pair<uint64_t, bool>> Lengths::numbers_near(const ArrayPlace& a
   for (const Integer& integer : integers_of(is_in_record ? array.owner : nullptr)) {
     if (is_in_record && integer.place + kNear - array.member_offset > 2 * kNear) continue;
     const uint64_t address = (is_in_record ? array.owner_address : 0) + integer.place;
-    numbers.emplace_back(
-        read_unsigned(memory_.bytes(address, integer.size), memory_.target().order),
-        integer.is_named_like_length && is_in_record);
+    numbers.emplace_back(memory_.number(address, integer.size),
+                         integer.is_named_like_length && is_in_record);
   }
   std::ranges::sort(numbers);
   return numbers;
@@ -117,7 +116,7 @@ ArrayLength Lengths::of(const ArrayPlace& array) {
   const uint64_t very_least =
       fewest_for(smallest_request - std::min(smallest_request, allocator.leftover()));
   if (very_least > most) return {};
-  if (array.element.is_plain()) return {most};
+  if (array.element.is_plain() || most == 0) return {most};
 
   const std::vector<std::pair<uint64_t, bool>> numbers = numbers_near(array);
   const auto stated = std::ranges::find_if(numbers, [&](const auto& entry) {
@@ -128,8 +127,12 @@ ArrayLength Lengths::of(const ArrayPlace& array) {
   ArrayLength length{
       stated != numbers.end() ? stated->first : roundest(std::min(least, most), most),
       stated != numbers.end()};
-  // What a pointer in the allocator's rounding leads to is checked when it is followed.
-  if (!array.element.is_record && !length.is_confirmed) length.count = most;
+  // A pointer in the allocator's rounding may be stale. If it has a type, that is checked when it
+  // is followed, and any other is left to the sweep.
+  if (!array.element.is_record && !length.is_confirmed) {
+    const Type& element = array.element.type->bare();
+    length.count = element.pointee && element.pointee()->size == 0 ? very_least : most;
+  }
   const uint64_t plausible = plausible_count(array, length.count);
   // A smaller length counts if the array ends there in zeros or in garbage.
   for (const auto& [number, is_length] : numbers) {

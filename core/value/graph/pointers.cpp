@@ -6,30 +6,34 @@ namespace padlens {
 std::optional<HeapBlock> PointerFollower::untagged(uint64_t& pointer, uint64_t alignment) {
   const uint64_t plain = pointer & (UINT64_MAX >> 16) & -alignment;
   const std::optional<HeapBlock> block = blocks.block_at(plain);
-  if (block && (plain == pointer || plain == block->range.begin || plain >> 3 == pointer >> 3)) {
+  const bool has_only_low_flags = plain >> 3 == pointer >> 3;
+  if (has_only_low_flags || (block && plain == block->range.begin)) {
     pointer = plain;
     return block;
   }
-  return plain != pointer ? blocks.block_at(pointer) : std::nullopt;
+  return blocks.block_at(pointer);
 }
 
 void PointerFollower::follow(const Lead& lead) {
   Site& site = *lead.site;
-  std::optional<HeapBlock> block = blocks.block_at(lead.pointer);
-  if (block && block->range.begin == lead.pointer) [[likely]] {
-    const Route& known = claims.route_of(block->number);
-    if (known.number == Population::kUnreached && block->size() == site.usual_size) {
+  if (const uint32_t number = blocks.number_at(lead.pointer); number != BlockList::kNone)
+      [[likely]] {
+    const Route& known = claims.route_of(number);
+    if (known.shape != nullptr) {
+      if (known.number == site.agreeable_label || (known.shape == site.target && known.offset == 0))
+        return;
+    } else if (const AddressRange range = blocks.range_of(number);
+               range.size() == site.usual_size && site.usual_size != 0) {
       ++site.exact_fits;
-      return claims.claim(*block, *site.usual, 0);
+      return claims.claim({number, range}, *site.usual, 0);
     }
-    if (known.number == site.agreeable_label && known.number != Population::kUnreached) return;
-    if (known.shape == site.target && known.offset == 0 && site.target != nullptr) return;
   }
   if (site.kind == Slot::Kind::kUnion || site.hint != nullptr) return follow_untyped(lead);
   if (site.target == nullptr) site.target = &shapes.target_of(*site.slot);
   const Shape& target = *site.target;
   if (target.type->is_function) return;
   if (says_nothing(target)) return follow_untyped(lead);
+  std::optional<HeapBlock> block = blocks.block_at(lead.pointer);
   if (target.is_plain()) return block ? follow_plain(lead, *block) : void();
   Lead plain = lead;
   const uint64_t alignment = std::min<uint64_t>(target.type->align, memory.word_size());
@@ -140,8 +144,7 @@ void PointerFollower::follow_object(const Lead& lead, const Shape& shape,
   }
   if (!block) {
     const std::optional<Sighting> variable = claims.known_at(lead.pointer, block);
-    if (!variable || variable->shape->is_plain())
-      claims.add_loose(lead.pointer, 1, shape, site.origin);
+    if (!variable || variable->shape->is_plain()) add_loose(lead, shape, block);
     return;
   }
   // C programs also point to smaller records that start alike.
@@ -198,9 +201,14 @@ void PointerFollower::settle(const Lead& lead, const Shape& shape) {
   guesser_.add_inner(lead, shape, *block);
 }
 
-void PointerFollower::add_loose(const Lead& lead, const Shape& shape, const HeapBlock& block) {
-  claims.hold(block, lead.site->origin);
-  claims.add_loose(lead.pointer, 1, shape, lead.site->origin);
+void PointerFollower::add_loose(const Lead& lead, const Shape& shape,
+                                const std::optional<HeapBlock>& block) {
+  const Origin origin = lead.site->origin;
+  if (block) claims.hold(*block, origin);
+  if (claims.is_loose(lead.pointer, shape)) return;
+  if (!shape.is_dynamic && !fit.may_be_at(shape, lead.pointer, origin.evidence))
+    return claims.skip_pointer();
+  claims.add_loose(lead.pointer, 1, shape, origin);
 }
 
 void PointerFollower::claim_object(const HeapBlock& block, const Shape& shape, uint64_t offset,
@@ -249,11 +257,14 @@ void PointerFollower::settle_as_declared(const Lead& lead, const Shape& shape,
   constexpr uint64_t kLongestPrefix = 64;
   Site& site = *lead.site;
   const uint64_t offset = lead.pointer - block.range.begin;
+  const Route& known = claims.route_of(block.number);
+  Origin origin = site.origin;
+  // The pointee may itself have been inferred.
+  if (known.shape == &shape) origin.evidence = known.origin.evidence;
   const bool has_tail = shape.tail != nullptr;
-  const bool is_array = !has_tail && claim_array(lead, shape, block, site.origin);
+  const bool is_array = !has_tail && claim_array(lead, shape, block, origin);
   site.other_fits += is_array ? 1 : 0;
   if (is_array) return;
-  const Route& known = claims.route_of(block.number);
   const bool is_pool = known.shape != nullptr && known.shape->is_plain();
   const bool fills_block = block.allocator->may_give(offset + shape.size(), block.size());
   // Whatever follows an object at the start of a block is taken to belong to it.
@@ -261,7 +272,7 @@ void PointerFollower::settle_as_declared(const Lead& lead, const Shape& shape,
                                         : offset <= kLongestPrefix && !is_pool &&
                                               offset % (2 * memory.word_size()) == 0 &&
                                               (fills_block || has_tail);
-  if (shape.is_record && is_own_block) return claim_object(block, shape, offset, site.origin);
+  if (shape.is_record && is_own_block) return claim_object(block, shape, offset, origin);
   if (known.shape == &shape && known.offset == offset)
     claims.claim(block, claims.route(nullptr, Form::kUnknown, 0, known.origin), 0);
   add_loose(lead, shape, block);

@@ -75,7 +75,7 @@ class PointerFollower : private WalkTools {
   bool is_explained(const Lead& lead, const Shape& shape, const HeapBlock& block);
   bool displaces(const Shape& shape, const HeapBlock& block);
   void settle(const Lead& lead, const Shape& shape);
-  void add_loose(const Lead& lead, const Shape& shape, const HeapBlock& block);
+  void add_loose(const Lead& lead, const Shape& shape, const std::optional<HeapBlock>& block);
 
   Guesser& guesser_;
   // Those to the start of a block go first.

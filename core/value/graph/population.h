@@ -1,6 +1,8 @@
 // What a walk of a process found: a label for each block of the heap, and the objects elsewhere.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "model/block_kinds.h"
 #include "target/heap/heap.h"
 #include "value/graph/roots.h"
@@ -106,8 +108,8 @@ struct Population {
   uint64_t unread_variables = 0;
   // Writable memory of no file, stack or known allocator.
   uint64_t mapped_bytes = 0;
-  // Heap of no known type to which only a stack or a register leads.
-  uint64_t bytes_held_by_stacks = 0;
+  // The holders that are a stack or a register, and no known variable.
+  absl::flat_hash_set<uint32_t> stack_holders;
   std::vector<std::string> problems;
 };
 

@@ -238,8 +238,7 @@ std::string name_of(const Slot& slot, const Shape& shape) {
 uint64_t read_tags(const std::vector<Tag>& tags, uint64_t address, Memory& memory) {
   uint64_t all = 0;
   for (const Tag& tag : tags) {
-    const auto value = static_cast<uint64_t>(
-        read_unsigned(memory.bytes(address + tag.offset, tag.size), memory.target().order));
+    const uint64_t value = memory.number(address + tag.offset, tag.size);
     all = (all * 257) + (value & tag.mask);
   }
   return all;

@@ -74,17 +74,19 @@ std::vector<RootRange> root_ranges(AddressSpace& space, Program& program, const 
 
 template <typename Visit>
 void Sweep::for_each_word(AddressRange range, const Visit& visit) {
+  constexpr uint64_t kPiece = 16 * kSmallestPage;
   const uint64_t word = memory.word_size();
-  for (uint64_t at = round_up(range.begin, word); at + word <= range.end; at += word) {
-    if (at % kSmallestPage == 0) claims.tick(kSmallestPage / 64);
-    visit(at, memory.word(at));
+  for (uint64_t at = round_up(range.begin, word); at + word <= range.end;) {
+    const uint64_t last = std::min(range.end - word, at + kPiece);
+    claims.tick(1 + ((last - at) / 64));
+    for (; at <= last; at += word) visit(at, memory.word(at));
   }
 }
 
 std::optional<HeapBlock> Sweep::unclaimed_block(uint64_t word) {
   const uint64_t untagged = word & (UINT64_MAX >> 16);
   const std::optional<HeapBlock> block = blocks.block_at(untagged);
-  return block && claims.route_of(block->number).number == Population::kUnreached &&
+  return block && !claims.is_claimed(block->number) &&
                  (untagged == word || untagged == block->range.begin)
              ? block
              : std::nullopt;
@@ -122,9 +124,9 @@ void Sweep::sweep(const HeapBlock& block) {
     search_vtables(block);
   // What lies past a container's elements or a single object's size class is left from earlier use.
   const AddressRange extent = claims.extent_of(block);
-  const bool has_more =
-      !is_of_container(label.form) &&
-      (label.form != Form::kObject || !block.allocator->may_give(extent.size(), block.size()));
+  const bool has_more = !is_of_container(label.form) &&
+                        (label.form != Form::kObject || label.shape->tail != nullptr ||
+                         !block.allocator->may_give(extent.size(), block.size()));
   for_each_word(has_more ? block.range : extent, [&](uint64_t address, uint64_t word) {
     if (may_lead_to_unclaimed(word) && unclaimed_block(word)) [[unlikely]]
       pointers_.follow_untyped({word, &site_in(block, address)});
@@ -145,20 +147,24 @@ void Sweep::start() {
   filter_.resize(kFilterBits / 64);
   new_blocks_ = &claims.watch_new_blocks();
   blocks.for_each([&](const HeapBlock& block) {
-    if (claims.route_of(block.number).number != Population::kUnreached) return;
+    if (claims.is_claimed(block.number)) return;
     const uint64_t first = block.range.begin >> kPieceShift;
     const uint64_t count =
         std::min(((block.range.end - 1) >> kPieceShift) - first + 1, kFilterBits);
     for (uint64_t piece = first; piece < first + count; ++piece)
       filter_[piece % kFilterBits / 64] |= uint64_t{1} << (piece % 64);
   });
-  blocks.for_each([&](const HeapBlock& block) {
-    if (claims.route_of(block.number).number != Population::kUnreached) sweep(block);
-  });
   for (const Root& root : roots_) {
     if (root.address) variables_.push_back(&root);
   }
   std::ranges::sort(variables_, {}, &Root::address);
+}
+
+void Sweep::sweep_heap() {
+  blocks.for_each([&](const HeapBlock& block) {
+    memory.prefetch(block.range.begin + kSmallestPage);
+    if (claims.is_claimed(block.number)) sweep(block);
+  });
 }
 
 bool Sweep::sweep_next() {
@@ -190,6 +196,8 @@ Site& Sweep::site_at(const RootRange& root, uint64_t address, const HeapBlock& t
     return named(member.empty() ? variable.name : member, true);
   }
   if (is_exception_pool(target.range, memory)) return foreign("libstdc++'s pool for exceptions");
+  if (std::ranges::contains(space_.whole_heap().thread_caches, target.range.begin))
+    return foreign("malloc's cache for a thread");
   if (root.kind == RootRange::Kind::kStack)
     return site_on_stack(fmt::format("the stack of thread {}", root.thread));
   if (root.kind == RootRange::Kind::kMapping) return named("mapped memory");

@@ -24,14 +24,16 @@ class Sweep : private WalkTools {
         const std::vector<Root>& roots)
       : WalkTools(tools), pointers_(pointers), space_(space), program_(program), roots_(roots) {}
 
-  // Sweeps every block that has a label. The blocks that get one later wait for `sweep_next`.
+  // The blocks that get their first label after this wait for `sweep_next`.
   void start();
+  // Sweeps every block that has a label.
+  void sweep_heap();
   bool sweep_next();
   void sweep(const RootRange& root);
   void sweep_registers(const ThreadStack& thread);
   // Finds the objects in a block of no known type that a vtable pointer gives away.
   void search_vtables(const HeapBlock& block);
-  bool is_stack(uint32_t holder) const { return stack_holders_.contains(holder); }
+  const absl::flat_hash_set<uint32_t>& stack_holders() const { return stack_holders_; }
 
  private:
   template <typename Visit>

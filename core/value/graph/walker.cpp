@@ -43,14 +43,11 @@ class Walker {
     const std::vector<RootRange> ranges = root_ranges(space_, program_, *out_.heap, threads);
     for (const RootRange& root : ranges)
       out_.mapped_bytes += root.kind == RootRange::Kind::kMapping ? root.range.size() : 0;
-    if (blocks_.number_count() != 0) sweep(ranges, threads);
+    if (!claims_.is_all_claimed()) sweep(ranges, threads);
+    search_unreachable_blocks();
     out_.near_misses = inference_.near_misses();
     claims_.finish();
-    blocks_.for_each([&](const HeapBlock& block) {
-      const Label& label = claims_.route_of(block.number);
-      if (label.shape == nullptr && sweep_.is_stack(label.origin.holder))
-        out_.bytes_held_by_stacks += block.size();
-    });
+    out_.stack_holders = sweep_.stack_holders();
   }
 
  private:
@@ -110,6 +107,8 @@ class Walker {
   void follow_soon(const Lead& lead) {
     if (leads_taken_ + leads_.size() == leads_added_) follow_oldest();
     blocks_.prefetch(lead.pointer);
+    // Only a pointer that does not prove its block leads to a look at that block now.
+    if (lead.site->usual_size == 0) memory_.prefetch(lead.pointer);
     if (leads_added_ - leads_taken_ >= leads_.size() / 2)
       claims_.prefetch_mark(leads_[(leads_added_ - (leads_.size() / 2)) % leads_.size()].pointer);
     leads_[leads_added_++ % leads_.size()] = lead;
@@ -135,10 +134,7 @@ class Walker {
       drain();
   }
 
-  // Stacks come last, as what they hold may be there only for a moment.
-  void sweep(const std::vector<RootRange>& ranges, const std::vector<ThreadStack>& threads) {
-    sweep_.start();
-    exhaust();
+  void sweep_roots(const std::vector<RootRange>& ranges, const std::vector<ThreadStack>& threads) {
     uint64_t skipped = 0;
     for (const RootRange& root : ranges) {
       if (claims_.is_all_claimed()) return;
@@ -158,11 +154,25 @@ class Walker {
           "{} of very large mappings were not searched, so the blocks that only they hold count as "
           "unreachable",
           counted(skipped, "byte")));
-    // Whole blocks first, as one of them may have the vector that another belongs to.
+  }
+
+  // A member is a better holder than a stack, so the heap is swept first. But if very little is
+  // left, that mostly belongs to libraries, and then the heap need not be swept at all.
+  void sweep(const std::vector<RootRange>& ranges, const std::vector<ThreadStack>& threads) {
+    sweep_.start();
+    const bool is_little_left = claims_.unclaimed_bytes() < blocks_.bytes_in_use() / 500;
+    if (is_little_left) sweep_roots(ranges, threads);
+    if (!claims_.is_all_claimed()) sweep_.sweep_heap();
+    exhaust();
+    if (!is_little_left) sweep_roots(ranges, threads);
+  }
+
+  // Whole blocks first, as one of them may have the vector that another belongs to.
+  void search_unreachable_blocks() {
     for (const bool is_first_pass : {true, false}) {
       if (vtables_.empty() || claims_.is_all_claimed()) break;
       blocks_.for_each([&](const HeapBlock& block) {
-        if (claims_.route_of(block.number).number != Population::kUnreached) return;
+        if (claims_.is_claimed(block.number)) return;
         const uint64_t first = memory_.word(block.range.begin);
         const Shape* shape = vtables_.covers(first) ? vtables_.at(first).shape : nullptr;
         if (is_first_pass && (shape == nullptr || block.size() >= 2 * shape->size() + 16)) return;
@@ -193,24 +203,34 @@ class Walker {
   uint64_t leads_taken_ = 0;
 };
 
-// Says what the gaps in the roots may have cost.
+// What the gaps in the roots may have cost, as the end of a sentence.
+std::string cost_of_unread_roots(const Population& population) {
+  uint64_t bytes = 0;
+  if (population.stack_holders.empty()) return "";
+  population.heap->blocks.for_each([&](const HeapBlock& block) {
+    const Label& label = population.labels[population.marks.label_of(block.number)];
+    if (label.shape == nullptr && population.stack_holders.contains(label.origin.holder))
+      bytes += block.size();
+  });
+  return fmt::format(". Only stacks lead to {} of heap with no type, which may be theirs",
+                     counted(bytes, "byte"));
+}
+
 void note_unread_roots(const std::vector<ThreadStack>& threads, Program& program, Population& out) {
-  const std::string cost =
-      out.bytes_held_by_stacks == 0
-          ? ""
-          : fmt::format(". Only stacks lead to {} of heap with no type, which may be theirs",
-                        counted(out.bytes_held_by_stacks, "byte"));
+  std::vector<std::string> gaps;
   for (const ThreadStack& thread : threads) {
     const bool ends_nowhere =
         thread.frames.empty() || program.module_at(thread.frames.back().pc) == nullptr;
     if (thread.is_cut_short || ends_nowhere || thread.frames.size() >= limits::kCensusFrames)
-      out.problems.push_back(fmt::format(
-          "the stack of thread {} was unwound for only {}, so its outer locals are not counted{}",
-          thread.id, counted(thread.frames.size(), "frame"), cost));
+      gaps.push_back(fmt::format(
+          "the stack of thread {} was unwound for only {}, so its outer locals are not counted",
+          thread.id, counted(thread.frames.size(), "frame")));
   }
   if (out.unread_variables != 0)
-    out.problems.push_back(fmt::format("skipped {} that could not be read{}",
-                                       counted(out.unread_variables, "variable"), cost));
+    gaps.push_back(fmt::format("skipped {} that could not be read",
+                               counted(out.unread_variables, "variable")));
+  if (!gaps.empty()) gaps.back() += cost_of_unread_roots(out);
+  out.problems.append_range(gaps);
 }
 
 }  // namespace

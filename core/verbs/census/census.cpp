@@ -1,6 +1,9 @@
 #include "verbs/census/census.h"
 
+#include <future>
+
 #include "support/error.h"
+#include "support/parallel.h"
 #include "value/graph/instances.h"
 #include "value/value_text.h"
 #include "verbs/census/audit.h"
@@ -73,12 +76,15 @@ Answer run(Context& context) {
         list_instances(context, population, *only, options[option::kJson] ? 0 : report.most_listed);
   if (options[kDirty])
     report.dirty_holes = audit_holes(population, only, context.space(), context.console);
+  // Both go through all blocks, and only the second reads their memory.
+  auto batching = std::async(worker_count() > 1 ? std::launch::async : std::launch::deferred,
+                             batches_of, std::cref(population));
   const std::vector<IdleRecord> idle =
       has_process ? find_idle_members(population, context.space().memory(), context.console)
                   : std::vector<IdleRecord>();
   context.release_process();
 
-  const std::vector<Batch> batches = batches_of(population);
+  const std::vector<Batch> batches = batching.get();
   if (has_process)
     report.heap = summarise_heap(population, batches,
                                  options[kBlocks] ? Addresses::kList : Addresses::kLeaveOut);
