@@ -184,6 +184,35 @@ def test_a_hint_is_suggested_and_a_bad_one_is_refused(idioms):
     assert "changed nothing" in problem
 
 
+def test_a_hint_neither_overrules_a_header_nor_loses_a_proof(idioms):
+    plain = report("census", *idioms)
+    for hint in ("Header.next=Real", "Marked.next=Leaf", "Lists.words=Timer"):
+        assert report("census", *idioms, "--as", hint)["types"] == plain["types"], hint
+
+
+def test_a_pool_is_not_its_first_object_and_garbage_is_no_object(tmp_path):
+    source = """#include <stdlib.h>
+    struct Item { struct Item *next; void *name; long key; } *items;
+    struct Name { long length; char text[1]; } *names[40];
+    struct Item *never_set = (struct Item *)&malloc;
+    void stop_here(void) {}
+    int main(void) { char *pool = 0;
+      for (int i = 0; i < 400; i++, pool += 56) {
+        if (i % 40 == 0) { pool = malloc(40 * 56); for (int at = 0; at < 40 * 56; at++) pool[at] = 0x77; }
+        *(struct Item *)pool = (struct Item){items, pool + 32, i}; items = (struct Item *)pool;
+        *(struct Name *)(pool + 32) = (struct Name){1, "n"}; }
+      for (int i = 0; i < 40; i++) { names[i] = malloc(40); names[i]->length = i; __builtin_sprintf(names[i]->text, "name number %d", i); }
+      pool = 0; stop_here(); }"""
+    program = build(tmp_path, source)
+    core = gcore(program)
+    census = census_of(program, core=core)
+    assert counts_of(census) == {"Item": 400, "Name": 40} and not total(
+        census, "blocks", type="Item"
+    )
+    assert not any(saving["kind"] == "idle_members" for saving in census["savings"])
+    assert counts_of(census_of(program, "--as", "Item.name=Name", core=core))["Name"] == 440
+
+
 def test_an_inferred_object_says_so(idioms):
     address = report("census", *idioms, "Timer")["instances"][0]
     shown = report("show", *idioms, hex(address))

@@ -41,9 +41,10 @@ bool is_system_path(const std::string& path) {
 }
 
 bool is_language_runtime(const std::string& path) {
-  constexpr std::array kPrefixes = {"ld-",       "ld64.",      "[vdso]",  "libc.",
-                                    "libc-2.",   "libm.",      "libm-2.", "libpthread",
-                                    "libgcc_s.", "libstdc++.", "libc++",  "libjemalloc"};
+  constexpr std::array kPrefixes = {
+      "ld-",     "ld64.",      "[vdso]",     "libc.",      "libc-2.",    "libm.",
+      "libm-2.", "libpthread", "libgcc_s.",  "libstdc++.", "libc++",     "libdl.",
+      "librt.",  "libutil.",   "libresolv.", "libnss_",    "libjemalloc"};
   const std::string name = std::filesystem::path(path).filename();
   return std::ranges::any_of(kPrefixes,
                              [&](std::string_view prefix) { return name.starts_with(prefix); });

@@ -317,6 +317,12 @@ Score Fit::of(const Shape& shape, uint64_t address, const HeapBlock& block, unsi
 }
 
 bool Fit::may_be_at(const Shape& shape, uint64_t address, Evidence evidence) {
+  // A module's own objects are its variables, and only one that is an array of bytes has others in
+  // it.
+  const Place place = blocks_.manages(address) ? Place::kHeap : place_of(address);
+  if ((place == Place::kCode || place == Place::kGlobal) &&
+      !claims_.known_at(address, std::nullopt))
+    return false;
   const float total = of(shape, address, {.range = {address, address + shape.size()}}, 0).total;
   // A real object may have a pointer that was never set.
   return total > (evidence == Evidence::kProved ? 2 * kWrongPointer : kWrongValue);

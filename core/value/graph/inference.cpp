@@ -186,7 +186,8 @@ bool Inference::judge_next(PointerFollower& pointers) {
 
 std::vector<NearMiss> Inference::near_misses() {
   std::map<std::pair<uint32_t, uint32_t>, NearMiss> misses;
-  for (Group& group : groups_) {
+  std::vector<bool> is_counted(groups_.empty() ? 0 : blocks.number_count());
+  for (const Group& group : groups_) {
     const Verdict& verdict = group.verdict;
     if (group.inner != nullptr || !group.site->can_take_hint || group.site->hint != nullptr)
       continue;
@@ -195,10 +196,10 @@ std::vector<NearMiss> Inference::near_misses() {
     const uint32_t holder = group.site->origin.holder;
     NearMiss& miss = misses[{holder, has_guess ? verdict.shape->number + 1 : 0}];
     miss = {holder, has_guess ? verdict.shape->type : nullptr, miss.bytes};
-    std::ranges::sort(group.unsolved);
-    for (const auto same : std::views::chunk_by(group.unsolved, std::equal_to())) {
-      if (claims.route_of(same.front()).shape == nullptr)
-        miss.bytes += blocks.range_of(same.front()).size();
+    for (const uint32_t block : group.unsolved) {
+      if (claims.route_of(block).shape != nullptr || is_counted[block]) continue;
+      is_counted[block] = true;
+      miss.bytes += blocks.range_of(block).size();
     }
   }
   return misses | std::views::values | std::ranges::to<std::vector>();

@@ -19,6 +19,10 @@ constexpr float kWorstBlock = -8;
 
 constexpr size_t kFinalists = 12;
 
+bool is_unrefuted(const Score& score) {
+  return score.total > kRefuted && score.against + score.total > kRefuted;
+}
+
 }  // namespace
 
 // Where a pointer in the first block leads to later bytes of that block, as to text after a header.
@@ -43,7 +47,7 @@ void Jury::add_object(const Case& trial, const Shape& shape, uint64_t offset, fl
   const bool fills_block = block.allocator->may_give(end, block.size());
   const bool leads_to_rest = own_data_ >= end;
   if (!fills_block && shape.tail == nullptr && !leads_to_rest) {
-    if (prior == 0) return;
+    if (prior == 0 || (is_far_larger(block, shape) && prior < kSameTags)) return;
     prior += kUnexplainedBytes;
   }
   if (!leads_to_rest && !block.allocator->rounds_to(end, block.size()))
@@ -113,6 +117,7 @@ void Jury::add_candidates(const Case& trial) {
     }
     const auto prior_of = [&](const Shape& shape) {
       if (std::ranges::contains(same_tags, &shape)) return kSameTags;
+      if (&shape == site.hint) return kDeclared / 2;
       return std::ranges::contains(trial.relatives, &shape) ? kRelative : 0;
     };
     for (const RecordIndex::Outer& outer : records.around(*trial.inner)) {
@@ -181,7 +186,11 @@ bool Jury::beats_inner(const Case& trial, const Candidate& best) {
     return false;
   const bool fills_block = inner.tail != nullptr ||
                            block.allocator->rounds_to(trial.offset + inner.size(), block.size());
-  if (best.rank() < alone.rank() + (fills_block ? kClearLead : kUnexplainedBytes)) return false;
+  // A header with tags is seldom an object by itself.
+  const float lead = !fills_block         ? kUnexplainedBytes
+                     : inner.tags.empty() ? kClearLead
+                                          : kClearLead / 2;
+  if (best.rank() < alone.rank() + lead) return false;
   if (trial.offset != 0 || block.size() < 2 * inner.size() || fills_block) return true;
   Candidate array{{.shape = &inner, .form = Form::kArray}};
   score(trial, array, SIZE_MAX, 2);
@@ -239,10 +248,16 @@ Verdict Jury::judge(const Case& trial) {
     return header ? *header : judge(trial, Source::kProgram);
   }
   const Verdict hinted = judge(trial, Source::kHint);
-  if (hinted.is_sure && hinted.form == Form::kObject && !candidates_.front().needs_tail)
-    return hinted;
+  const float hinted_points = hinted.is_sure ? candidates_.front().score.total : 0;
   const Verdict own = judge(trial, Source::kProgram);
-  return hinted.is_sure && (!own.is_sure || trial.site.hint->is_plain()) ? hinted : own;
+  // The tags of a header say more than a hint for all blocks does.
+  const bool is_header =
+      own.is_sure && own.shape != hinted.shape && std::ranges::contains(headers_, own.shape);
+  if (!hinted.is_sure || is_header) return own;
+  const bool is_own_better = own.is_sure &&
+                             (own.form != Form::kText || !trial.site.hint->is_plain()) &&
+                             candidates_.front().score.total > hinted_points + kClearLead;
+  return is_own_better ? own : hinted;
 }
 
 Verdict Jury::judge(const Case& trial, Source source) {
@@ -294,8 +309,11 @@ Verdict Jury::judge(const Case& trial, Source source) {
   }
   Verdict verdict = candidates_.front();
   verdict.is_sure =
-      source == Source::kHint ? candidates_.front().score.total > kRefuted : is_convincing(trial);
-  return verdict.is_sure || candidates_.front().rank() >= 0 ? verdict : Verdict();
+      source == Source::kHint ? is_unrefuted(candidates_.front().score) : is_convincing(trial);
+  // What is not sure becomes a suggestion, and something must speak for that.
+  const Candidate& best = candidates_.front();
+  return verdict.is_sure || (best.score.total >= kClearLead && !best.needs_tail) ? verdict
+                                                                                 : Verdict();
 }
 
 }  // namespace padlens

@@ -28,11 +28,12 @@ void PointerFollower::follow(const Lead& lead) {
       return claims.claim({number, range}, *site.usual, 0);
     }
   }
-  if (site.kind == Slot::Kind::kUnion || site.hint != nullptr) return follow_untyped(lead);
+  if (site.kind == Slot::Kind::kUnion) return follow_untyped(lead);
   if (site.target == nullptr) site.target = &shapes.target_of(*site.slot);
   const Shape& target = *site.target;
   if (target.type->is_function) return;
-  if (says_nothing(target)) return follow_untyped(lead);
+  if (says_nothing(target) || (site.hint != nullptr && is_hint_for(lead, target)))
+    return follow_untyped(lead);
   std::optional<HeapBlock> block = blocks.block_at(lead.pointer);
   if (target.is_plain()) return block ? follow_plain(lead, *block) : void();
   Lead plain = lead;
@@ -46,9 +47,27 @@ void PointerFollower::follow(const Lead& lead) {
   follow_object(plain, *vtable.shape, vtable.offset == 0 ? block : blocks.block_at(plain.pointer));
 }
 
+// A hint does not take the place of a declared type where the block cannot be what it names. One
+// that starts with the declared type is weighed with the other records that do.
+bool PointerFollower::is_hint_for(const Lead& lead, const Shape& declared) {
+  const Shape& hint = *lead.site->hint;
+  const std::optional<HeapBlock> block = blocks.block_at(lead.pointer);
+  if (declared.is_plain()) return true;
+  return &hint != &declared && block && block->range.begin == lead.pointer &&
+         block->allocator->may_give(hint.size(), block->size()) &&
+         !shapes.holds(hint, 0, declared) && !is_alone(declared, *block) &&
+         fit.is_plausible(hint, lead.pointer, *block);
+}
+
 void PointerFollower::follow_untyped(const Lead& lead) {
   Lead plain = lead;
   const std::optional<HeapBlock> block = untagged(plain.pointer, 1);
+  // Inference is for whole blocks, so a hint alone finds the objects in a pool.
+  const Shape* hint = lead.site->hint;
+  if (hint != nullptr && hint->is_record && lead.pointer % hint->type->align == 0 &&
+      (block ? plain.pointer != block->range.begin && is_far_larger(*block, *hint)
+             : !blocks.manages(lead.pointer)))
+    return add_loose(plain, *hint, block, Evidence::kInferred);
   if (!block || (claims.route_of(block->number).shape == nullptr &&
                  follow_vtable(plain.pointer, *lead.site) != nullptr))
     return;
@@ -202,13 +221,21 @@ void PointerFollower::settle(const Lead& lead, const Shape& shape) {
 }
 
 void PointerFollower::add_loose(const Lead& lead, const Shape& shape,
-                                const std::optional<HeapBlock>& block) {
-  const Origin origin = lead.site->origin;
+                                const std::optional<HeapBlock>& block, Evidence evidence) {
+  Origin origin = lead.site->origin;
+  origin.evidence = std::min(origin.evidence, evidence);
   if (block) claims.hold(*block, origin);
   if (claims.is_loose(lead.pointer, shape)) return;
   if (!shape.is_dynamic && !fit.may_be_at(shape, lead.pointer, origin.evidence))
     return claims.skip_pointer();
-  claims.add_loose(lead.pointer, 1, shape, origin);
+  if (!claims.add_loose(lead.pointer, 1, shape, origin) || !block || !shape.is_record) return;
+  // A large block with several objects is a pool, and not the first of them.
+  const Route& known = claims.route_of(block->number);
+  if (known.form == Form::kObject && is_far_larger(*block, *known.shape) &&
+      (known.shape->tail == nullptr || known.shape->tail->is_plain())) {
+    claims.claim(*block, claims.route(nullptr, Form::kUnknown, 0, known.origin), 0);
+    claims.add_loose(block->range.begin + known.offset, 1, *known.shape, known.origin);
+  }
 }
 
 void PointerFollower::claim_object(const HeapBlock& block, const Shape& shape, uint64_t offset,
@@ -247,6 +274,13 @@ bool PointerFollower::claim_array(const Lead& lead, const Shape& shape, const He
   if (length.count == 0 || (!length.is_confirmed && (needs_proof || may_be_single ||
                                                      (shape.is_record && length.count == 1))))
     return false;
+  // With no length to go by, records that fill only a part of the block may be the start of a pool.
+  if (shape.is_record && !length.is_confirmed &&
+      !block.allocator->may_give(length.count * shape.size(), block.size())) {
+    claims.claim(block, claims.route(nullptr, Form::kUnknown, 0, origin), 0);
+    claims.add_loose(lead.pointer, length.count, shape, origin);
+    return true;
+  }
   claims.claim(block, claims.route(&shape, Form::kArray, offset, origin), length.count);
   return true;
 }
@@ -268,14 +302,14 @@ void PointerFollower::settle_as_declared(const Lead& lead, const Shape& shape,
   const bool is_pool = known.shape != nullptr && known.shape->is_plain();
   const bool fills_block = block.allocator->may_give(offset + shape.size(), block.size());
   // Whatever follows an object at the start of a block is taken to belong to it.
-  const bool is_own_block = offset == 0 ? fills_block || !is_pool
-                                        : offset <= kLongestPrefix && !is_pool &&
-                                              offset % (2 * memory.word_size()) == 0 &&
-                                              (fills_block || has_tail);
+  const bool is_own_block =
+      offset == 0 ? fills_block || (!is_pool && (has_tail || !is_far_larger(block, shape)))
+                  : offset <= kLongestPrefix && !is_pool &&
+                        offset % (2 * memory.word_size()) == 0 && (fills_block || has_tail);
   if (shape.is_record && is_own_block) return claim_object(block, shape, offset, origin);
   if (known.shape == &shape && known.offset == offset)
     claims.claim(block, claims.route(nullptr, Form::kUnknown, 0, known.origin), 0);
-  add_loose(lead, shape, block);
+  add_loose(lead, shape, block, origin.evidence);
   if (!shape.is_record && !is_pool) guesser_.add_untyped(lead, block);
 }
 

@@ -18,6 +18,11 @@ struct Lead {
   uint64_t owner = 0;
 };
 
+// Whether a block has more room than an object and some data of its own are likely to take.
+inline bool is_far_larger(const HeapBlock& block, const Shape& shape) {
+  return block.size() > (4 * shape.size()) + 64;
+}
+
 // Takes the blocks that no pointer proves.
 class Guesser {
  public:
@@ -70,12 +75,14 @@ class PointerFollower : private WalkTools {
   std::optional<HeapBlock> untagged(uint64_t& pointer, uint64_t alignment);
   void follow_object(const Lead& lead, const Shape& shape, const std::optional<HeapBlock>& block);
   void follow_plain(const Lead& lead, const HeapBlock& block);
+  bool is_hint_for(const Lead& lead, const Shape& declared);
   bool is_alone(const Shape& shape, const HeapBlock& block);
 
   bool is_explained(const Lead& lead, const Shape& shape, const HeapBlock& block);
   bool displaces(const Shape& shape, const HeapBlock& block);
   void settle(const Lead& lead, const Shape& shape);
-  void add_loose(const Lead& lead, const Shape& shape, const std::optional<HeapBlock>& block);
+  void add_loose(const Lead& lead, const Shape& shape, const std::optional<HeapBlock>& block,
+                 Evidence evidence = Evidence::kProved);
 
   Guesser& guesser_;
   // Those to the start of a block go first.

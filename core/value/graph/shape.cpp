@@ -183,6 +183,10 @@ void Shapes::add_union(const Type& type, uint64_t offset, Shape& shape) {
     const uint64_t at = offset + part.offset.floor_bytes();
     Slot& slot = words.try_emplace(at, Slot{.offset = at, .type = &bare, .path = path_of(trail)})
                      .first->second;
+    // Nothing says which of several members it is, so it goes by the name that they share.
+    for (const std::string path = path_of(trail);
+         !slot.path.empty() && !(path + ".").starts_with(slot.path + ".");)
+      slot.path.resize(slot.path.contains('.') ? slot.path.rfind('.') : 0);
     if (std::ranges::none_of(slot.alternatives,
                              [&](const Type* known) { return known->name == bare.name; }))
       slot.alternatives.push_back(&bare);
@@ -232,7 +236,11 @@ const Type& element_type(const Type& type) {
 std::string name_of(const Slot& slot, const Shape& shape) {
   if (slot.owner != nullptr) return joined_path(slot.owner->name, slot.path);
   const bool has_name = shape.type->is_typedef || !shape.type->is_anonymous;
-  return slot.path.empty() || !has_name ? "" : joined_path(shape.type->name, slot.path);
+  const bool is_own_union =
+      shape.is_record && shape.type->as_record()->is_union() && !is_library_name(shape.type->name);
+  return (slot.path.empty() && !is_own_union) || !has_name
+             ? ""
+             : joined_path(shape.type->name, slot.path);
 }
 
 uint64_t read_tags(const std::vector<Tag>& tags, uint64_t address, Memory& memory) {

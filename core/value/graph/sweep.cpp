@@ -118,15 +118,16 @@ Site& Sweep::site_in(const HeapBlock& block, uint64_t address) {
 
 void Sweep::sweep(const HeapBlock& block) {
   const Route& label = claims.route_of(block.number);
-  if (label.form == Form::kString || label.form == Form::kText || label.form == Form::kBuckets)
-    return;
+  if (label.form == Form::kString || label.form == Form::kBuckets) return;
   if (label.shape == nullptr || (label.shape->is_plain() && label.form == Form::kArray))
     search_vtables(block);
-  // What lies past a container's elements or a single object's size class is left from earlier use.
+  // What lies past a container's elements, or in a proved object's rounding, is left from earlier
+  // use.
   const AddressRange extent = claims.extent_of(block);
-  const bool has_more = !is_of_container(label.form) &&
-                        (label.form != Form::kObject || label.shape->tail != nullptr ||
-                         !block.allocator->may_give(extent.size(), block.size()));
+  const bool is_exact = label.form == Form::kObject && label.origin.evidence == Evidence::kProved &&
+                        label.shape->tail == nullptr &&
+                        block.allocator->rounds_to(extent.size(), block.size());
+  const bool has_more = !is_of_container(label.form) && !is_exact;
   for_each_word(has_more ? block.range : extent, [&](uint64_t address, uint64_t word) {
     if (may_lead_to_unclaimed(word) && unclaimed_block(word)) [[unlikely]]
       pointers_.follow_untyped({word, &site_in(block, address)});

@@ -74,8 +74,9 @@ class Auditor {
   const Holes& holes_of(const Shape& shape) {
     const auto [entry, is_new] = holes_.try_emplace(shape.number);
     if (is_new) {
-      const uint64_t size =
-          std::min({shape.size(), Content::kWindow, flexible_start(*shape.type).floor_bytes()});
+      const uint64_t size = std::min({shape.size(), Content::kWindow,
+                                      shape.tail != nullptr ? shape.tail_offset : UINT64_MAX,
+                                      flexible_start(*shape.type).floor_bytes()});
       entry->second = {
           runs_of(Coverage().masks(*shape.type, 0, size).padding, 0, shape.type->target->order),
           may_have_unused(*shape.type)};

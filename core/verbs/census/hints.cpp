@@ -12,7 +12,7 @@ namespace {
 // The holder's name as the report has it, which the user may have spelled with a typedef, with
 // `->` or from a global.
 std::string holder_of_path(Context& context, const std::string& typed) {
-  const std::string path = absl::StrReplaceAll(typed, {{"->", "."}});
+  const std::string path = absl::StrReplaceAll(typed, {{"->", "."}, {"<…>", ""}, {"<~>", ""}});
   size_t dot = path.find('.', path.rfind('>') + 1);
   const auto is_known = [&](const std::string& name) {
     return meaning_of(context.program, NameQuery(name), context.host.pc()) != Meaning::kNothing;
@@ -53,7 +53,9 @@ Hint read_hint(Context& context, std::string_view typed) {
   std::string name(equals != std::string_view::npos ? trimmed(typed.substr(equals + 1)) : "");
   if (path.empty() || name.empty())
     fail("--as takes PATH=TYPE, as in --as 'listNode.value=client', and not '{}'.", typed);
-  // People also write the type of the pointer.
+  // People also write the type of the pointer, or what the report has in its column of types.
+  if (name.ends_with("[]")) name.resize(name.size() - 2);
+  if (name == "text") name = "char";
   if (name.ends_with('*'))
     name = std::string(trimmed(std::string_view(name).substr(0, name.size() - 1)));
   const Type* type = find_type(context, name);

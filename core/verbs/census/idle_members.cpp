@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "model/parts.h"
+#include "value/graph/kinship.h"
 #include "value/stdlib/names.h"
 
 namespace padlens {
@@ -101,7 +102,8 @@ void add_findings(const Shape& shape, const Observed& seen,
     findings.type = &named;
     findings.count += seen.count;
     for_each_part(whole, {}, [&](const Part& part) {
-      if (!part.member->is_field() || part.member->size.is_zero()) return;
+      const bool is_tail = part.member == &type.record->members.back() && tail_of(type);
+      if (!part.member->is_field() || part.member->size.is_zero() || is_tail) return;
       const std::optional<std::vector<uint8_t>> value = constant_value(part, seen);
       if (auto& known = findings.values.try_emplace(part.index, value).first->second;
           known != value)

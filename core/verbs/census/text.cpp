@@ -208,11 +208,11 @@ std::string blocks_text(const HeapRow& row, const Page& page) {
     case Form::kText:
       return "text";
     case Form::kVector:
-      return "vector<" + type + ">";
+      return type + "[] of vector";
     case Form::kString:
-      return "string";
+      return "text of string";
     case Form::kPiece:
-      return "deque<" + type + ">";
+      return type + "[] of deque";
     case Form::kNode:
       return "nodes of " + type;
     case Form::kBuckets:

@@ -109,7 +109,14 @@ void print(const CensusDiff& diff, Page& page) {
                     diff.allocators[0], diff.allocators[1]));
   }
   print_growth(diff.rows, Counted::kBlocks, diff.most_listed, page);
-  print_growth(diff.types, Counted::kObjects, diff.most_listed, page);
+  std::vector<CensusDiff::Change> types = diff.types;
+  std::erase_if(types, [&](const CensusDiff::Change& change) {
+    const std::string name = change.row.type.value_or("");
+    return diff.most_listed != SIZE_MAX &&
+           (is_library_plumbing(name) || name.starts_with("(anonymous ")) &&
+           !name.starts_with("(anonymous namespace)");
+  });
+  print_growth(types, Counted::kObjects, diff.most_listed, page);
   if (diff.rows.empty() && diff.types.empty())
     page.paragraph("Nothing grew or shrank.", Ink::kGood);
   for (size_t side = 0; side < 2; ++side) {
