@@ -111,6 +111,42 @@ void ContainerReader::add_chain(uint64_t address, Site& site, uint64_t node) {
   }
 }
 
+// A hash table's nodes are one chain, in which each step misses the cache. Its buckets point into
+// that chain at many places, and from those the nodes can be fetched ahead.
+void ContainerReader::add_buckets(uint64_t address, Site& site) {
+  constexpr uint64_t kManyBuckets = 1024;
+  constexpr uint64_t kAhead = 16;
+  const Container& container = site.slot->container;
+  const uint64_t field = address + container.buckets.value_or(0);
+  const uint64_t buckets = memory_.word(field);
+  const uint64_t count = memory_.word(field + word_);
+  const std::optional<HeapBlock> block = blocks_.block_at(buckets);
+  // A table with one bucket has it inside.
+  if (!block || block->range.begin != buckets || block->range.contains(address) ||
+      is_of_container(claims_.route_of(block->number).form))
+    return;
+  add_index(buckets, site);
+  if (count < kManyBuckets || count > block->size() / word_) return;
+  std::vector<uint64_t> nodes;
+  nodes.reserve(count);
+  const auto add_to = [&](std::vector<uint64_t>& list, uint64_t link) {
+    const uint64_t node = memory_.word(link);
+    if (!container.is_end(node, address, word_)) list.push_back(node);
+  };
+  for (uint64_t bucket = 0; bucket < count; ++bucket) add_to(nodes, buckets + (bucket * word_));
+  // Each round takes one more step from every place, until it meets a node that is known.
+  for (std::vector<uint64_t> next; !nodes.empty(); nodes = std::exchange(next, {})) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (i + kAhead < nodes.size()) {
+        blocks_.prefetch(nodes[i + kAhead]);
+        memory_.prefetch(nodes[i + kAhead] + container.second);
+        claims_.prefetch_mark(nodes[i + (kAhead / 2)]);
+      }
+      if (add_node(nodes[i], site)) add_to(next, nodes[i] + container.second);
+    }
+  }
+}
+
 // Breadth first, so that nodes can be fetched ahead.
 void ContainerReader::add_tree(Site& site, uint64_t root) {
   constexpr size_t kAhead = 8;
@@ -131,6 +167,7 @@ void ContainerReader::add_tree(Site& site, uint64_t root) {
 
 void ContainerReader::add_nodes(uint64_t address, Site& site) {
   const Container& container = site.slot->container;
+  if (container.buckets) add_buckets(address, site);
   const uint64_t first = memory_.word(address + container.first);
   if (container.is_end(first, address, word_)) return;
   site.slot->was_filled = true;
@@ -159,10 +196,6 @@ void ContainerReader::add_elements(uint64_t address, Site& site) {
     add_soon({slot.string->outside_text(at, memory_), &site, Form::kString});
   } else if (site.kind == Slot::Kind::kArray) {
     claims_.queue(at, slot.count, route_for(site, Form::kArray, 0));
-  } else if (site.kind == Slot::Kind::kBuckets) {
-    // A table with one bucket has it inside.
-    const uint64_t buckets = memory_.word(at);
-    if (buckets - address >= site.owner->size()) add_index(buckets, site);
   } else if (container.kind == Container::Kind::kVector) {
     add_soon({{memory_.word(at + container.first), memory_.word(at + container.second)},
               &site,

@@ -36,6 +36,7 @@ class ContainerReader {
   void add_deque(uint64_t address, Site& site);
   bool add_node(uint64_t node, Site& site);
   void add_chain(uint64_t address, Site& site, uint64_t node);
+  void add_buckets(uint64_t address, Site& site);
   void add_tree(Site& site, uint64_t root);
   void add_nodes(uint64_t address, Site& site);
   void add_choice(uint64_t address, const Site& site);

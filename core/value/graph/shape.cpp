@@ -163,10 +163,6 @@ bool Shapes::add_library_class(const Type& type, uint64_t offset, Shape& shape) 
                          .offset = offset,
                          .type = container->element,
                          .container = *container});
-  if (const std::optional<Member> buckets = buckets_of(type))
-    shape.slots.push_back({.kind = Slot::Kind::kBuckets,
-                           .offset = offset + buckets->offset.floor_bytes(),
-                           .type = container->element});
   return true;
 }
 

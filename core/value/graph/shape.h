@@ -27,7 +27,7 @@ struct Slot {
     kArray,   // `count` elements in place.
     kChoice,  // An optional or a variant.
     kContainer,
-    kBuckets,  // A hash table's, which lead only to its nodes.
+
     kString,
   };
 

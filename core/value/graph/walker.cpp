@@ -97,7 +97,10 @@ class Walker {
       if (site.kind > Slot::Kind::kUnion) {
         containers_.add_elements(address, site);
       } else if (const uint64_t pointer = memory_.word(address + site.offset); pointer != 0) {
-        follow_soon({pointer, &site, address});
+        // What lies near the object was mostly just looked at.
+        const bool is_near = pointer - address + kSmallestPage < 2 * kSmallestPage;
+        is_near ? pointers_.follow({pointer, &site, address})
+                : follow_soon({pointer, &site, address});
       }
     }
   }

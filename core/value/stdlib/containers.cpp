@@ -63,6 +63,14 @@ const Type* element_of_nodes(const Type& record, const NodeContainer& row) {
   return pair != nullptr && std_template(pair->bare().name) == "std::pair" ? pair : nullptr;
 }
 
+std::optional<uint64_t> offset_of_buckets(const Type& record) {
+  if (const std::optional<Member> plain = field_at(record, {"_M_buckets"}))
+    return plain->offset.floor_bytes();
+  const std::optional<Member> owner = field_at(record, {"__bucket_list_"});
+  const std::optional<Member> pointer = owner ? pointer_inside(*owner->type) : std::nullopt;
+  return pointer ? std::optional((owner->offset + pointer->offset).floor_bytes()) : std::nullopt;
+}
+
 // No real deque has more pieces, so a damaged one is not followed further.
 constexpr uint64_t kMostPieces = uint64_t{1} << 26;
 
@@ -117,7 +125,8 @@ std::optional<Container> container_of(const Type& record) {
       .node_header = round_up((row->header_words * word) + row->header_bytes, value->align),
       // libstdc++ has it just before the children, and libc++ just after them.
       .parent_link = (row->link_word > 0 ? row->link_word - 1 : 2) * word,
-      .bound = offset_of(record, row->size)};
+      .bound = offset_of(record, row->size),
+      .buckets = offset_of_buckets(record)};
 }
 
 void for_each_piece(const Container& container, uint64_t address, Memory& memory,
@@ -179,14 +188,6 @@ std::optional<Member> pointer_inside(const Type& type) {
                : Selection::none();
   });
   return found;
-}
-
-std::optional<Member> buckets_of(const Type& record) {
-  if (std::optional<Member> plain = field_at(record, {"_M_buckets"})) return plain;
-  const std::optional<Member> owner = field_at(record, {"__bucket_list_"});
-  std::optional<Member> pointer = owner ? pointer_inside(*owner->type) : std::nullopt;
-  if (pointer) pointer->offset += owner->offset;
-  return pointer;
 }
 
 // The count follows the control block's vtable pointer. libc++ keeps it in a long, less one.

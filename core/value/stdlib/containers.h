@@ -25,6 +25,8 @@ struct Container {
   uint64_t parent_link = 0;  // In a tree's node.
   // Where a vector keeps the end of its room, and a container of nodes its size.
   std::optional<uint64_t> bound;
+  // Where a hash table points to its buckets, whose number follows. Each points to some node.
+  std::optional<uint64_t> buckets;
 
   bool has_nodes() const { return kind == Kind::kChain || kind == Kind::kTree; }
   // Whether a link ends a chain of the container at `address`, as it leads nowhere or back there.
@@ -46,8 +48,6 @@ void for_each_piece(const Container& container, uint64_t address, Memory& memory
 
 // The plain pointer inside a smart pointer or a vector's iterator.
 std::optional<Member> pointer_inside(const Type& type);
-// The pointer to a hash table's array of buckets.
-std::optional<Member> buckets_of(const Type& record);
 
 // How many shared_ptrs own the object of a control block. Nothing if that cannot be read.
 enum class Library : uint8_t { kGnu, kLlvm };

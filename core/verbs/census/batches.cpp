@@ -5,20 +5,29 @@ namespace padlens {
 std::vector<Batch> batches_of(const Population& population) {
   std::vector<Batch> batches;
   absl::flat_hash_map<std::tuple<uint32_t, uint64_t, uint64_t, const Allocator*>, uint32_t> known;
-  // A label's next block is mostly like its last, and then needs no look-up.
-  std::vector<uint32_t> last_of_label(population.labels.size(), UINT32_MAX);
+  // Most blocks are like one that was met a moment ago, and then need no look-up.
+  struct Recent {
+    uint32_t label = 0;
+    uint32_t index = 0;
+    uint64_t count = 0;
+    uint64_t size = 0;
+    const Allocator* allocator = nullptr;
+  };
+  std::vector<Recent> recent(1024);
   population.heap->blocks.for_each([&](const HeapBlock& block) {
     const uint32_t label = population.marks.label_of(block.number);
     const uint64_t count = population.marks.count_of(block.number);
-    uint32_t& index = last_of_label[label];
-    if (index == UINT32_MAX || batches[index].count != count ||
-        batches[index].block_size != block.size() || batches[index].allocator != block.allocator) {
-      index = known.try_emplace({label, count, block.size(), block.allocator}, batches.size())
-                  .first->second;
+    Recent& like = recent[((label * 67) + (count * 5) + (block.size() / 8)) % 1024];
+    if (like.label != label || like.count != count || like.size != block.size() ||
+        like.allocator != block.allocator) {
+      const uint32_t index =
+          known.try_emplace({label, count, block.size(), block.allocator}, batches.size())
+              .first->second;
       if (index == batches.size())
         batches.push_back({population.labels[label], count, 0, block.size(), block.allocator});
+      like = {label, index, count, block.size(), block.allocator};
     }
-    ++batches[index].blocks;
+    ++batches[like.index].blocks;
   });
   absl::flat_hash_map<std::tuple<const Shape*, Evidence, bool>, size_t> in_place;
   for (const Sighting& row : population.in_place) {
