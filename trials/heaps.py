@@ -95,7 +95,7 @@ def score(name: str) -> bool:
     for type_name, own in sample.own_counts.items():
         errors.append(abs(counts.get(type_name, 0) / own - 1))
         print(f"  {counts.get(type_name, 0):,} {type_name}, and {own:,} by its own count")
-    return max(errors) < 0.01
+    return bool(max(errors) < 0.01)
 
 
 def footprint(sample: Sample) -> int:

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <ranges>
+
 #include "support/error.h"
 
 namespace padlens {

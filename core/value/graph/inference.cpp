@@ -1,5 +1,7 @@
 #include "value/graph/inference.h"
 
+#include <ranges>
+
 namespace padlens {
 namespace {
 

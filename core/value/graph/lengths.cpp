@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include <ranges>
+
 #include "model/parts.h"
 
 namespace padlens {

@@ -207,7 +207,7 @@ void PointerFollower::settle(const Lead& lead, const Shape& shape) {
     const bool is_rival = offset == known.offset;
     const bool is_around =
         offset < known.offset && shapes.holds(shape, known.offset - offset, *known.shape);
-    if (!is_rival && !is_around) return add_loose(lead, shape, *block);
+    if (!is_rival && !is_around) return add_loose(lead, shape, block);
     if (offset == 0 ? !displaces(shape, *block)
                     : !is_around && !shapes.holds(shape, 0, *known.shape))
       return;

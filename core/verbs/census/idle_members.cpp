@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include <ranges>
+
 #include "model/parts.h"
 #include "value/graph/kinship.h"
 #include "value/stdlib/names.h"

@@ -1,5 +1,7 @@
 #include "verbs/census/savings.h"
 
+#include <ranges>
+
 #include "abi/smallest_order.h"
 #include "target/system_code.h"
 #include "value/stdlib/names.h"

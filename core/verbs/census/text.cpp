@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "output/columns.h"
 #include "output/words.h"
 #include "verbs/census/report.h"
@@ -201,7 +203,7 @@ void print_dirty_holes(const std::vector<DirtyHole>& holes, size_t top, Page& pa
 
 std::string blocks_text(const HeapRow& row, const Page& page) {
   if (!row.type) return "(unknown)";
-  const std::string type = type_text(*row.type, page);
+  std::string type = type_text(*row.type, page);
   switch (row.form) {
     case Form::kArray:
       return type + "[]";

@@ -1,5 +1,7 @@
 #include "verbs/diff/censuses.h"
 
+#include <ranges>
+
 #include "support/error.h"
 #include "support/files.h"
 
