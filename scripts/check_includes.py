@@ -1,5 +1,9 @@
 #!/usr/bin/python3
-"""Checks which file of core/ may include which. docs/architecture.md gives the reasons."""
+"""Checks which file of core/ may include which, and that no two headers define one name.
+
+docs/architecture.md gives the reasons for the first. Two types of one name compile, and the linker
+then gives one of them the other's code.
+"""
 
 import re
 import sys
@@ -42,5 +46,17 @@ def objections(core: Path) -> list[str]:
     return found
 
 
+def name_clashes(core: Path) -> list[str]:
+    homes: dict[str, Path] = {}
+    definition = re.compile(r"^(?:struct|class|enum class) (\w+)[^;{\n]*\{", re.MULTILINE)
+    return [
+        f"{homes[name]} and {path} both define {name}."
+        for path in sorted(core.rglob("*.h"))
+        for name in definition.findall(path.read_text())
+        if homes.setdefault(name, path) != path
+    ]
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(objections(Path(sys.argv[1]))) or None)
+    core = Path(sys.argv[1])
+    sys.exit("\n".join(objections(core) + name_clashes(core)) or None)

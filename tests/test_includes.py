@@ -23,3 +23,11 @@ def test_an_include(source, header, is_allowed, tmp_path):
     (tmp_path / source).write_text(f'#include "{header}"\n')
     result = run(ROOT / "scripts/check_includes.py", tmp_path, check=False)
     assert (result.returncode == 0) == is_allowed, result.stderr
+
+
+def test_two_types_of_one_name(tmp_path):
+    for name in ("first.h", "second.h"):
+        (tmp_path / name).write_text("struct Piece {\n};\n")
+    assert (
+        "both define Piece" in run(ROOT / "scripts/check_includes.py", tmp_path, check=False).stderr
+    )

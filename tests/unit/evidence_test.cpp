@@ -33,7 +33,8 @@ class HeapPackets {
   }
 
   std::vector<Reading> readings(uint64_t near_misses = 0) {
-    Evidence evidence({.address = kAddress, .bytes = bytes, .near_misses = near_misses}, call_);
+    PoisonEvidence evidence({.address = kAddress, .bytes = bytes, .near_misses = near_misses},
+                            call_);
     noise_cost = evidence.noise_cost();
     return evidence.readings_of(
         {.object = {.type = packet_}, .count = count_, .storage = Storage::kHeap}, is_noisy);
@@ -41,7 +42,7 @@ class HeapPackets {
 
   std::vector<Proof> proofs() {
     const Buffer buffer{.address = kAddress, .bytes = bytes};
-    return prove_poison(buffer, call_, Evidence(buffer, call_));
+    return prove_poison(buffer, call_, PoisonEvidence(buffer, call_));
   }
 
   std::vector<uint8_t> bytes;
@@ -75,7 +76,7 @@ class HeapPackets {
   SinkCall call_{executable_, memory_, {}};
 };
 
-TEST(Evidence, HolesThatStillHoldTheirPoisonAreProof) {
+TEST(PoisonEvidence, HolesThatStillHoldTheirPoisonAreProof) {
   HeapPackets packets;
   packets.write_members();
   const std::vector<Reading> readings = packets.readings();
@@ -108,7 +109,7 @@ RC_GTEST_PROP(Proof, WrittenBytesProveNothing, ()) {
   RC_ASSERT(packets.proofs().empty());
 }
 
-TEST(Evidence, AClearedObjectHasNone) {
+TEST(PoisonEvidence, AClearedObjectHasNone) {
   HeapPackets packets;
   packets.write(0, 24, 0);
   packets.write_members();
@@ -116,13 +117,13 @@ TEST(Evidence, AClearedObjectHasNone) {
   EXPECT_FALSE(packets.is_noisy);
 }
 
-TEST(Evidence, DataThatEqualsThePoisonInAByteIsChance) {
+TEST(PoisonEvidence, DataThatEqualsThePoisonInAByteIsChance) {
   HeapPackets packets;
   packets.write(1, 23, 0);
   EXPECT_TRUE(packets.readings().empty());
 }
 
-TEST(Evidence, AWholeMemberThatWasNeverWrittenIsProof) {
+TEST(PoisonEvidence, AWholeMemberThatWasNeverWrittenIsProof) {
   HeapPackets packets;
   packets.write(0, 8, 0);
   packets.write(16, 8, 0);
@@ -133,7 +134,7 @@ TEST(Evidence, AWholeMemberThatWasNeverWrittenIsProof) {
   EXPECT_EQ(readings[0].parts.at(0).name, "id");
 }
 
-TEST(Evidence, PaddingThatWasFilledWithOtherBytesIsNoise) {
+TEST(PoisonEvidence, PaddingThatWasFilledWithOtherBytesIsNoise) {
   HeapPackets packets;
   packets.write(0, 24, 'x');
   EXPECT_TRUE(packets.readings(24).empty());
@@ -141,7 +142,7 @@ TEST(Evidence, PaddingThatWasFilledWithOtherBytesIsNoise) {
   EXPECT_GT(packets.noise_cost, 5);
 }
 
-TEST(Evidence, EachElementOfAnArrayIsJudgedByItself) {
+TEST(PoisonEvidence, EachElementOfAnArrayIsJudgedByItself) {
   HeapPackets packets(3);
   packets.write(0, 24, 0);
   packets.write_members(1);

@@ -24,24 +24,24 @@ class StackMachine {
         frame_(context.frame.frame),
         word_(Bits::of_bytes(context.target.pointer_size)) {}
 
-  Piece run(DwarfExpression expression) {
+  LocationPiece run(DwarfExpression expression) {
     if (expression.empty()) return {.is_optimised_out = true};
-    Piece piece{.kind = Piece::Kind::kMemory};
+    LocationPiece piece{.kind = LocationPiece::Kind::kMemory};
     unsigned steps = 0;
     for (auto next = expression.begin(); next != expression.end() && !has_failed_;) {
       const Dwarf_Op& operation = *next++;
       if (++steps > kMostSteps) return {};
       if (const std::optional<unsigned> number = register_named_by({&operation, 1}))
-        return {.kind = Piece::Kind::kRegister, .number = *number};
+        return {.kind = LocationPiece::Kind::kRegister, .number = *number};
       switch (operation.atom) {
         case DW_OP_implicit_value:
           return implicit_value(operation);
         case DW_OP_stack_value:
-          piece.kind = Piece::Kind::kNumber;
+          piece.kind = LocationPiece::Kind::kNumber;
           break;
         case DW_OP_form_tls_address:
         case DW_OP_GNU_push_tls_address:
-          piece.kind = Piece::Kind::kThreadLocal;
+          piece.kind = LocationPiece::Kind::kThreadLocal;
           break;
         case DW_OP_bra:
         case DW_OP_skip:
@@ -56,7 +56,7 @@ class StackMachine {
       }
     }
     piece.number = pop();
-    return has_failed_ ? Piece() : piece;
+    return has_failed_ ? LocationPiece() : piece;
   }
 
  private:
@@ -82,10 +82,10 @@ class StackMachine {
     return value;
   }
 
-  Piece implicit_value(const Dwarf_Op& operation) const {
+  LocationPiece implicit_value(const Dwarf_Op& operation) const {
     Dwarf_Block block;
     if (dwarf_getlocation_implicit_value(context_.attribute, &operation, &block) != 0) return {};
-    return {.kind = Piece::Kind::kBytes, .bytes = {block.data, block.length}};
+    return {.kind = LocationPiece::Kind::kBytes, .bytes = {block.data, block.length}};
   }
 
   // Some operands stand elsewhere in the debug info, and libdw gives them as an attribute.
@@ -136,7 +136,8 @@ class StackMachine {
       push_known(entry_value(operation));
     } else if (atom == DW_OP_deref || atom == DW_OP_deref_size) {
       const uint64_t size = atom == DW_OP_deref ? word_.floor_bytes() : operation.number;
-      push_known(number_at({.kind = Piece::Kind::kMemory, .number = pop()}, size, context_));
+      push_known(
+          number_at({.kind = LocationPiece::Kind::kMemory, .number = pop()}, size, context_));
     } else {
       return false;
     }
@@ -244,11 +245,13 @@ class StackMachine {
 
 }  // namespace
 
-std::vector<Piece> evaluate_location(DwarfExpression expression, const ExpressionContext& context) {
-  std::vector<Piece> pieces;
+std::vector<LocationPiece> evaluate_location(DwarfExpression expression,
+                                             const ExpressionContext& context) {
+  std::vector<LocationPiece> pieces;
   do {
     const auto end = std::ranges::find_if(expression, is_piece);
-    Piece& piece = pieces.emplace_back(StackMachine(context).run({expression.begin(), end}));
+    LocationPiece& piece =
+        pieces.emplace_back(StackMachine(context).run({expression.begin(), end}));
     if (end == expression.end()) break;
     piece.size = end->atom == DW_OP_piece ? Bits::of_bytes(end->number) : Bits(end->number);
     if (end->atom == DW_OP_bit_piece) piece.offset = Bits(end->number2);
@@ -259,17 +262,18 @@ std::vector<Piece> evaluate_location(DwarfExpression expression, const Expressio
 
 std::optional<uint64_t> evaluate_number(DwarfExpression expression,
                                         const ExpressionContext& context) {
-  const Piece piece = StackMachine(context).run(expression);
-  if (piece.kind == Piece::Kind::kMemory) return piece.number;
+  const LocationPiece piece = StackMachine(context).run(expression);
+  if (piece.kind == LocationPiece::Kind::kMemory) return piece.number;
   return number_at(piece, context.target.pointer_size, context);
 }
 
-std::optional<uint64_t> number_at(const Piece& piece, uint64_t size,
+std::optional<uint64_t> number_at(const LocationPiece& piece, uint64_t size,
                                   const ExpressionContext& context) {
-  if (piece.kind == Piece::Kind::kNumber) return piece.number;
-  if (piece.kind == Piece::Kind::kRegister) return context.frame.frame.register_value(piece.number);
+  if (piece.kind == LocationPiece::Kind::kNumber) return piece.number;
+  if (piece.kind == LocationPiece::Kind::kRegister)
+    return context.frame.frame.register_value(piece.number);
   std::array<uint8_t, sizeof(uint64_t)> buffer{};
-  if (piece.kind != Piece::Kind::kMemory || size > buffer.size() || !context.frame.read)
+  if (piece.kind != LocationPiece::Kind::kMemory || size > buffer.size() || !context.frame.read)
     return std::nullopt;
   const std::span bytes = std::span(buffer).first(size);
   if (context.frame.read(piece.number, bytes) != size) return std::nullopt;

@@ -15,7 +15,7 @@ namespace padlens {
 
 using DwarfExpression = std::span<const Dwarf_Op>;
 
-struct Piece {
+struct LocationPiece {
   enum class Kind : uint8_t { kMissing, kMemory, kThreadLocal, kRegister, kNumber, kBytes };
 
   Kind kind = Kind::kMissing;
@@ -36,12 +36,13 @@ struct ExpressionContext {
   Dwarf_Attribute* attribute = nullptr;
 };
 
-std::vector<Piece> evaluate_location(DwarfExpression expression, const ExpressionContext& context);
+std::vector<LocationPiece> evaluate_location(DwarfExpression expression,
+                                             const ExpressionContext& context);
 // For an expression that computes a number or an address. A register stands for its content.
 std::optional<uint64_t> evaluate_number(DwarfExpression expression,
                                         const ExpressionContext& context);
 // The number of `size` bytes that is stored where a piece says.
-std::optional<uint64_t> number_at(const Piece& piece, uint64_t size,
+std::optional<uint64_t> number_at(const LocationPiece& piece, uint64_t size,
                                   const ExpressionContext& context);
 // The register that an expression names, if that is all that it does.
 std::optional<unsigned> register_named_by(DwarfExpression expression);

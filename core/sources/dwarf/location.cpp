@@ -9,16 +9,16 @@ namespace padlens {
 namespace {
 
 // The bytes that a piece is cut from, as far as they can be had.
-std::vector<uint8_t> bytes_behind(const Piece& piece, uint64_t count,
+std::vector<uint8_t> bytes_behind(const LocationPiece& piece, uint64_t count,
                                   const ExpressionContext& context) {
-  if (piece.kind == Piece::Kind::kBytes) return {piece.bytes.begin(), piece.bytes.end()};
+  if (piece.kind == LocationPiece::Kind::kBytes) return {piece.bytes.begin(), piece.bytes.end()};
   std::vector<uint8_t> bytes(count);
-  if (piece.kind == Piece::Kind::kMemory) {
+  if (piece.kind == LocationPiece::Kind::kMemory) {
     bytes.resize(context.frame.read ? context.frame.read(piece.number, bytes) : 0);
     return bytes;
   }
   const auto& wide = context.frame.frame.wide_registers;
-  if (piece.kind == Piece::Kind::kRegister && wide.contains(piece.number))
+  if (piece.kind == LocationPiece::Kind::kRegister && wide.contains(piece.number))
     return wide.at(piece.number);
   const std::optional<uint64_t> number = number_at(piece, count, context);
   if (!number || count > sizeof *number) return {};
@@ -26,7 +26,7 @@ std::vector<uint8_t> bytes_behind(const Piece& piece, uint64_t count,
   return bytes;
 }
 
-void copy_piece(const Piece& piece, BitRange place, const ExpressionContext& context,
+void copy_piece(const LocationPiece& piece, BitRange place, const ExpressionContext& context,
                 Block& content) {
   const ByteOrder order = context.target.order;
   const std::vector<uint8_t> source =
@@ -42,14 +42,15 @@ void copy_piece(const Piece& piece, BitRange place, const ExpressionContext& con
   }
 }
 
-void assemble(std::span<const Piece> pieces, const ExpressionContext& context, Variable& variable) {
+void assemble(std::span<const LocationPiece> pieces, const ExpressionContext& context,
+              Variable& variable) {
   const Bits whole = variable.type->bits();
   // No compiler keeps so large a value anywhere but at one address.
   const bool is_small = variable.type->size <= limits::kMaskBytes;
   if (is_small)
     variable.content = {std::vector<uint8_t>(variable.type->size), Mask(variable.type->size, 0xff)};
   Bits at;
-  for (const Piece& piece : pieces) {
+  for (const LocationPiece& piece : pieces) {
     const BitRange place{at, std::min(piece.size.is_zero() ? whole : piece.size, whole - at)};
     if (piece.is_optimised_out) variable.optimised_out.push_back(place);
     if (is_small && piece.offset < Bits::of_bytes(limits::kMaskBytes))
@@ -64,11 +65,11 @@ void read_constant(Dwarf_Die& die, const ExpressionContext& context, Variable& v
   Dwarf_Attribute constant;
   Dwarf_Block block;
   if (dwarf_attr_integrate(&die, DW_AT_const_value, &constant) == nullptr) return;
-  Piece piece{.kind = Piece::Kind::kBytes};
+  LocationPiece piece{.kind = LocationPiece::Kind::kBytes};
   if (dwarf_formblock(&constant, &block) == 0) {
     piece.bytes = {block.data, block.length};
   } else if (const std::optional<uint64_t> number = number_of(&constant)) {
-    piece = {.kind = Piece::Kind::kNumber, .number = *number};
+    piece = {.kind = LocationPiece::Kind::kNumber, .number = *number};
   } else if (const char* text = dwarf_formstring(&constant)) {
     piece.bytes = {reinterpret_cast<const uint8_t*>(text), std::strlen(text) + 1};
   }
@@ -133,11 +134,11 @@ void locate(Dwarf_Die& die, ExpressionContext context, Variable& variable) {
     if (variable.type != nullptr) read_constant(die, context, variable);
     return;
   }
-  const std::vector<Piece> pieces = evaluate_location(expression, context);
-  const Piece& first = pieces.front();
-  if (first.size.is_zero() && first.kind == Piece::Kind::kMemory) {
+  const std::vector<LocationPiece> pieces = evaluate_location(expression, context);
+  const LocationPiece& first = pieces.front();
+  if (first.size.is_zero() && first.kind == LocationPiece::Kind::kMemory) {
     variable.address = first.number;
-  } else if (first.size.is_zero() && first.kind == Piece::Kind::kThreadLocal) {
+  } else if (first.size.is_zero() && first.kind == LocationPiece::Kind::kThreadLocal) {
     variable.thread_offset = first.number;
   } else if (variable.type != nullptr) {
     assemble(pieces, context, variable);

@@ -39,7 +39,7 @@ std::string mend_for_class(const Finding& finding, const Type& type) {
 
 // An initialiser, `{}` and `new T()` all may leave padding unset, so none of them is offered.
 std::string mend_for(const Finding& finding) {
-  const Origin& origin = finding.origin;
+  const LeakOrigin& origin = finding.origin;
   const Type* type = origin.type != nullptr ? origin.type : finding.type;
   const bool is_local = origin.storage == Storage::kStack && !origin.variable.empty();
   const std::string name = is_local ? origin.variable : "object";

@@ -56,7 +56,7 @@ struct UnsetPart {
 };
 
 // Where unwritten bytes were allocated.
-struct Origin {
+struct LeakOrigin {
   std::optional<Storage> storage;  // Nothing if that is not known.
   // The local, or the pointer that receives the block, and the type that it has or points to.
   std::string variable;
@@ -75,7 +75,7 @@ struct Finding {
   std::string function;
   Storage storage = Storage::kStack;
   std::string copied_into;
-  Origin origin;
+  LeakOrigin origin;
   std::vector<UnsetPart> parts;
   // One object as it reached the sink, and which of its bits were never written.
   std::vector<uint8_t> bytes;

@@ -32,7 +32,7 @@ std::string whereabouts(const Finding& finding) {
                                      : fmt::format("{}, copied into {}", text, finding.copied_into);
 }
 
-std::string origin_text(const Origin& origin) {
+std::string origin_text(const LeakOrigin& origin) {
   if (origin.calls.empty())
     return origin.storage ? "a heap block whose allocation is not known" : "not known";
   if (origin.storage == Storage::kStack)
@@ -98,7 +98,7 @@ void print(const Finding& finding, Occasion occasion, Page& page) {
                    Ink::kPadding, 4);
   }
   if (finding.parts.front().kind != UnsetKind::kOldText)
-    page.paragraph("Origin: " + origin_text(finding.origin), Ink::kPlain, 2);
+    page.paragraph("LeakOrigin: " + origin_text(finding.origin), Ink::kPlain, 2);
   // The calls inside the standard library say nothing that the user's own do not.
   constexpr size_t kCallsShown = 8;
   for (size_t shown = 0; const CallSite& call : finding.backtrace) {

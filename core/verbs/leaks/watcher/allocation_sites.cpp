@@ -68,11 +68,11 @@ std::optional<uint32_t> AllocationSites::phase_of(uint16_t site) const {
              : std::nullopt;
 }
 
-const Origin& AllocationSites::origin_of(uint16_t number) {
+const LeakOrigin& AllocationSites::origin_of(uint16_t number) {
   Site& site = sites_.at(number);
   if (site.origin) return *site.origin;
-  Origin origin =
-      site.module != nullptr ? origin_of(site.inner) : Origin{.storage = Storage::kHeap};
+  LeakOrigin origin =
+      site.module != nullptr ? origin_of(site.inner) : LeakOrigin{.storage = Storage::kHeap};
   site.hands_block_on = site.module == nullptr || sites_[site.inner].hands_block_on;
   if (site.module == nullptr || is_runtime_module(*site.module))
     return site.origin.emplace(std::move(origin));

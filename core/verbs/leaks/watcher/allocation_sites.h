@@ -17,7 +17,7 @@ class AllocationSites {
   protocol::AllocationSite answer(Program& program, protocol::AllocatorCall call);
   // Of its window. Nothing if there is no such site.
   std::optional<uint32_t> phase_of(uint16_t site) const;
-  const Origin& origin_of(uint16_t number);
+  const LeakOrigin& origin_of(uint16_t number);
   size_t count() const { return sites_.size(); }
 
  private:
@@ -29,7 +29,7 @@ class AllocationSites {
     unsigned depth = 0;
     unsigned own_wrappers = 0;
     protocol::AllocationSite answer{};
-    std::optional<Origin> origin;
+    std::optional<LeakOrigin> origin;
     bool hands_block_on = false;  // Set with `origin`.
   };
 

@@ -130,7 +130,7 @@ class BufferAnalysis {
         balance += bytes_[at] == evidence_.table_at(*phase, at) ? 16 : -1;
     }
     if (balance <= 0) return;
-    if (const Origin& origin = call_.executable().sites.origin_of(block->site);
+    if (const LeakOrigin& origin = call_.executable().sites.origin_of(block->site);
         origin.type != nullptr)
       objects_.push_back({origin.type, block->start, origin.variable, "", true});
   }
@@ -236,7 +236,7 @@ class BufferAnalysis {
   // A block is taken for an array of what its pointer points to, if all the holes then agree.
   void try_copy_from_heap(const Poison::Window& window, int64_t phase, int64_t seen_at,
                           double cost) {
-    const Origin& origin = call_.executable().sites.origin_of(window.site);
+    const LeakOrigin& origin = call_.executable().sites.origin_of(window.site);
     if (origin.type == nullptr || !is_structured(element_of(*origin.type))) return;
     const Type& type = element_of(*origin.type);
     const int64_t into = (phase - window.phase) % static_cast<int64_t>(type.size);
@@ -307,7 +307,7 @@ class BufferAnalysis {
 
   const Instrumenter& instrumenter_;
   Poison& poison_;
-  Evidence evidence_;
+  PoisonEvidence evidence_;
   Verdicts verdicts_;
   std::vector<LiveObject> objects_;
 };

@@ -6,7 +6,7 @@
 
 namespace padlens {
 
-Evidence::Evidence(const Buffer& buffer, const SinkCall& call)
+PoisonEvidence::PoisonEvidence(const Buffer& buffer, const SinkCall& call)
     : address_(buffer.address),
       bytes_(buffer.bytes),
       size_(std::ssize(bytes_)),
@@ -19,12 +19,12 @@ Evidence::Evidence(const Buffer& buffer, const SinkCall& call)
 }
 
 // Of random bytes, about one place in 32 starts a near miss.
-double Evidence::noise_cost() const {
+double PoisonEvidence::noise_cost() const {
   return std::log2(1 + (32 * static_cast<double>(near_misses_) /
                         static_cast<double>(std::max<int64_t>(size_, 1))));
 }
 
-void Evidence::find_runs() {
+void PoisonEvidence::find_runs() {
   for (size_t at = 0; at + 3 <= bytes_.size(); ++at) {
     const std::optional<uint32_t> phase = poison_.phase_of(bytes_.subspan(at, 3));
     if (!phase) continue;
@@ -35,13 +35,13 @@ void Evidence::find_runs() {
   }
 }
 
-const std::vector<BitRange>& Evidence::holes_of(const Type& type) {
+const std::vector<BitRange>& PoisonEvidence::holes_of(const Type& type) {
   const auto [entry, is_new] = holes_.try_emplace(&type);
   if (is_new) entry->second = runs_of(Coverage().masks(type).padding, 0, ByteOrder::kLittle);
   return entry->second;
 }
 
-ByteView Evidence::hole_bytes(BitRange hole, int64_t offset) const {
+ByteView PoisonEvidence::hole_bytes(BitRange hole, int64_t offset) const {
   const int64_t first =
       std::clamp<int64_t>(offset + static_cast<int64_t>(hole.offset.ceil_bytes()), 0, size_);
   const int64_t end =
@@ -49,7 +49,7 @@ ByteView Evidence::hole_bytes(BitRange hole, int64_t offset) const {
   return bytes_.subspan(first, end - first);
 }
 
-Reading Evidence::read(const Type& type, int64_t offset, const Source& source) {
+Reading PoisonEvidence::read(const Type& type, int64_t offset, const Source& source) {
   const int64_t first = std::max<int64_t>(offset, 0);
   const int64_t end = std::min(offset + static_cast<int64_t>(type.size), size_);
   Reading reading{offset, source};
@@ -86,7 +86,7 @@ Reading Evidence::read(const Type& type, int64_t offset, const Source& source) {
   return reading;
 }
 
-const std::vector<int64_t>& Evidence::phases_of_locals(const Type& type) {
+const std::vector<int64_t>& PoisonEvidence::phases_of_locals(const Type& type) {
   const auto [entry, is_new] = local_phases_.try_emplace(type.signature);
   for (size_t i = 0; is_new && i < instrumenter_.frames().size() && has_few_frames(); ++i) {
     const Instrumenter::Frame& frame = instrumenter_.frames()[i];
@@ -101,12 +101,12 @@ const std::vector<int64_t>& Evidence::phases_of_locals(const Type& type) {
 
 // Trying the locals of every frame means reading all their types, which a large program cannot
 // afford.
-bool Evidence::has_few_frames() const {
+bool PoisonEvidence::has_few_frames() const {
   constexpr size_t kFewFrames = 400;
   return instrumenter_.frames().size() <= kFewFrames;
 }
 
-Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
+Reading PoisonEvidence::best_reading(const Guess& guess, int64_t offset) {
   const Type& type = *guess.object.type;
   if (guess.origin)
     return read(type, offset,
@@ -141,7 +141,7 @@ Reading Evidence::best_reading(const Guess& guess, int64_t offset) {
   return best;
 }
 
-bool Evidence::has_random_padding(const Type& type, const Reading& reading) {
+bool PoisonEvidence::has_random_padding(const Type& type, const Reading& reading) {
   return std::ranges::any_of(holes_of(type), [&](BitRange hole) {
     const ByteView content = hole_bytes(hole, reading.offset);
     const auto is_unset = [&](const Unset& part) { return part.range.overlaps(hole); };
@@ -154,7 +154,7 @@ bool Evidence::has_random_padding(const Type& type, const Reading& reading) {
   });
 }
 
-std::vector<Reading> Evidence::readings_of(const Guess& guess, bool& is_noisy) {
+std::vector<Reading> PoisonEvidence::readings_of(const Guess& guess, bool& is_noisy) {
   std::vector<Reading> readings;
   const auto stride = static_cast<int64_t>(guess.object.type->size);
   for (uint64_t index = guess.offset < 0 ? -guess.offset / stride : 0; index < guess.count;
@@ -169,7 +169,8 @@ std::vector<Reading> Evidence::readings_of(const Guess& guess, bool& is_noisy) {
   return readings;
 }
 
-Probe Evidence::probe_for(const Guess& guess, const Reading& reading, const Unset& part) const {
+Probe PoisonEvidence::probe_for(const Guess& guess, const Reading& reading,
+                                const Unset& part) const {
   const auto at = static_cast<uint32_t>(reading.offset + static_cast<int64_t>(part.first));
   Probe probe{.offset = at,
               .length = static_cast<uint32_t>(part.count),
@@ -194,7 +195,8 @@ Probe Evidence::probe_for(const Guess& guess, const Reading& reading, const Unse
   return probe;
 }
 
-void Evidence::add_probes(const Guess& guess, const Reading& reading, std::vector<Probe>& probes) {
+void PoisonEvidence::add_probes(const Guess& guess, const Reading& reading,
+                                std::vector<Probe>& probes) {
   for (const Unset& part : reading.parts) {
     const Probe probe = probe_for(guess, reading, part);
     const size_t at = reading.offset + part.first;

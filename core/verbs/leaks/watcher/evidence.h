@@ -68,9 +68,9 @@ struct Reading {
   size_t holes_missed = 0;
 };
 
-class Evidence {
+class PoisonEvidence {
  public:
-  Evidence(const Buffer& buffer, const SinkCall& call);
+  PoisonEvidence(const Buffer& buffer, const SinkCall& call);
 
   const std::vector<Run>& runs() const { return runs_; }
   // The bits that it took to pick this buffer from all the random data that its call has sent.

@@ -338,7 +338,7 @@ std::vector<Instrumenter::Local> Instrumenter::locals_with_phase(int64_t phase) 
                           : std::vector<Local>();
 }
 
-Origin Instrumenter::origin_of(int64_t phase, const Type* expected) const {
+LeakOrigin Instrumenter::origin_of(int64_t phase, const Type* expected) const {
   const Frame* frame = frame_with_phase(phase);
   if (frame == nullptr) return {};
   std::vector<Local> locals = locals_with_phase(phase);

@@ -56,7 +56,7 @@ class Instrumenter {
   // Those whose poison has this place in the table. Locals may share their room.
   std::vector<Local> locals_with_phase(int64_t phase) const;
   // Of locals that share their room, one of the type `expected` is taken.
-  Origin origin_of(int64_t phase, const Type* expected) const;
+  LeakOrigin origin_of(int64_t phase, const Type* expected) const;
   const std::string& sink_name(size_t number) const { return sink_names_.at(number); }
   bool is_library_sink(size_t number) const { return number >= sinks_.size(); }
   void add_counts_to(WatchTotals& totals) const;

@@ -19,7 +19,7 @@ constexpr size_t kLeastRepeats = 8;
 
 class Prover {
  public:
-  Prover(const Buffer& buffer, const SinkCall& call, const Evidence& evidence)
+  Prover(const Buffer& buffer, const SinkCall& call, const PoisonEvidence& evidence)
       : address_(buffer.address),
         bytes_(buffer.bytes),
         call_(call),
@@ -152,7 +152,7 @@ class Prover {
   uint64_t address_;
   ByteView bytes_;
   const SinkCall& call_;
-  const Evidence& evidence_;
+  const PoisonEvidence& evidence_;
   Poison& poison_;
   std::vector<bool> is_open_;  // A symbol that nothing accounts for yet.
   std::vector<Proof> proofs_;
@@ -161,7 +161,7 @@ class Prover {
 }  // namespace
 
 std::vector<Proof> prove_poison(const Buffer& buffer, const SinkCall& call,
-                                const Evidence& evidence) {
+                                const PoisonEvidence& evidence) {
   return Prover(buffer, call, evidence).run();
 }
 

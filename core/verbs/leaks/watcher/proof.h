@@ -25,6 +25,6 @@ struct Proof {
 
 // Of the bytes that the evidence has not explained yet.
 std::vector<Proof> prove_poison(const Buffer& buffer, const SinkCall& call,
-                                const Evidence& evidence);
+                                const PoisonEvidence& evidence);
 
 }  // namespace padlens

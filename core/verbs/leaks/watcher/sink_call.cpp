@@ -63,7 +63,7 @@ std::optional<SinkCall::HeapBlock> SinkCall::block_at(uint64_t address) const {
   return block_;
 }
 
-Origin SinkCall::origin_of(int64_t phase, const Type* expected) const {
+LeakOrigin SinkCall::origin_of(int64_t phase, const Type* expected) const {
   const Poison::Window* window = executable_.poison.window_at(phase);
   return window != nullptr && window->site != 0 ? executable_.sites.origin_of(window->site)
                                                 : instrumenter_.origin_of(phase, expected);

@@ -29,7 +29,7 @@ class SinkCall {
   };
   // The block that may hold this address, by the runtime's hints.
   std::optional<HeapBlock> block_at(uint64_t address) const;
-  Origin origin_of(int64_t phase, const Type* expected) const;
+  LeakOrigin origin_of(int64_t phase, const Type* expected) const;
   Executable& executable() const { return executable_; }
 
   // Where in the table the poison for this address was taken from, if it got any.

@@ -21,7 +21,7 @@ struct BufferVerdict {
 
 class Verdicts {
  public:
-  Verdicts(const Buffer& buffer, const SinkCall& call, Evidence& evidence)
+  Verdicts(const Buffer& buffer, const SinkCall& call, PoisonEvidence& evidence)
       : address_(buffer.address),
         bytes_(buffer.bytes),
         is_noisy_(buffer.had_random_padding),
@@ -55,7 +55,7 @@ class Verdicts {
   bool is_noisy_;
   const SinkCall& call_;
 
-  Evidence& evidence_;
+  PoisonEvidence& evidence_;
   const LiveObject* container_ = nullptr;
   BufferVerdict result_;
 };
