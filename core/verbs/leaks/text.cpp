@@ -98,7 +98,7 @@ void print(const Finding& finding, Occasion occasion, Page& page) {
                    Ink::kPadding, 4);
   }
   if (finding.parts.front().kind != UnsetKind::kOldText)
-    page.paragraph("LeakOrigin: " + origin_text(finding.origin), Ink::kPlain, 2);
+    page.paragraph("Origin: " + origin_text(finding.origin), Ink::kPlain, 2);
   // The calls inside the standard library say nothing that the user's own do not.
   constexpr size_t kCallsShown = 8;
   for (size_t shown = 0; const CallSite& call : finding.backtrace) {
