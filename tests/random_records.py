@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import build, report, run
+from support import build, clang_for, report, run
 
 INTEGERS = {"char": 8, "unsigned char": 8, "short": 16, "int": 32, "unsigned": 32, "long long": 64}
 SCALARS = [*INTEGERS, "long", "float", "double", "long double", "void *", "_Bool"]
@@ -34,7 +34,8 @@ def _add_fields(rng, record, earlier, traceable, cxx):
         name, roll = f"{record.name}_{index}", rng.random()
         if roll < 0.25:
             kind = rng.choice(list(INTEGERS))
-            width = rng.randint(1, INTEGERS[kind])
+            # An int has only 16 bits on some of the targets that traceable records are moved to.
+            width = rng.randint(1, 16 if traceable and INTEGERS[kind] == 32 else INTEGERS[kind])
             if not traceable and rng.random() < 0.2:
                 lines.append(f"{kind} : {rng.choice([0, width])};")
             lines.append(f"{kind} {name} : {width};")
@@ -181,11 +182,12 @@ int main(void) {{ {" ".join(checks)} }}
 def clang_layouts(path, target):
     """Each record's size, alignment and the bit offsets of its own fields, by clang."""
     dump = run(
-        "clang-19",
+        clang_for(target),
         f"--target={target}",
         "-ffreestanding",
         "-w",
-        "-c",
+        "-S",
+        "-emit-llvm",
         "-o",
         "/dev/null",
         "-Xclang",

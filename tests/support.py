@@ -96,6 +96,11 @@ def build(folder, source, *flags, compiler=None, name=None):
     return output
 
 
+def clang_for(target):
+    """clang 19 aligns a short to 2 on AVR, where gcc and later clangs do not."""
+    return "clang-22" if target == "avr" else "clang-19"
+
+
 def debug(
     debugger, program, commands, *, stop="stop_here", core=None, arguments="", env=None, start=True
 ):

@@ -193,7 +193,7 @@ def test_reordered_source_keeps_nested_types_and_qualifiers(tmp_path):
         ("float v __attribute__((vector_size(32)));", None),
         ("void (A::*m)();", None),
         ("void (Both::*m)();", "windows-msvc"),
-        ("Box<uint64_t> box;", ("i386", "arm-none", "riscv32", "windows")),
+        ("Box<uint64_t> box;", ("i386", "arm-none", "riscv32", "windows", "mips", "msp430", "avr")),
     ],
 )
 def test_a_what_if_is_clangs_layout_or_is_declined(member, declined, tmp_path):
@@ -223,7 +223,26 @@ def test_a_base_with_only_an_array_of_empty_classes_lends_its_tail(tmp_path):
 def test_a_va_list_has_each_targets_size(tmp_path):
     source = "struct Call { char tag; __builtin_va_list arguments; } call;"
     abis = report("abi", build(tmp_path, source, "-c"), "Call")["abis"]
-    assert len(abis) == 11
+    assert len(abis) == 15
     for abi in abis:
         check = f'{source} _Static_assert(sizeof call == {abi["size"]}, "");'
         build(tmp_path, check, "-fsyntax-only", f"--target={abi['abi']}", compiler="clang-19")
+
+
+def test_system_typedefs_move_by_name_or_are_declined(tmp_path):
+    def sizes(source, name, *flags, compiler="gcc"):
+        file = build(tmp_path, source, "-c", *flags, compiler=compiler)
+        return {entry["abi"]: entry.get("size") for entry in report("abi", file, name)["abis"]}
+
+    entry = FIXTURES / "types/time_bits.c"
+    wide = sizes(
+        entry, "entry", "-D_FILE_OFFSET_BITS=64", "-D_TIME_BITS=64", compiler="i686-linux-gnu-gcc"
+    )
+    assert (wide["i386-linux-gnu"], wide["x86_64-linux-gnu"], wide["avr"]) == (32, 40, None)
+    assert sizes(entry, "entry")["i386-linux-gnu"] == 20
+    fast = sizes("#include <stdint.h>\nstruct F { int_fast16_t a; int_fast32_t b; } f;", "F")
+    assert (fast["x86_64-linux-gnu"], fast["arm64-apple-macos"], fast["arm-none-eabi"]) == (
+        16,
+        8,
+        None,
+    )

@@ -11,6 +11,7 @@ import threading
 import pytest
 from support import (
     DEBUGGERS,
+    FIXTURES,
     MAIN_DEBUGGERS,
     PACKAGE_PARENT,
     PADLENS,
@@ -99,11 +100,74 @@ def test_a_library_that_is_rebuilt_under_a_live_process(build_id, debugger, tmp_
     assert values(parse(own))["n"] == "7"
 
 
-@pytest.mark.parametrize("machine", ["mips", "mips64el", "avr", "msp430", "loongarch64", "hexagon"])
-def test_an_object_file_that_cannot_be_relocated_is_refused(machine, tmp_path):
-    source = "struct S { char c; long l; } s;"
+@pytest.mark.parametrize(
+    "machine",
+    [
+        "mips",
+        "mipsel",
+        "mips64",
+        "mips64el",
+        "avr",
+        "msp430",
+        "loongarch64",
+        "hexagon",
+        "lanai",
+        "ve",
+    ],
+)
+def test_an_object_file_of_any_machine_has_the_compilers_layout(machine, tmp_path):
+    source = FIXTURES / "types/microcontroller.c"
     file = build(tmp_path, source, "-c", "-target", machine, compiler="clang-19")
+    task = report("show", file, "task")
+    checks = [f"sizeof(struct task) == {task['size']}", f"_Alignof(struct task) == {task['align']}"]
+    for field in task["members"]:
+        checks.append(
+            f"8 * __builtin_offsetof(struct task, {field['name']}) == {field['bit_offset']}"
+        )
+        checks.append(f"8 * sizeof first.{field['name']} == {field['bit_size']}")
+    assert len(task["members"]) == 7
+    text = source.read_text() + "".join(f'_Static_assert({check}, "");' for check in checks)
+    build(tmp_path, text, "-c", "-target", machine, compiler="clang-19")
+
+
+@pytest.mark.parametrize(("machine", "best"), [("msp430", 16), ("avr", 15)])
+def test_reorder_on_a_microcontroller(machine, best, tmp_path):
+    file = build(
+        tmp_path,
+        FIXTURES / "types/microcontroller.c",
+        "-c",
+        "-target",
+        machine,
+        compiler="clang-19",
+    )
+    assert report("reorder", file, "task")["best_size"] == best
+
+
+def test_an_object_file_that_cannot_be_relocated_is_refused(tmp_path):
+    file = build(tmp_path, "struct S { char c; } s;", "-c", "-target", "avr", compiler="clang-19")
+    content = file.read_bytes()
+    # The number of the machine becomes that of the VAX.
+    file.write_bytes(content[:18] + bytes([75, 0]) + content[20:])
     assert "relocations" in error("scan", file)
+
+
+def test_a_template_alias(tmp_path):
+    file = build(
+        tmp_path, FIXTURES / "types/template_alias.cpp", "-gtemplate-alias", compiler="clang++-19"
+    )
+    shown = report("show", file, "S")
+    assert (shown["size"], shown["padding_bits"], shown["unknown_bits"]) == (16, 56, 0)
+
+
+def test_simple_template_names_change_no_answer(tmp_path):
+    source = FIXTURES / "types/simple_template_names.cpp"
+    scans = []
+    for flags in ([], ["-gsimple-template-names"]):
+        other = build(
+            tmp_path, source, "-c", "-DOTHER", *flags, compiler="clang++-19", name="other.o"
+        )
+        scans.append(report("scan", build(tmp_path, source, other, *flags, compiler="clang++-19")))
+    assert scans[0] == scans[1] and len(scans[0]["types"]) == 3
 
 
 def test_a_linked_program_with_short_pointers(tmp_path):

@@ -149,7 +149,7 @@ class ItaniumLayout {
     }
     for (const Member* member : shared) {
       const Bits offset = shared_offset(*member, primary);
-      step_of(*member) = {offset, offset, target_.pointer_size, capped(target_.pointer_size)};
+      step_of(*member) = {offset, offset, target_.pointer_align(), capped(target_.pointer_align())};
     }
   }
 

@@ -14,18 +14,39 @@
 namespace padlens {
 namespace {
 
+// Each system's C library chooses these. Those of a target with no one library are not known.
+uint64_t size_of_system_typedef(std::string_view name, const Type& underlying,
+                                const Target& target) {
+  const bool is_fast = name.contains("fast");
+  const bool is_linux = target.name.contains("linux");
+  // A 32-bit build for Linux may have asked for 64-bit offsets, and would on another processor too.
+  if (is_linux && !is_fast && underlying.target->pointer_size == 4 && target.pointer_size == 4)
+    return underlying.size;
+  if (is_linux) return target.long_size;
+  if (is_fast && target.name.ends_with("msvc")) return 4;
+  if (is_fast && (target.name.contains("apple") || target.name.contains("windows")))
+    return name.contains("16") ? 2 : 4;
+  if (target.name.contains("apple")) return 8;
+  fail("the size of {} on {} depends on its C library, and is not known.", name, target.name);
+}
+
 // These move by their typedef's name: what stands behind it differs between targets.
 std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& underlying,
                                         const Target& target) {
   std::string_view name = leaf_name(qualified);
   while (name.starts_with('_')) name.remove_prefix(1);
+  const bool is_of_system = is_one_of(name, "int_fast16_t", "uint_fast16_t", "int_fast32_t",
+                                      "uint_fast32_t", "off_t", "ino_t");
+  // The file knows best what its own target has, as with _TIME_BITS=64.
+  if ((is_of_system || name == "time_t") && underlying.target == &target) return underlying.size;
+  if (is_of_system) return size_of_system_typedef(name, underlying, target);
   if (is_one_of(name, "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
     return target.pointer_size;
   if (name == "wchar_t") return target.wchar_size;
   if (name == "time_t") return target.time_size;
   if (name.starts_with('u')) name.remove_prefix(1);
   if (is_one_of(name, "int64_t", "int_least64_t", "int_fast64_t", "intmax_t", "_int64_t", "int32_t",
-                "int_least32_t"))
+                "int_least32_t", "int16_t", "int_least16_t"))
     return underlying.size;
   return std::nullopt;
 }
@@ -103,8 +124,9 @@ class Retargeter {
 
   uint64_t enum_size(const Type& type) {
     const uint64_t size = move(*type.underlying, std::nullopt).size;
-    const auto is_wide = [](const Enumerator& item) {
-      return item.value > UINT32_MAX && item.value < static_cast<uint64_t>(INT32_MIN);
+    const uint64_t largest = UINT64_MAX >> (64 - (8 * std::clamp<uint64_t>(size, 1, 8)));
+    const auto is_wide = [&](const Enumerator& item) {
+      return item.value > largest && item.value < ~(largest / 2);
     };
     if (type.underlying->size != type.size) return type.size;
     if (size == type.size || std::ranges::none_of(type.enumerators, is_wide)) return size;
@@ -126,6 +148,10 @@ class Retargeter {
       type.size = is_microsoft && !type.is_function ? 4 : words * target_.pointer_size;
     } else if (is_one_of(type.name, "long", "unsigned long")) {
       type.size = target_.long_size;
+    } else if (is_one_of(type.name, "int", "unsigned int")) {
+      type.size = target_.int_size;
+    } else if (type.name == "double") {
+      type.size = target_.double_size;
     } else if (type.name == "long double") {
       type.size = target_.long_double_size;
       type.float_format = float_format_of(type.name, type.size, target_);
@@ -133,7 +159,7 @@ class Retargeter {
       type.size = target_.wchar_size;
     } else if (type.name == "char") {
       type.is_signed = target_.char_is_signed;
-    } else if (type.kind == Kind::kInteger && type.size == 16 && target_.pointer_size == 4) {
+    } else if (type.kind == Kind::kInteger && type.size == 16 && target_.pointer_size < 8) {
       fail("{} has no {}.", target_.name, type.name);
     }
   }

@@ -148,7 +148,7 @@ void estimate_sizes(Type& type) {
   type.align = std::max(type.explicit_align, 1U);
   for (const Member& member : type.record->members) {
     uint32_t align = std::max(member.type->align, member.explicit_align);
-    if (is_opaque(member)) align = type.target->pointer_size;
+    if (is_opaque(member)) align = type.target->pointer_align();
     const uint64_t offset = member.role == Role::kBitField ? 0 : member.offset.floor_bytes();
     while (align > 1 && (offset % align != 0 || type.size % align != 0)) align /= 2;
     type.align = std::max(type.align, align);

@@ -20,6 +20,8 @@ constexpr std::string_view kArmCost =
     "a fault on Cortex-M0 and for LDRD, LDM and floating point; elsewhere two accesses";
 constexpr std::string_view kRiscvCost =
     "a trap on many cores, which firmware emulates hundreds of times more slowly, or a fault";
+constexpr std::string_view kMipsCost =
+    "a trap, which Linux emulates hundreds of times more slowly, or two accesses";
 constexpr std::string_view kS390Cost =
     "a second access where it crosses a cache line; a compare-and-swap faults";
 constexpr std::string_view kOtherCost = "two accesses on some processors and a fault on others";
@@ -48,6 +50,18 @@ constexpr std::array kCompared = {
     Target{.name = "s390x-linux-gnu", .order = ByteOrder::kBig, .va_list_words = 4,
            .sixteen_byte_align = 8, .long_double_align = 8, .char_is_signed = false,
            .cache_line = 256, .misaligned_cost = kS390Cost},
+    Target{.name = "mips-linux-gnu", .order = ByteOrder::kBig, .pointer_size = 4, .long_size = 4,
+           .time_size = 4, .long_double_size = 8, .long_double_align = 8, .max_atomic_size = 4,
+           .cache_line = 32, .misaligned_cost = kMipsCost},
+    Target{.name = "mipsel-linux-gnu", .pointer_size = 4, .long_size = 4, .time_size = 4,
+           .long_double_size = 8, .long_double_align = 8, .max_atomic_size = 4, .cache_line = 32,
+           .misaligned_cost = kMipsCost},
+    Target{.name = "msp430", .pointer_size = 2, .int_size = 2, .long_size = 4, .wchar_size = 2,
+           .time_size = 4, .max_scalar_align = 2, .long_double_size = 8, .max_atomic_size = 0,
+           .misaligned_cost = "a wrong value, as a word is read from the even address below"},
+    Target{.name = "avr", .pointer_size = 2, .int_size = 2, .long_size = 4, .double_size = 4,
+           .wchar_size = 2, .time_size = 4, .max_scalar_align = 1, .long_double_size = 4,
+           .max_atomic_size = 0, .misaligned_cost = "nothing, as every access is of one byte"},
     Target{.name = "x86_64-windows-msvc", .long_size = 4, .wchar_size = 2, .long_double_size = 8,
            .long_double_align = 8, .record_abi = RecordAbi::kMicrosoft, .ms_bitfields = true,
            .misaligned_cost = kX86Cost},
@@ -140,7 +154,9 @@ const Target& target_named(std::string_view triple) {
 
 const Target& target_of_file(std::string_view triple, unsigned pointer_size, ByteOrder order) {
   for (const Target* target : {find_target(triple), find_in(kReadOnly, triple)}) {
-    if (target != nullptr && target->pointer_size == pointer_size && target->order == order) {
+    // A machine with 16-bit pointers has 32-bit files.
+    if (target != nullptr && std::max<unsigned>(target->pointer_size, 4) == pointer_size &&
+        target->order == order) {
       return *target;
     }
   }
@@ -161,6 +177,8 @@ void set_natural_alignment(Type& type) {
   } else {
     type.align = scalar_alignment(type.size, target);
   }
+  if (!type.is_vector && type.element == nullptr)
+    type.align = std::min<uint32_t>(type.align, target.max_scalar_align);
 }
 
 FloatFormat float_format_of(std::string_view name, uint64_t size, const Target& target) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -15,10 +16,14 @@ struct Target {
   std::string_view name;
   ByteOrder order = ByteOrder::kLittle;
   uint8_t pointer_size = 8;
+  uint8_t int_size = 4;
   uint8_t long_size = 8;
+  uint8_t double_size = 8;
   uint8_t wchar_size = 4;
   uint8_t time_size = 8;
   uint8_t va_list_words = 1;
+  // Of any number or pointer. It is smaller than their size on 8-bit and 16-bit machines.
+  uint8_t max_scalar_align = 16;
   // Inside a record: of `long long` and `double`, and of `__int128`.
   uint8_t eight_byte_align = 8;
   uint8_t sixteen_byte_align = 16;
@@ -35,6 +40,8 @@ struct Target {
   bool cxx11_pod = false;
   uint16_t cache_line = 64;
   std::string_view misaligned_cost;
+
+  constexpr uint8_t pointer_align() const { return std::min(pointer_size, max_scalar_align); }
 };
 
 }  // namespace padlens

@@ -88,7 +88,7 @@ const Type* TypeArena::pointer(std::string name, const Target& target,
               .name = std::move(name),
               .target = &target,
               .size = target.pointer_size,
-              .align = target.pointer_size,
+              .align = target.pointer_align(),
               .pointee = std::move(pointee)});
 }
 
@@ -97,7 +97,7 @@ const Type* TypeArena::vtable_pointer(const Target& target) {
               .name = "void **",
               .target = &target,
               .size = target.pointer_size,
-              .align = target.pointer_size,
+              .align = target.pointer_align(),
               .is_vtable_pointer = true});
 }
 

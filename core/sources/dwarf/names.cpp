@@ -237,6 +237,7 @@ Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
     case DW_TAG_enumeration_type:
       return spell_named(die, "enum");
     case DW_TAG_typedef:
+    case DW_TAG_template_alias:
       return {qualified(die), ""};
     case DW_TAG_pointer_type:
       return point_to(target(), "*");

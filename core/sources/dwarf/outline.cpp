@@ -57,6 +57,7 @@ void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
         if (die.is_declaration) add_item(skipper, at, die, scope);
         break;
       case DW_TAG_typedef:
+      case DW_TAG_template_alias:
       case DW_TAG_enumeration_type:
       case DW_TAG_base_type:
         add_item(skipper, at, die, scope);

@@ -70,6 +70,7 @@ const Type* TypeReader::build(Dwarf_Die& die) {
     case DW_TAG_ptr_to_member_type:
       return read_pointer(die);
     case DW_TAG_typedef:
+    case DW_TAG_template_alias:
     case DW_TAG_const_type:
     case DW_TAG_volatile_type:
     case DW_TAG_restrict_type:
@@ -182,7 +183,7 @@ const Type* TypeReader::read_alias(Dwarf_Die& die) {
   type.size = std::max(type.size, plain.size);
   type.align = type.explicit_align != 0 ? type.explicit_align : plain.align;
   type.is_atomic = plain.is_atomic;
-  type.is_typedef = tag_of(die) == DW_TAG_typedef;
+  type.is_typedef = tag_of(die) == DW_TAG_typedef || tag_of(die) == DW_TAG_template_alias;
   if (type.is_typedef) type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
   return arena_.add(std::move(type));
 }

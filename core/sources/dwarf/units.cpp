@@ -7,6 +7,7 @@
 
 #include "sources/dwarf/attributes.h"
 #include "sources/dwarf/cursor.h"
+#include "sources/elf/debug_relocations.h"
 
 namespace padlens {
 namespace {
@@ -39,11 +40,11 @@ Units::Units(ElfFile& file, Progress& progress) : file_(file) {
   for (Dwfl_Module* module : file.modules()) {
     Dwarf* dwarf = file.dwarf_of(module, progress);
     if (dwarf == nullptr) continue;
-    if (is_unrelocated(dwarf)) {
+    if (!finish_relocating(dwarf)) {
       problems_.push_back(fmt::format(
-          "{} holds an object file for a machine whose relocations libdw {} cannot apply, so its "
+          "{} holds an object file for a machine whose relocations cannot be applied, so its "
           "debug info cannot be read. Link it, and name the program.",
-          file.path(), dwfl_version(nullptr)));
+          file.path()));
       continue;
     }
     add(dwarf, nullptr);

@@ -55,6 +55,12 @@ const Target& target_of(const GElf_Ehdr& header) {
         return wide ? "riscv64" : "riscv32";
       case EM_S390:
         return "s390x";
+      case EM_AVR:
+        return "avr";
+      case EM_MSP430:
+        return "msp430";
+      case EM_MIPS:
+        return wide ? "" : header.e_ident[EI_DATA] == ELFDATA2MSB ? "mips" : "mipsel";
       case EM_PPC64:
         return "ppc64le";
       default:
@@ -105,25 +111,6 @@ bool has_unmerged_type_units(Dwarf* dwarf) {
   return std::ranges::any_of(sections_of(dwarf_getelf(dwarf)), [&](const Section& section) {
     return (section.name.starts_with(".debug_info") || section.name.starts_with(".debug_types")) &&
            ((section.header.sh_flags & SHF_GROUP) != 0 || !seen.insert(section.name).second);
-  });
-}
-
-// libdwfl leaves in place the relocations that it does not know. The first of .debug_info is in the
-// header of a unit, and is of the plainest kind, so with that one left none was applied.
-bool is_unrelocated(Dwarf* dwarf) {
-  constexpr uint64_t kLongestUnitHeader = 24;
-  Elf* elf = dwarf_getelf(dwarf);
-  if (!is_object_file(elf)) return false;
-  return std::ranges::any_of(sections_of(elf), [](const Section& section) {
-    if (section.header.sh_size == 0 || !section.name.starts_with(".rel") ||
-        !section.name.ends_with("debug_info"))
-      return false;
-    Elf_Data* entries = elf_getdata(section.handle, nullptr);
-    GElf_Rel plain{};
-    GElf_Rela with_addend{};
-    return (gelf_getrel(entries, 0, &plain) != nullptr && plain.r_offset < kLongestUnitHeader) ||
-           (gelf_getrela(entries, 0, &with_addend) != nullptr &&
-            with_addend.r_offset < kLongestUnitHeader);
   });
 }
 

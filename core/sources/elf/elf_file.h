@@ -22,9 +22,6 @@ ByteView debug_section(Dwarf* dwarf, std::string_view name);
 // Whether type units still stand in a section each, as before linking. libdw reads none of those.
 bool has_unmerged_type_units(Dwarf* dwarf);
 
-// Whether it is an object file for a machine whose relocations libdwfl cannot apply.
-bool is_unrelocated(Dwarf* dwarf);
-
 class ElfFile final : public ObjectFile {
  public:
   ElfFile(std::string path, const DebugInfoOptions& options);
