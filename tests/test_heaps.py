@@ -213,6 +213,18 @@ def test_a_pool_is_not_its_first_object_and_garbage_is_no_object(tmp_path):
     assert counts_of(census_of(program, "--as", "Item.name=Name", core=core))["Name"] == 440
 
 
+def test_a_pool_behind_a_void_pointer_gets_no_type(tmp_path):
+    source = """#include <stdlib.h>
+    #include <string.h>
+    struct Item { void (*call)(void); char *name; long key; } *no_item; void *pools[20];
+    void stop_here(void) {}
+    int main(void) {
+      for (int i = 0; i < 20; i++) { char *pool = pools[i] = calloc(1, 2048);
+        *(struct Item *)pool = (struct Item){stop_here, strcpy(pool + 24, "a name"), i}; }
+      stop_here(); }"""
+    assert total(census_of(build(tmp_path, source)), "blocks", type=None, held_by="pools") == 20
+
+
 def test_an_inferred_object_says_so(idioms):
     address = report("census", *idioms, "Timer")["instances"][0]
     shown = report("show", *idioms, hex(address))
@@ -310,7 +322,7 @@ def test_a_file_with_no_process_counts_its_ram(tmp_path):
         "-nostdlib",
         "-fuse-ld=lld-19",
     ]
-    program = build(tmp_path, FIXTURES / "types/firmware.c", *flags, compiler="clang-19")
+    program = build(tmp_path, FIXTURES / "programs/firmware.c", *flags, compiler="clang-19")
     census = report("census", program)
     assert (census["allocator"], census["heap_bytes"]) == (None, None)
     assert (census["globals"][0]["name"], census["globals"][0]["bytes"]) == ("ring", 1024 * 12)

@@ -45,7 +45,8 @@ void Jury::add_object(const Case& trial, const Shape& shape, uint64_t offset, fl
       trial.offset >= std::max(end, shape.tail != nullptr ? block.size() : 0))
     return;
   const bool fills_block = block.allocator->may_give(end, block.size());
-  const bool leads_to_rest = own_data_ >= end;
+  // In a pool, the first object also points to its neighbours.
+  const bool leads_to_rest = own_data_ >= end && !is_far_larger(block, shape);
   if (!fills_block && shape.tail == nullptr && !leads_to_rest) {
     if (prior == 0 || (is_far_larger(block, shape) && prior < kSameTags)) return;
     prior += kUnexplainedBytes;
