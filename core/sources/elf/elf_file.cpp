@@ -317,12 +317,10 @@ std::optional<uint64_t> ElfFile::thread_offset_of(std::string_view symbol) const
 }
 
 ByteView ElfFile::constant_bytes_at(uint64_t address) const {
-  Dwarf_Addr bias = bias_of(modules_.front());
   // libdwfl would inflate all the debug info to answer. It is needed only to place an object file.
   if (layout().is_linked) {
-    Elf* elf = dwfl_module_getelf(modules_.front(), &bias);
     GElf_Shdr header;
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
       if (gelf_getshdr(section, &header) != nullptr &&
           (header.sh_flags & (SHF_ALLOC | SHF_WRITE)) == SHF_ALLOC &&
           address - header.sh_addr < header.sh_size)
@@ -330,6 +328,7 @@ ByteView ElfFile::constant_bytes_at(uint64_t address) const {
     }
     return {};
   }
+  Dwarf_Addr bias = bias_of(modules_.front());
   Dwarf_Addr offset = address + bias;
   Elf_Scn* section = dwfl_module_address_section(modules_.front(), &offset, &bias);
   GElf_Shdr header;

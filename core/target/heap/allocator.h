@@ -1,6 +1,7 @@
 // What the readers of a heap need to know of the allocator that manages it: how it rounds sizes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace padlens {
@@ -23,9 +24,14 @@ class Allocator {
   bool rounds_to(uint64_t request, uint64_t usable) const {
     return request <= usable && request >= smallest_request(usable);
   }
+  // The least request that could have got this block at all. Bytes past it may be unused.
+  uint64_t least_possible_request(uint64_t usable) const {
+    const uint64_t rounded = smallest_request(usable);
+    return rounded - std::min(rounded, leftover());
+  }
   // Whether the request could have got this block at all.
   bool may_give(uint64_t request, uint64_t usable) const {
-    return request <= usable && request + leftover() >= smallest_request(usable);
+    return request <= usable && request >= least_possible_request(usable);
   }
 };
 

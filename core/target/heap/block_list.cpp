@@ -55,7 +55,6 @@ void BlockList::add_alone(AddressRange block, const Allocator& allocator) {
 void BlockList::release(const HeapBlock& block) {
   entries_[block.number].size = 0;
   bytes_in_use_ -= block.size();
-  ++released_;
 }
 
 std::vector<AddressRange> BlockList::area_ranges() const {

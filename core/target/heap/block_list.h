@@ -87,7 +87,6 @@ class BlockList {
     }
   }
 
-  uint64_t count_in_use() const { return entries_.size() - released_; }
   uint64_t bytes_in_use() const { return bytes_in_use_; }
   std::vector<AddressRange> area_ranges() const;
 
@@ -137,7 +136,6 @@ class BlockList {
   std::vector<Entry> entries_;
   absl::flat_hash_map<uint32_t, AddressRange> large_;
   uint64_t bytes_in_use_ = 0;
-  uint64_t released_ = 0;
 };
 
 }  // namespace padlens

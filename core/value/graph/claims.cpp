@@ -17,8 +17,7 @@ Claims::Claims(AddressSpace& space, Progress& progress, std::span<const Hint> hi
       out_(out),
       blocks_(out.heap->blocks),
       dead_stacks_(space.dead_stacks()),
-      waiting_blocks_(blocks_.number_count()),
-      block_count_(blocks_.count_in_use()) {
+      waiting_blocks_(blocks_.number_count()) {
   out_.marks.resize(blocks_.number_count());
   route(nullptr, Form::kUnknown, 0, {.is_reachable = false});
   for (const Hint& hint : hints) hints_[holder_named(hint.holder)] = &out_.shapes.of(*hint.type);
@@ -90,8 +89,7 @@ void Claims::claim(const HeapBlock& block, Route& route, uint64_t count) {
   constexpr size_t kExamples = 16;
   // Below this, the walk is following a chain, and there is nothing to put in order.
   constexpr size_t kFewPending = 8;
-  if (out_.marks.label_of(block.number) == Population::kUnreached) {
-    ++claimed_;
+  if (!is_claimed(block.number)) {
     claimed_bytes_ += block.size();
     if (new_blocks_) new_blocks_->push_back(block.number);
   }
@@ -121,8 +119,7 @@ void Claims::queue_objects(uint64_t block_start, Route& route, uint64_t count) {
 }
 
 void Claims::hold(const HeapBlock& block, Origin origin) {
-  if (out_.marks.label_of(block.number) == Population::kUnreached)
-    claim(block, route(nullptr, Form::kUnknown, 0, origin), 0);
+  if (!is_claimed(block.number)) claim(block, route(nullptr, Form::kUnknown, 0, origin), 0);
 }
 
 AddressRange Claims::extent_of(const HeapBlock& block) {

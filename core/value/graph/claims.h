@@ -95,7 +95,7 @@ class Claims {
   void tick(uint64_t work = 1) {
     if ((steps_ += work) < 1 << 16) return;
     steps_ = 0;
-    progress_.step("Blocks explained", claimed_, block_count_);
+    progress_.step("Explaining the heap", claimed_bytes_, blocks_.bytes_in_use());
   }
   void prefetch_mark(uint64_t address) const {
     const uint32_t number = blocks_.number_at(address);
@@ -107,7 +107,7 @@ class Claims {
   // From now on, each block that gets its first label is listed here.
   std::vector<uint32_t>& watch_new_blocks() { return new_blocks_.emplace(); }
   uint64_t unclaimed_bytes() const { return blocks_.bytes_in_use() - claimed_bytes_; }
-  bool is_all_claimed() const { return claimed_ == block_count_; }
+  bool is_all_claimed() const { return unclaimed_bytes() == 0; }
 
   // Leaves the population complete.
   void finish();
@@ -133,8 +133,7 @@ class Claims {
   std::vector<Pending> pending_;
   BlockQueue waiting_blocks_;
   std::optional<std::vector<uint32_t>> new_blocks_;
-  uint64_t block_count_ = 0;
-  uint64_t claimed_ = 0;
+
   uint64_t claimed_bytes_ = 0;
   uint64_t steps_ = 0;
 };

@@ -275,10 +275,9 @@ Score Fit::of(const Shape& shape, uint64_t address, const HeapBlock& block, unsi
   using enum Check::Kind;
   const Subject subject{shape, address, block, depth};
   // Past this, the bytes may be the allocator's rounding, with pointers left from earlier use.
-  uint64_t surely_used = block.allocator != nullptr && address == block.range.begin
-                             ? block.allocator->smallest_request(block.size())
-                             : 0;
-  if (surely_used != 0) surely_used -= std::min(surely_used, block.allocator->leftover());
+  const uint64_t surely_used = block.allocator != nullptr && address == block.range.begin
+                                   ? block.allocator->least_possible_request(block.size())
+                                   : 0;
   Score score;
   std::vector<Check>& checks = checks_of(shape);
   for (auto check = checks.begin(); check != checks.end(); ++check) {

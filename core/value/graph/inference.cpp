@@ -10,7 +10,15 @@ constexpr unsigned kMostGenerations = 3;
 // A group is judged anew once it has grown this many times over.
 constexpr uint64_t kGrowth = 4;
 
+bool has_tags(const Shape* inner) { return inner != nullptr && !inner->tags.empty(); }
+
 }  // namespace
+
+Inference::Family& Inference::family_for(FamilyKey key) {
+  Family*& family = families_by_key_[key];
+  if (family == nullptr) family = &families_.emplace_back();
+  return *family;
+}
 
 Inference::Group& Inference::group_for(const Lead& lead, const Shape* inner, uint64_t tag,
                                        const HeapBlock& block) {
@@ -19,14 +27,9 @@ Inference::Group& Inference::group_for(const Lead& lead, const Shape* inner, uin
       groups_by_key_.try_emplace({lead.site, inner, tag, offset, block.size()});
   if (!is_new) return *entry->second;
   // A header's own tags say what it is, whoever points to it.
-  const bool has_tags = inner != nullptr && !inner->tags.empty();
-  Family*& family = families_by_key_[{has_tags ? static_cast<const void*>(inner) : lead.site, tag}];
-  if (family == nullptr) family = &families_.emplace_back();
-  return *(entry->second = &groups_.emplace_back(Group{.site = lead.site,
-                                                       .family = family,
-                                                       .inner = inner,
-                                                       .offset = offset,
-                                                       .has_tags = has_tags}));
+  Family& family = family_for({has_tags(inner) ? static_cast<const void*>(inner) : lead.site, tag});
+  return *(entry->second = &groups_.emplace_back(
+               Group{.site = lead.site, .family = &family, .inner = inner, .offset = offset}));
 }
 
 void Inference::enqueue(Group& group) {
@@ -54,9 +57,7 @@ void Inference::add_untyped(const Lead& lead, const HeapBlock& block) {
       return claims.hold(block, site.origin);
     add_to(group_for(lead, nullptr, tag, block), block.number, lead.owner);
   } else if (known.form == Form::kObject && lead.pointer == block.range.begin + known.offset) {
-    Family*& family = families_by_key_[{&site, tag}];
-    if (family == nullptr) family = &families_.emplace_back();
-    learn(*family, *known.shape);
+    learn(family_for({&site, tag}), *known.shape);
   }
 }
 
@@ -133,7 +134,7 @@ bool Inference::apply(const Group& group, const Lead& lead, const HeapBlock& blo
     return is_text;
   }
   const Shape& shape = *verdict.shape;
-  if (!group.has_tags && !fit.is_plausible(shape, block.range.begin + verdict.offset, block))
+  if (!has_tags(group.inner) && !fit.is_plausible(shape, block.range.begin + verdict.offset, block))
     return false;
   if (verdict.form == Form::kArray) return pointers.claim_array(lead, shape, block, origin);
   pointers.claim_object(block, shape, verdict.offset, origin);
@@ -169,9 +170,8 @@ bool Inference::judge_next(PointerFollower& pointers) {
       continue;
     if (group.verdict.is_sure && group.generation + 1 < kMostGenerations) {
       if (group.rest == nullptr) {
-        group.rest =
-            &groups_.emplace_back(Group{group.site, group.family, group.inner, group.offset,
-                                        group.has_tags, group.generation + 1});
+        group.rest = &groups_.emplace_back(
+            Group{group.site, group.family, group.inner, group.offset, group.generation + 1});
       }
       add_to(*group.rest, block.number, lead.owner);
       continue;

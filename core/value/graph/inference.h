@@ -35,7 +35,7 @@ class Inference final : public Guesser, private WalkTools {
     Family* family = nullptr;
     const Shape* inner = nullptr;
     uint64_t offset = 0;
-    bool has_tags = false;
+
     unsigned generation = 0;  // How often its blocks have failed to bear out a verdict.
     Group* rest = nullptr;
 
@@ -51,6 +51,7 @@ class Inference final : public Guesser, private WalkTools {
   using FamilyKey = std::pair<const void*, uint64_t>;
   using GroupKey = std::tuple<const Site*, const Shape*, uint64_t, uint64_t, uint64_t>;
 
+  Family& family_for(FamilyKey key);
   Group& group_for(const Lead& lead, const Shape* inner, uint64_t tag, const HeapBlock& block);
   void enqueue(Group& group);
   void add_to(Group& group, uint32_t block, uint64_t owner);

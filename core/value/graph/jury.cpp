@@ -92,10 +92,8 @@ void Jury::add_by_size(const Case& trial, uint64_t offset) {
     for (const Type* type : types) add_object(trial, shapes.of(*type), offset, 0);
   };
   const auto less = [](uint64_t size, uint64_t amount) { return size - std::min(size, amount); };
-  const Allocator& allocator = *block.allocator;
-  add_all(
-      records.of_size(less(allocator.smallest_request(block.size()), allocator.leftover() + offset),
-                      block.size() - offset));
+  add_all(records.of_size(less(block.allocator->least_possible_request(block.size()), offset),
+                          block.size() - offset));
   add_all(records.with_tails());
   // The data may have a short header of its own.
   if (own_data_ > offset)
@@ -240,6 +238,18 @@ std::optional<Verdict> Jury::find_header_with_class(const Case& trial) {
   return std::nullopt;
 }
 
+std::optional<Verdict> Jury::find_header_of(const Case& trial, const Candidate& best) {
+  if (best.form != Form::kObject) return std::nullopt;
+  for (const Shape* header : headers_) {
+    if (!shapes.holds(*best.shape, 0, *header)) continue;
+    Candidate start{
+        {.is_sure = true, .shape = header, .form = Form::kObject, .offset = best.offset}};
+    score(trial, start, SIZE_MAX, 1);
+    if (start.score.structure >= kConvincing) return start;
+  }
+  return std::nullopt;
+}
+
 // One member may hold several types, and a hint is for those blocks that can have its own.
 Verdict Jury::judge(const Case& trial) {
   own_data_ = offset_of_own_data(trial);
@@ -283,15 +293,9 @@ Verdict Jury::judge(const Case& trial, Source source) {
   rank_all();
   if (candidates_.empty() || candidates_.front().score.total <= kWorstBlock) return {};
   // Which record it is that starts with a known header is for the header's tags to say.
-  for (const Shape* header : headers_) {
-    const Candidate& best = candidates_.front();
-    if (source == Source::kHint || trial.inner != nullptr || best.form != Form::kObject ||
-        !shapes.holds(*best.shape, 0, *header))
-      continue;
-    Candidate start{
-        {.is_sure = true, .shape = header, .form = Form::kObject, .offset = best.offset}};
-    score(trial, start, SIZE_MAX, 1);
-    if (start.score.structure >= kConvincing) return start;
+  if (source == Source::kProgram && trial.inner == nullptr) {
+    if (const std::optional<Verdict> header = find_header_of(trial, candidates_.front()))
+      return *header;
   }
   // Where the best ones all start with one of them, that much is true of the block.
   const auto tied = std::ranges::find_if(candidates_, [&](const Candidate& other) {

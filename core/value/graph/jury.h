@@ -54,6 +54,7 @@ class Jury : private WalkTools {
   float resemblance(const Case& trial, const Candidate& candidate);
   bool is_convincing(const Case& trial);
   std::optional<Verdict> find_header_with_class(const Case& trial);
+  std::optional<Verdict> find_header_of(const Case& trial, const Candidate& best);
   bool beats_inner(const Case& trial, const Candidate& best);
 
   std::vector<Candidate> candidates_;

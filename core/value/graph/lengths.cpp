@@ -113,10 +113,8 @@ ArrayLength Lengths::of(const ArrayPlace& array) {
     return request > offset ? (request - offset + size - 1) / size : 0;
   };
   const uint64_t most = (array.block.size() - offset) / size;
-  const uint64_t smallest_request = allocator.smallest_request(array.block.size());
-  const uint64_t least = fewest_for(smallest_request);
-  const uint64_t very_least =
-      fewest_for(smallest_request - std::min(smallest_request, allocator.leftover()));
+  const uint64_t least = fewest_for(allocator.smallest_request(array.block.size()));
+  const uint64_t very_least = fewest_for(allocator.least_possible_request(array.block.size()));
   if (very_least > most) return {};
   if (array.element.is_plain() || most == 0) return {most};
 

@@ -201,8 +201,8 @@ Site& Sweep::site_at(const RootRange& root, uint64_t address, const HeapBlock& t
     return foreign("malloc's cache for a thread");
   if (root.kind == RootRange::Kind::kStack)
     return site_on_stack(fmt::format("the stack of thread {}", root.thread));
-  if (root.kind == RootRange::Kind::kMapping) return named("mapped memory");
-  const Module* module = program_.module_at(address);
+  const Module* module =
+      root.kind == RootRange::Kind::kGlobals ? program_.module_at(address) : nullptr;
   if (module == nullptr) return named("mapped memory");
   const std::string file = std::filesystem::path(module->image.name()).filename();
   if (module->is_runtime() || !module->has_types()) return foreign(file);
