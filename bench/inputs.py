@@ -38,6 +38,13 @@ def vmlinux() -> Path:
     return _largest_file("vmlinux", r"^linux-image-6\.1\.0-[0-9]+-cloud-amd64-dbg$")
 
 
+def kernel_btf() -> Path:
+    path = FOLDER / "vmlinux.btf"
+    if not path.exists():
+        _run("objcopy", f"--dump-section=.BTF={path}", vmlinux(), "/dev/null")
+    return path
+
+
 def jvm() -> Path:
     return _largest_file("jvm", "^openjdk-17-dbg$")
 

@@ -77,7 +77,9 @@ def _type_commands(path: Path, name: str, first: str = "") -> dict[str, tuple[st
 
 
 def _clang_on_targets(made: Path) -> Cost:
-    targets = " ".join(abi["abi"] for abi in padlens.run("abi", made, "Wide").json["abis"])
+    targets = " ".join(
+        abi["abi"].removesuffix("-gcc") for abi in padlens.run("abi", made, "Wide").json["abis"]
+    )
     dump = f"-fsyntax-only -Xclang -fdump-record-layouts-complete {made}.c"
     return shell("sh", "-ec", f"for target in {targets}; do clang-19 -target $target {dump}; done")
 
@@ -140,6 +142,16 @@ def second_types() -> Iterator[Job]:
     sum(record.best_size or 0 for record in records)
     sizing, reading = Cost(time.perf_counter() - middle, 0), Cost(middle - start, 0)
     yield Job("each `best_size`", "vmlinux", {"Python": sizing}, floors={"the types": reading})
+
+
+def btf() -> Iterator[Job]:
+    path = inputs.kernel_btf()
+    one = {"`pahole -F btf -C`": shell("pahole", "-F", "btf", "-C", "sk_buff", path)}
+    yield Job("`show`", "the kernel's BTF", _outside("show", path, "sk_buff"), one)
+    every = {"`pahole -F btf`": shell("pahole", "-F", "btf", path)}
+    every["`pahole -F btf --sizes`"] = shell("pahole", "-F", "btf", "--sizes", path)
+    ours = {"shell": shell(PADLENS, "scan", path)}
+    yield Job("`scan`", "the kernel's BTF", ours, every)
 
 
 def values() -> Iterator[Job]:
@@ -269,6 +281,7 @@ GROUPS: list[Callable[[], Iterator[Job]]] = [
     starting,
     types,
     second_types,
+    btf,
     values,
     containers,
     cores,

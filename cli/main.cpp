@@ -13,6 +13,14 @@
 namespace padlens {
 namespace {
 
+#if defined(PADLENS_MIMALLOC) && defined(__ELF__)
+// Page faults are a fifth of a scan. This must run before the libraries' constructors, as their
+// first allocation maps the memory that a scan then fills.
+[[gnu::used, gnu::section(".preinit_array")]] void (*const kUseLargePages)() = [] {
+  mi_option_enable(mi_option_large_os_pages);
+};
+#endif
+
 Status run(const std::vector<std::string>& words, Console& console) {
   if (words.empty()) fail("name a verb.\n\n{}", trimmed(general_help(Interface::kShell)));
   if (words[0] == "--version") {
@@ -39,10 +47,6 @@ Status run(const std::vector<std::string>& words, Console& console) {
 }  // namespace padlens
 
 int main(int argc, char** argv) {
-#ifdef PADLENS_MIMALLOC
-  // Page faults are a fifth of a large scan.
-  mi_option_enable(mi_option_large_os_pages);
-#endif
   padlens::StreamConsole console(1, 2);
   try {
     return static_cast<int>(padlens::run({argv + 1, argv + argc}, console));

@@ -1,12 +1,17 @@
 #include "sb_types.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <dlfcn.h>
+
+#include <set>
 
 #include "abi/settle.h"
 #include "abi/targets.h"
+#include "sources/languages.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/process.h"
+#include "target/system_code.h"
 
 namespace padlens {
 namespace {
@@ -132,7 +137,8 @@ TypeSketch sketch_of(const SBType& type, const std::optional<lldb::SBModule>& mo
   return sketch_to_depth(type, module, 1);
 }
 
-SbTypes::SbTypes(lldb::SBTarget target) : debugged_(target), target_(target_of(target)) {}
+SbTypes::SbTypes(lldb::SBTarget target)
+    : debugged_(target), target_(target_of(target)), declarations_(target) {}
 
 const Type* SbTypes::convert(SBType type) {
   const std::string name = text_of(type.GetName());
@@ -153,6 +159,11 @@ const Type* SbTypes::build(SBType type, const std::string& name) {
     const bool is_typedef = text_of(plain.GetName()) == text_of(type.GetName());
     Type alias = draft_alias(name, *convert(is_typedef ? type.GetTypedefedType() : plain));
     alias.is_typedef = is_typedef;
+    alias.is_volatile =
+        !is_typedef &&
+        (name.ends_with("volatile") ||
+         (!plain.IsPointerType() && name.substr(0, name.find('<')).contains("volatile ")));
+    if (is_typedef) alias.declared_at = [this, type] { return declarations_.place_of(type); };
     return arena_.add(std::move(alias));
   }
   SBType canonical = type.GetCanonicalType();
@@ -194,10 +205,18 @@ const Type* SbTypes::build_scalar(SBType type, Type draft) {
     if (draft.element->size * 2 != draft.size)
       return arena_.opaque(draft.name, "LLDB's API does not give its parts", target_, draft.size);
   }
+  if (draft.kind == Kind::kEnum) {
+    draft.is_anonymous = is_nameless(draft.name);
+    if (draft.is_anonymous) draft.name = "(anonymous enum)";
+    draft.is_scoped = type.IsScopedEnumerationType();
+    draft.underlying = convert(type.GetEnumerationIntegerType());
+  }
   lldb::SBTypeEnumMemberList enumerators = type.GetEnumMembers();
   for (uint32_t i = 0; i < enumerators.GetSize(); ++i) {
     lldb::SBTypeEnumMember item = enumerators.GetTypeEnumMemberAtIndex(i);
-    draft.enumerators.push_back({text_of(item.GetName()), item.GetValueAsUnsigned()});
+    draft.enumerators.push_back(
+        {text_of(item.GetName()), draft.is_signed ? static_cast<uint64_t>(item.GetValueAsSigned())
+                                                  : item.GetValueAsUnsigned()});
   }
   set_natural_alignment(draft);
   return arena_.add(std::move(draft));
@@ -214,18 +233,16 @@ const Type* SbTypes::build_array(SBType type, const std::string& name) {
   return arena_.add(std::move(array));
 }
 
-void SbTypes::add_bases(SBType& type, Record& record) {
-  for (uint32_t i = 0; i < type.GetNumberOfDirectBaseClasses(); ++i) {
-    lldb::SBTypeMember base = type.GetDirectBaseClassAtIndex(i);
-    bool is_virtual = false;
-    for (uint32_t j = 0; j < type.GetNumberOfVirtualBaseClasses(); ++j) {
-      SBType other = type.GetVirtualBaseClassAtIndex(j).GetType();
-      is_virtual |= base.GetType() == other;
-    }
-    const Type& converted = convert(base.GetType())->bare();
-    record.bases.push_back({&converted, is_virtual});
-    if (!is_virtual)
-      record.members.push_back(base_member(converted, Role::kBase, Bits(base.GetOffsetInBits())));
+// The API's list of virtual bases cannot tell a direct base from an indirect one of the same type.
+void SbTypes::add_bases(SBType& type, const Definition& definition, Record& record) {
+  record.bases = definition.bases();
+  record.bases.resize(type.GetNumberOfDirectBaseClasses());
+  for (uint32_t i = 0; DirectBase& base : record.bases) {
+    lldb::SBTypeMember listed = type.GetDirectBaseClassAtIndex(i++);
+    base.type = &convert(listed.GetType())->bare();
+    if (!base.is_virtual)
+      record.members.push_back(
+          base_member(*base.type, Role::kBase, Bits(listed.GetOffsetInBits())));
   }
 }
 
@@ -237,7 +254,8 @@ const Type* SbTypes::build_record(SBType type, Type draft) {
   }
   const lldb::TypeClass key = type.GetTypeClass();
   draft.size = type.GetByteSize();
-  draft.is_anonymous = is_nameless(draft.name);
+  const Definition definition(type);
+  draft.is_anonymous = is_nameless(draft.name) || !definition.has_tag();
   if (draft.is_anonymous)
     draft.name = key == lldb::eTypeClassUnion ? "(anonymous union)" : "(anonymous struct)";
   draft.record = std::make_shared<Record>();
@@ -246,7 +264,15 @@ const Type* SbTypes::build_record(SBType type, Type draft) {
                : key == lldb::eTypeClassClass ? RecordKey::kClass
                                               : RecordKey::kStruct;
   record.is_dynamic = type.IsPolymorphicClass();
-  add_bases(type, record);
+  draft.declared_at = [this, type] { return declarations_.place_of(type); };
+  record.template_argument = [this, type](unsigned index) mutable -> const Type* {
+    for (uint32_t i = 0; i < type.GetNumberOfTemplateArguments(); ++i) {
+      if (type.GetTemplateArgumentKind(i) == lldb::eTemplateArgumentKindType && index-- == 0)
+        return convert(type.GetTemplateArgumentType(i));
+    }
+    return nullptr;
+  };
+  add_bases(type, definition, record);
   for (uint32_t i = 0; i < type.GetNumberOfMemberFunctions(); ++i) {
     const lldb::MemberFunctionKind kind = type.GetMemberFunctionAtIndex(i).GetKind();
     record.has_special_members |=
@@ -258,9 +284,8 @@ const Type* SbTypes::build_record(SBType type, Type draft) {
     // LLDB invents unnamed bit-fields to fill gaps.
     if (field.IsBitfield() && member.name.empty()) continue;
     member.type = convert(field.GetType());
-    // LLDB 19 loses the bound of an array in a union, and of one that something follows.
-    if (const Type& array = member.type->bare();
-        array.kind == Kind::kArray && array.count <= 1 && record.is_union()) {
+    // LLDB 19 loses the bound of an array in one of gcc's unions.
+    if (member.type->bare().is_flexible && record.is_union()) {
       member.type = arena_.opaque(member.type->name,
                                   "LLDB's API loses the length of an array in a union", target_);
     }
@@ -270,22 +295,48 @@ const Type* SbTypes::build_record(SBType type, Type draft) {
                       : member.type->bits();
     record.members.push_back(std::move(member));
   }
-  // The API does not tell the language, but in C nothing else is empty and yet has a size.
-  record.is_cxx =
-      record.is_dynamic || record.key == RecordKey::kClass || !record.bases.empty() ||
-      type.GetNumberOfMemberFunctions() > 0 ||
-      draft.name.find_first_of(":<") != std::string::npos ||
-      (record.members.empty() && draft.size == 1) ||
-      std::ranges::any_of(record.members, [](const Member& member) {
-        return member.type->innermost().record && member.type->innermost().record->is_cxx;
-      });
+  record.language = language_of(type, draft);
+  definition.set_access_of_fields(record);
   return settle(std::move(draft));
 }
 
-// LLDB passes an incomplete class off as an empty one. A gap behind it gives it away.
+// The API tells the language of each unit, but not which unit a type is from. In a module with
+// both, a record counts as C++ if it has anything that C has not.
+Language SbTypes::language_of(SBType& type, const Type& draft) {
+  lldb::SBModule module =
+      type.GetModule().IsValid() ? type.GetModule() : debugged_.GetModuleAtIndex(0);
+  const auto [known, is_new] =
+      module_languages_.try_emplace(text_of(module.GetFileSpec().GetFilename()));
+  if (is_new) {
+    std::set<Language> languages;
+    for (uint32_t i = 0; i < module.GetNumCompileUnits(); ++i) {
+      // LLDB numbers these languages as DWARF does.
+      const Language language = language_of_code(module.GetCompileUnitAtIndex(i).GetLanguage());
+      if (language != Language::kOther) languages.insert(language);
+    }
+    if (languages.size() == 1) known->second = *languages.begin();
+  }
+  const Record& record = *draft.record;
+  const auto is_cxx = [](const Member& member) {
+    return member.type->innermost().record && member.type->innermost().record->is_cxx();
+  };
+  const bool needs_cxx = record.is_dynamic || record.key == RecordKey::kClass ||
+                         !record.bases.empty() || type.GetNumberOfMemberFunctions() > 0 ||
+                         draft.name.find_first_of(":<") != std::string::npos ||
+                         (record.members.empty() && draft.size == 1) ||
+                         std::ranges::any_of(record.members, is_cxx);
+  return known->second == Language::kC || known->second == Language::kCxx ? *known->second
+         : needs_cxx                                                      ? Language::kCxx
+                                                                          : Language::kC;
+}
+
+// Before version 16, LLDB passes an incomplete class off as an empty one. A gap behind it, and no
+// definition to be found, give it away.
 const Type* SbTypes::settle(Type draft) {
+  static const bool kHidesIncomplete =
+      dlsym(RTLD_DEFAULT, "_ZN4lldb10SBDebugger18InterruptRequestedEv") == nullptr;
   std::vector<Member>& members = draft.record->members;
-  for (size_t i = 0; i < members.size(); ++i) {
+  for (size_t i = 0; kHidesIncomplete && i < members.size(); ++i) {
     const Record* inner = members[i].type->innermost().record.get();
     if (inner == nullptr || !inner->members.empty()) continue;
     const bool is_last = i + 1 == members.size() || draft.record->is_union();
@@ -294,7 +345,9 @@ const Type* SbTypes::settle(Type draft) {
     for (const Member& other : members)
       align = is_last ? std::max(align, other.type->align) : align;
     if (draft.record->bases.empty() || !is_last || !draft.record->is_dynamic) {
-      if (members[i].range().end().aligned_to(align) >= next) continue;
+      if (members[i].range().end().aligned_to(align) >= next ||
+          debugged_.FindFirstType(members[i].type->innermost().name.c_str()).IsValid())
+        continue;
       members[i].type = arena_.opaque(
           members[i].type->name,
           members[i].type->name + " is incomplete in the debug info; build with -fstandalone-debug",
@@ -305,26 +358,73 @@ const Type* SbTypes::settle(Type draft) {
   return settle_recorded(std::move(draft), arena_, {.records_alignment = false});
 }
 
-std::vector<FoundType> SbTypes::find_types(const NameQuery& query, std::optional<uint64_t> /*pc*/) {
-  const std::string& name = query.text();
-  std::vector<FoundType> found;
-  const auto look_up = [&] {
-    lldb::SBTypeList candidates = debugged_.FindTypes(name.c_str());
-    for (uint32_t i = 0; i < candidates.GetSize(); ++i) {
-      const Type* type = convert(candidates.GetTypeAtIndex(i));
-      const auto is_same = [&](const FoundType& known) {
-        return known.type->signature == type->signature;
-      };
-      if (std::ranges::none_of(found, is_same)) found.push_back({type->name, type});
-    }
-  };
-  // The crash is inside LLDB's parser, and its API cannot tell beforehand which types lead there.
+// The crash is inside LLDB's parser, and its API cannot tell beforehand which types lead there.
+void SbTypes::run_guarded(const std::function<void()>& look_up, const std::string& subject) {
   if (debugged_.IsValid() && target_.record_abi == RecordAbi::kMicrosoft && would_crash(look_up))
     fail(
         "this LLDB would crash on {}, as 14 and 19 do on a member pointer under MSVC's ABI. Use "
         "LLDB 22.",
-        name);
+        subject);
   look_up();
+}
+
+std::vector<FoundType> SbTypes::records(NameFilter is_wanted) {
+  constexpr uint32_t kClasses = lldb::eTypeClassStruct | lldb::eTypeClassClass |
+                                lldb::eTypeClassUnion | lldb::eTypeClassTypedef;
+  std::vector<FoundType> found;
+  const auto list_module = [&](lldb::SBModule module) {
+    lldb::SBTypeList all = module.GetTypes(kClasses);
+    for (uint32_t i = 0; i < all.GetSize(); ++i) {
+      SBType type = all.GetTypeAtIndex(i);
+      const std::string name = without_keywords(text_of(type.GetName()));
+      // LLDB calls a record that has no name by its typedef's.
+      if (type.IsTypedefType() ? text_of(type.GetTypedefedType().GetName()) != name &&
+                                     !is_nameless(text_of(type.GetTypedefedType().GetName()))
+                               : is_nameless(name) || !Definition(type).has_tag())
+        continue;
+      if (is_wanted != nullptr && !is_wanted(name)) continue;
+      if (const Type* converted = convert(type);
+          converted->as_record() != nullptr &&
+          converted->is_typedef == converted->bare().is_anonymous)
+        found.push_back({.name = name, .type = converted, .canonical = canonical_name(name)});
+    }
+  };
+  run_guarded(
+      [&] {
+        for (uint32_t i = 0; i < debugged_.GetNumModules(); ++i) {
+          const lldb::SBModule module = debugged_.GetModuleAtIndex(i);
+          if (i == 0 || !is_system_path(text_of(module.GetFileSpec().GetDirectory()) + "/"))
+            list_module(module);
+        }
+      },
+      "this program's types");
+  return found;
+}
+
+std::vector<FoundType> SbTypes::find_types(const NameQuery& query, std::optional<uint64_t> /*pc*/) {
+  const std::string& name = query.text();
+  std::vector<FoundType> found;
+  const auto add = [&](const Type* type) {
+    const auto is_same = [&](const FoundType& known) {
+      return known.type->signature == type->signature;
+    };
+    if (std::ranges::none_of(found, is_same)) found.push_back({type->name, type});
+  };
+  run_guarded(
+      [&] {
+        lldb::SBTypeList candidates = debugged_.FindTypes(name.c_str());
+        for (uint32_t i = 0; i < candidates.GetSize(); ++i)
+          add(convert(candidates.GetTypeAtIndex(i)));
+      },
+      name);
+  // LLDB finds a template's instance only by its exact spelling.
+  if (query.is_glob() || (found.empty() && name.contains('<'))) {
+    std::set<std::pair<std::string, uint64_t>> seen;
+    for (FoundType& record : records(nullptr)) {
+      if (query.fits(record.name) && seen.emplace(record.canonical, record.type->signature).second)
+        found.push_back(std::move(record));
+    }
+  }
   const auto is_incomplete = [](const FoundType& match) { return match.type->is(Kind::kOpaque); };
   if (!std::ranges::all_of(found, is_incomplete)) std::erase_if(found, is_incomplete);
   return found;

@@ -10,10 +10,12 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import build, clang_for, report, run
+from support import build, clang_for, clang_target, report, run
 
 INTEGERS = {"char": 8, "unsigned char": 8, "short": 16, "int": 32, "unsigned": 32, "long long": 64}
 SCALARS = [*INTEGERS, "long", "float", "double", "long double", "void *", "_Bool"]
+SCALARS += ["enum Few", "enum Many"]
+ENUMS = "enum Few { kFew = 200 }; enum Many { kNone = -1, kMany = 200 };\n"
 BATCH = 250
 
 
@@ -93,7 +95,7 @@ def generate(seed, count, *, cxx=False, traceable=False, virtual_bases=True):
 
 
 def definitions(records):
-    return (
+    return ENUMS + (
         "\n".join(
             f"{record.source}\n{record.keyword} {record.name} v{record.name};" for record in records
         )
@@ -183,7 +185,7 @@ def clang_layouts(path, target):
     """Each record's size, alignment and the bit offsets of its own fields, by clang."""
     dump = run(
         clang_for(target),
-        f"--target={target}",
+        *clang_target(target),
         "-ffreestanding",
         "-w",
         "-S",

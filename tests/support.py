@@ -101,6 +101,12 @@ def clang_for(target):
     return "clang-22" if target == "avr" else "clang-19"
 
 
+def clang_target(target):
+    """The options that make clang lay types out for one of the targets of `abi`."""
+    is_gcc = target.endswith("-gcc")
+    return [f"--target={target.removesuffix('-gcc')}", *(["-fshort-enums"] if is_gcc else [])]
+
+
 def debug(
     debugger, program, commands, *, stop="stop_here", core=None, arguments="", env=None, start=True
 ):

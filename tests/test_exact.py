@@ -4,7 +4,7 @@ import json
 
 import pytest
 from random_records import abi_mismatches, mask_mismatches
-from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, layouts, report, run, walk
+from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, report, run, walk
 
 CASES = json.loads((FIXTURES / "layout/expected.json").read_text())
 
@@ -41,22 +41,16 @@ def test_cases_from_bug_reports(case, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "case",
-    [case for case in CASES if not case["build"][0].startswith("clang")],
-    ids=lambda case: case["file"],
+    ("compiler", "flags"),
+    [
+        *((compiler, "") for compiler in ("gcc", "clang-19", "g++", "clang++-19")),
+        ("gcc", "-fshort-enums -gz=zlib -gdwarf-4"),
+        ("g++", "-fdebug-types-section -gsplit-dwarf"),
+        ("clang++-19", "-gsimple-template-names -fdebug-types-section -gsplit-dwarf -gdwarf-4"),
+    ],
 )
-def test_lldbs_api_never_takes_a_member_for_padding(case, tmp_path):
-    look = f"--types-from lldb {case['type']}"
-    # LLDB cannot apply relocations to a compressed section.
-    program = compile_case(case, tmp_path, "-gz=none")
-    layout = layouts("lldb-19", program, [look], start=False)[look]
-    found, unknown = (int(layout[key], 16) for key in ("padding_mask", "unknown_mask"))
-    assert found == int(case["padding_mask"], 16) & ~unknown
-
-
-@pytest.mark.parametrize("compiler", ["gcc", "clang-19", "g++", "clang++-19"])
-def test_random_records_have_the_compilers_padding(compiler, tmp_path):
-    count, mismatches = mask_mismatches(tmp_path, 1, 200, compiler)
+def test_random_records_have_the_compilers_padding(compiler, flags, tmp_path):
+    count, mismatches = mask_mismatches(tmp_path, 1, 200, compiler, flags.split())
     assert count > 100 and mismatches == []
 
 

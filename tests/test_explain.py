@@ -6,7 +6,18 @@ import re
 
 import pytest
 from random_records import definitions, generate
-from support import FIXTURES, LIBSTDCXX, PYTHON_DBG, build, error, flat, padlens, report, run
+from support import (
+    FIXTURES,
+    LIBSTDCXX,
+    PYTHON_DBG,
+    build,
+    clang_target,
+    error,
+    flat,
+    padlens,
+    report,
+    run,
+)
 
 EXAMPLES = FIXTURES / "worked_examples.c"
 
@@ -65,7 +76,7 @@ def test_wrong_abis_and_packs_get_the_choices(examples):
 @pytest.mark.parametrize("compiler", ["gcc", "g++"])
 @pytest.mark.parametrize("words", [[], ["--explicit"]])
 def test_the_source_compiles_to_the_promised_size(compiler, words, tmp_path):
-    records = generate(3, 120, cxx=compiler == "g++")
+    records = generate(4, 120, cxx=compiler == "g++")
     program = build(tmp_path, definitions(records), "-c", compiler=compiler)
     known = {
         item["type"] for item in report("scan", program)["types"] if item["best_size"] is not None
@@ -207,7 +218,7 @@ def test_a_what_if_is_clangs_layout_or_is_declined(member, declined, tmp_path):
         assert ("size" not in entry) == any(part in entry["abi"] for part in parts), entry
         if "size" in entry:
             check = f"static_assert(sizeof(T) == {entry['size']});"
-            flags = [f"--target={entry['abi']}", "-ffreestanding", "-nostdinc++", "-c"]
+            flags = [*clang_target(entry["abi"]), "-ffreestanding", "-nostdinc++", "-c"]
             build(tmp_path, source + check, *flags, compiler="clang++-19", name="moved")
 
 
@@ -223,10 +234,10 @@ def test_a_base_with_only_an_array_of_empty_classes_lends_its_tail(tmp_path):
 def test_a_va_list_has_each_targets_size(tmp_path):
     source = "struct Call { char tag; __builtin_va_list arguments; } call;"
     abis = report("abi", build(tmp_path, source, "-c"), "Call")["abis"]
-    assert len(abis) == 15
+    assert len(abis) == 18
     for abi in abis:
         check = f'{source} _Static_assert(sizeof call == {abi["size"]}, "");'
-        build(tmp_path, check, "-fsyntax-only", f"--target={abi['abi']}", compiler="clang-19")
+        build(tmp_path, check, "-fsyntax-only", *clang_target(abi["abi"]), compiler="clang-19")
 
 
 def test_system_typedefs_move_by_name_or_are_declined(tmp_path):

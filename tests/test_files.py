@@ -42,10 +42,19 @@ def test_forms_of_dwarf(compiler, flags, tmp_path):
     assert mask_of(build(tmp_path, RECORD, *flags.split(), *linker, compiler=compiler)) == MASK
 
 
-@pytest.mark.parametrize("flags", ["-c -gdwarf-4", "-c -gdwarf-5", "-gsplit-dwarf"])
-def test_type_units_that_no_linker_has_merged_are_named_as_the_cause(flags, tmp_path):
-    path = build(tmp_path, RECORD, "-fdebug-types-section", *flags.split())
-    assert "-fdebug-types-section" in error("show", path, "Sample")
+@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+@pytest.mark.parametrize("form", ["-c", "-c -gz=zlib", "-gsplit-dwarf"])
+def test_type_units_that_no_linker_has_merged(compiler, version, form, tmp_path):
+    flags = ["-fdebug-types-section", version, *form.split()]
+    assert mask_of(build(tmp_path, RECORD, *flags, compiler=compiler)) == MASK
+
+
+@pytest.mark.parametrize("flags", [[], ["-c"]])
+def test_sections_compressed_with_zstd(flags, tmp_path):
+    path = build(tmp_path, RECORD, *flags)
+    run("objcopy", "--compress-debug-sections=zstd", path)
+    assert "ZSTD" in run("readelf", "-t", path).stdout and mask_of(path) == MASK
 
 
 def test_an_archive_and_a_kernel_module(tmp_path):
@@ -70,10 +79,11 @@ def test_a_debug_file_by_build_id():
     assert report("show", "/lib/x86_64-linux-gnu/libc.so.6", "struct tm")["size"] == 56
 
 
-def test_types_that_dwz_moved_to_a_shared_file(tmp_path):
+@pytest.mark.parametrize("form", [[], ["-5"]])
+def test_types_that_dwz_moved_to_a_shared_file(form, tmp_path):
     first = build(tmp_path, RECORD)
     shutil.copy(first, tmp_path / "second")
-    run("dwz", "-m", tmp_path / "shared.debug", first, tmp_path / "second")
+    run("dwz", *form, "-m", tmp_path / "shared.debug", first, tmp_path / "second")
     assert mask_of(first) == MASK
     assert layouts("lldb-19", first, ["Sample"], start=False)["Sample"]["padding_mask"] == MASK
     (tmp_path / "shared.debug").unlink()
@@ -176,7 +186,8 @@ def test_mach_o_and_pe_files_in_lldb(target, flags, size, tmp_path):
     )
     layout = layouts("lldb-19", program, ["Sample"], start=False)["Sample"]
     assert layout["size"] == size and set_bytes(layout["padding_mask"])[:3] == [1, 2, 3]
-    assert "padlens lldb" in error("show", program, "Sample")
+    assert report("show", program, "Sample")["size"] == size
+    assert "Sample" in [item["type"] for item in report("scan", program)["types"]]
 
 
 def test_a_member_pointer_under_msvc_does_not_crash_lldb(tmp_path):

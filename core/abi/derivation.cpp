@@ -57,8 +57,11 @@ std::string rules_text(const Type& record) {
   const Record& facts = *record.as_record();
   const Rules rules = facts.rules.value_or(Rules());
   std::vector<std::string> parts;
-  if (rules.pack > 1)
-    parts.push_back(fmt::format("#pragma pack({0}) or -fpack-struct={0}", rules.pack));
+  if (facts.language == Language::kRust) {
+    const std::string how = rules.pack != 0 ? fmt::format("repr(packed({}))", rules.pack) : "natural alignment";
+    return facts.is_in_compilers_order ? how + ", in the order that rustc chose" : how;
+  }
+  if (rules.pack > 1) parts.push_back(fmt::format("#pragma pack({0}) or -fpack-struct={0}", rules.pack));
   if (rules.pack == 1) parts.emplace_back("#pragma pack(1) or the packed attribute");
   if (rules.packed) parts.emplace_back("the packed attribute");
   if (rules.ms_bitfields != record.target->ms_bitfields)

@@ -26,6 +26,10 @@ Placement lay_out(const LayoutJob& job) {
 Placement derive(const Type& record) {
   const Type& type = record.bare();
   if (!type.record) fail("{} is not a struct, class or union.", record.name);
+  if (type.record->has_variants())
+    fail("{} is an enum with data, whose layout the compiler is free to choose. `show` gives its variants.", record.name);
+  if (type.record->language == Language::kOther)
+    fail("{} is not from C, C++ or Rust, and its language's rules are not modelled. `show` gives its layout.", record.name);
   if (!type.record->rules) {
     const Type* unknown = first_unknown_part(type);
     fail("the rules of {} do not reproduce the layout of {} in the file, so there is no what-if.{}",
@@ -45,7 +49,7 @@ bool may_be_empty(const Type& type) {
 
 bool is_overlaid(const Member& member) {
   const Record* record = member.type->as_record();
-  if (record == nullptr || !record->is_cxx) return false;
+  if (record == nullptr || !record->is_cxx()) return false;
   if (member.is_base() && record->is_empty) return true;
   return member.lends_space && may_be_empty(*member.type);
 }

@@ -47,7 +47,7 @@ class Inference {
       : type_(type), record_(*type.record), check_virtual_bases_(virtual_bases_are_placed) {}
 
   std::optional<Placement> run(bool alignment_is_recorded) {
-    if (record_.is_cxx) mark_observed_overlaps(record_, check_virtual_bases_);
+    if (record_.is_cxx()) mark_observed_overlaps(record_, check_virtual_bases_);
     const Rules natural{.ms_bitfields = type_.target->ms_bitfields};
     if (accept(natural, record_.members) || accept_other_lending(natural)) return placement_;
     const std::vector<Rules> candidates = candidate_rules(natural);
@@ -103,7 +103,7 @@ class Inference {
   bool accept_other_lending(const Rules& rules) {
     constexpr size_t kMostDoubts = 6;
     std::vector<size_t> doubtful;
-    for (size_t i = 0; record_.is_cxx && i < record_.members.size(); ++i) {
+    for (size_t i = 0; record_.is_cxx() && i < record_.members.size(); ++i) {
       const Member& member = record_.members[i];
       const Record* inner = member.type->as_record();
       if (inner == nullptr || doubtful.size() == kMostDoubts) continue;

@@ -125,7 +125,7 @@ class MicrosoftLayout {
 
   void finish() {
     ClassSizes& sizes = out_.sizes;
-    size_ = round_up(size_, record_.is_cxx ? capped(out_.align) : out_.align);
+    size_ = round_up(size_, record_.is_cxx() ? capped(out_.align) : out_.align);
     sizes.non_virtual_size = sizes.data_size = size_;
     require(job_.type.explicit_align);
     if (sizes.required_align != 0) {
@@ -133,7 +133,7 @@ class MicrosoftLayout {
       size_ = round_up(size_, std::max(capped(out_.align), sizes.required_align));
     }
     if (size_ == 0) {
-      const uint32_t smallest = record_.is_cxx ? 1 : 4;
+      const uint32_t smallest = record_.is_cxx() ? 1 : 4;
       sizes.leads_with_empty = sizes.ends_with_empty = true;
       size_ = sizes.required_align >= smallest ? out_.align : smallest;
     }

@@ -19,6 +19,9 @@ uint64_t size_of_system_typedef(std::string_view name, const Type& underlying,
                                 const Target& target) {
   const bool is_fast = name.contains("fast");
   const bool is_linux = target.name.contains("linux");
+  // gcc's own headers make the fast types ints on a machine with no system.
+  if (is_fast && target.short_enums) return target.int_size;
+  if (name.contains("fast8")) return 1;
   // A 32-bit build for Linux may have asked for 64-bit offsets, and would on another processor too.
   if (is_linux && !is_fast && underlying.target->pointer_size == 4 && target.pointer_size == 4)
     return underlying.size;
@@ -35,10 +38,10 @@ std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& 
                                         const Target& target) {
   std::string_view name = leaf_name(qualified);
   while (name.starts_with('_')) name.remove_prefix(1);
-  const bool is_of_system = is_one_of(name, "int_fast16_t", "uint_fast16_t", "int_fast32_t",
+  const bool is_of_system = is_one_of(name, "int_fast8_t", "uint_fast8_t", "int_fast16_t", "uint_fast16_t", "int_fast32_t",
                                       "uint_fast32_t", "off_t", "ino_t");
   // The file knows best what its own target has, as with _TIME_BITS=64.
-  if ((is_of_system || name == "time_t") && underlying.target == &target) return underlying.size;
+  if ((is_of_system || name == "time_t") && underlying.target->is_same_machine(target)) return underlying.size;
   if (is_of_system) return size_of_system_typedef(name, underlying, target);
   if (is_one_of(name, "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
     return target.pointer_size;
@@ -86,6 +89,26 @@ bool is_plain_long(const Type& type) {
                                  : is_one_of(type.name, "long", "unsigned long");
 }
 
+uint64_t smallest_size_for(const Type& enumeration) {
+  uint64_t size = 1;
+  for (const Enumerator& item : enumeration.enumerators) {
+    const auto number = static_cast<int64_t>(item.value);
+    const int width = enumeration.is_signed ? std::bit_width(static_cast<uint64_t>(number < 0 ? ~number : number)) + 1 : std::bit_width(item.value);
+    size = std::max(size, std::bit_ceil(Bits(width).ceil_bytes()));
+  }
+  return size;
+}
+
+// Debug info gives every enum an underlying type. Where the source names none, it is a plain
+// integer of the size that the target chooses, and is signed only if a value is negative.
+bool has_size_by_default(const Type& enumeration) {
+  const auto is_negative = [](const Enumerator& item) { return static_cast<int64_t>(item.value) < 0; };
+  const Target& target = *enumeration.target;
+  return !enumeration.is_scoped && (enumeration.underlying == nullptr || !enumeration.underlying->is_typedef) &&
+         (target.record_abi == RecordAbi::kMicrosoft || enumeration.is_signed == std::ranges::any_of(enumeration.enumerators, is_negative)) &&
+         enumeration.size == std::max<uint64_t>(smallest_size_for(enumeration), target.short_enums ? 1 : target.int_size);
+}
+
 class Retargeter {
  public:
   Retargeter(const Target& target, TypeArena& arena) : target_(target), arena_(arena) {}
@@ -101,19 +124,25 @@ class Retargeter {
     if (type.kind == Kind::kOpaque) fail("{} cannot be moved: {}.", type.name, type.why_opaque);
     if (type.record) return convert_record(type, pack);
     Type copy = type;
-    copy.target = &target_;
+    copy.target = &target_for(type);
     if (type.kind == Kind::kAlias) return convert_alias(std::move(copy), pack);
     if (type.element != nullptr) {
       copy.element = &move(*type.element, pack);
       if (!type.is_vector) copy.size = copy.element->size * copy.count;
       if (type.is_vector)
         copy.count = std::min(copy.count, copy.size / std::max<uint64_t>(copy.element->size, 1));
+    } else if (type.kind == Kind::kEnum && type.target->short_enums != target_.short_enums && has_size_by_default(type)) {
+      copy.size = std::max<uint64_t>(smallest_size_for(type), target_.short_enums ? 1 : target_.int_size);
     } else if (type.underlying != nullptr) {
       copy.size = enum_size(type);
     } else {
       resize_scalar(copy, *type.target);
     }
     return add_aligned(std::move(copy));
+  }
+
+  const Target& target_for(const Type& type) const {
+    return type.target->is_reversed ? with_byte_order(target_, type.target->order) : target_;
   }
 
   const Type* add_aligned(Type type) {
@@ -136,9 +165,15 @@ class Retargeter {
   }
 
   void resize_scalar(Type& type, const Target& source) const {
-    if (&source == &target_) return;
+    if (source.is_same_machine(target_)) return;
     const bool is_microsoft = target_.record_abi == RecordAbi::kMicrosoft;
-    if (type.is_pointer()) {
+    if (type.is_bit_precise) {
+      type.size = bit_int_size(type.most_width, target_);
+      if (type.size != bit_int_size(type.least_width, target_))
+        fail("the size of a _BitInt on {} depends on its width, which the debug info leaves out.", target_.name);
+    } else if (type.float_format == FloatFormat::kX87OrQuad) {
+      fail("the debug info does not say whether {} is made of long double or of __float128.", type.name);
+    } else if (type.is_pointer()) {
       type.size = target_.pointer_size;
     } else if (type.kind == Kind::kMemberPointer) {
       if (is_microsoft && !has_single_inheritance(type.owner ? type.owner() : nullptr))
@@ -172,16 +207,16 @@ class Retargeter {
                               ? size_by_typedef(alias.name, underlying, target_)
                               : std::nullopt) {
       Type integer = underlying;
-      integer.target = &target_;
+      integer.target = &target_for(underlying);
       integer.size = *size;
       alias.element = add_aligned(std::move(integer));
-    } else if (is_va_list(alias) && underlying.target != &target_) {
+    } else if (is_va_list(alias) && !underlying.target->is_same_machine(target_)) {
       alias.element =
           arena_.array_of(*arena_.pointer("void *", target_, {}), target_.va_list_words);
     } else {
       alias.element = &move(*alias.element, pack);
     }
-    const bool stays = underlying.target == &target_;
+    const bool stays = underlying.target->is_same_machine(target_);
     const Type plain = alias.is_atomic
                            ? draft_atomic(*alias.element, !stays || alias.size > underlying.size)
                            : draft_alias({}, *alias.element);
@@ -193,16 +228,19 @@ class Retargeter {
   const Type* convert_record(const Type& type, std::optional<uint32_t> pack) {
     derive(type);
     const Record& source = *type.record;
+    if (!source.is_c_family())
+      fail("{} is a Rust type, and the debug info does not say which of its parts depend on the target. Build it with --target.", type.name);
     Rules rules = source.rules.value_or(Rules());
     if (rules.ms_bitfields == type.target->ms_bitfields ||
         target_.record_abi == RecordAbi::kMicrosoft)
       rules.ms_bitfields = target_.ms_bitfields;
     if (pack) rules.pack = *pack;
     Type copy = type;
-    copy.target = &target_;
+    copy.target = &target_for(type);
     copy.record =
         std::make_shared<Record>(Record{.key = source.key,
-                                        .is_cxx = source.is_cxx,
+                                        .language = source.language,
+ .may_hide_alignment = source.may_hide_alignment,
                                         .is_local = source.is_local,
                                         .is_dynamic = source.is_dynamic,
                                         .has_special_members = source.has_special_members});
@@ -210,7 +248,7 @@ class Retargeter {
       if (base.is_virtual && target_.record_abi == RecordAbi::kMicrosoft) {
         fail("{} has a virtual base, and Microsoft's rules for those are not modelled.", type.name);
       }
-      copy.record->bases.push_back({&move(*base.type, std::nullopt), base.is_virtual});
+      copy.record->bases.push_back({&move(*base.type, std::nullopt), base.is_virtual, base.access});
     }
     for (const Member& member : source.members) {
       if (member.role == Role::kBase) copy.record->members.push_back(convert_base(member));

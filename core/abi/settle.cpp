@@ -126,6 +126,7 @@ void mark_members_outside(Type& type, TypeArena& arena) {
     member.offset = std::min(member.offset, type.bits()).aligned_to(1);
     member.size = Bits();
     member.role = Role::kField;
+    type.record->variants.clear();
     member.type =
         arena.opaque(member.type->name, "the debug info puts it outside its record", *type.target);
   }
@@ -191,7 +192,42 @@ const Type* finish(Type&& type, TypeArena& arena) {
   return part_record->complete_class = arena.add(std::move(type));
 }
 
+// Whether C's rules, with a pack or an alignment that gives the recorded one, place the members
+// where they are.
+bool follows_c_rules(Type& type) {
+  Record& record = *type.record;
+  uint32_t natural = 1;
+  for (const Member& member : record.members) natural = std::max(natural, member.type->align);
+  const Rules rules{.pack = type.align < natural ? type.align : 0};
+  type.explicit_align = type.align > natural ? type.align : 0;
+  const Placement placement = lay_out({type, record.members, rules});
+  if (placement.size != type.size || !std::ranges::equal(placement.steps, record.members, {}, &Step::offset, &Member::offset))
+    return false;
+  record.rules = rules;
+  return true;
+}
+
+// Debug info does not record repr(C). But rustc leaves no room to save in a struct that it is free
+// to order, so one that follows C's rules as declared and has such room must be repr(C).
+void find_rust_rules(Type& type) {
+  Record& record = *type.record;
+  if (record.has_variants() || std::ranges::any_of(record.members, is_opaque) || follows_c_rules(type)) return;
+  record.is_in_compilers_order = true;
+  std::ranges::stable_sort(record.members, {}, [](const Member& member) { return std::pair(member.offset, member.size); });
+  follows_c_rules(type);
+}
+
 }  // namespace
+
+const Type* settle_foreign(Type&& draft, TypeArena& arena) {
+  const uint32_t recorded_align = std::exchange(draft.explicit_align, 0);
+  mark_members_outside(draft, arena);
+  extend_opaque_members(draft);
+  estimate_sizes(draft);
+  if (recorded_align != 0) draft.align = recorded_align;
+  if (draft.record->language == Language::kRust) find_rust_rules(draft);
+  return finish(std::move(draft), arena);
+}
 
 bool lends_tail(const Type& base) {
   const Record* record = base.as_record();
@@ -211,6 +247,7 @@ Member base_member(const Type& base, Role role, Bits offset) {
 
 const Type* settle_recorded(Type&& draft, TypeArena& arena, const SourceAbilities& source) {
   Record& record = *draft.record;
+  record.may_hide_alignment = !source.records_alignment;
   mark_members_outside(draft, arena);
   add_implicit_members(draft, arena);
   const bool has_virtual_bases =

@@ -24,6 +24,10 @@ const Type* settle_recorded(Type&& draft, TypeArena& arena, const SourceAbilitie
 // `draft` has its fields and non-virtual bases; `rules` decide where they go.
 const Type* settle_by_rules(Type draft, const Rules& rules, TypeArena& arena);
 
+// For a record of another language than C and C++. `draft` has all its members at their recorded
+// offsets, and its recorded alignment, if any, as the explicit one.
+const Type* settle_foreign(Type&& draft, TypeArena& arena);
+
 Member base_member(const Type& base, Role role, Bits offset);
 // Whether the ABI lets a derived class use the tail padding of `base`.
 bool lends_tail(const Type& base);

@@ -31,7 +31,7 @@ std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
   std::vector<size_t> fields;
   fields.reserve(fixed.size());
   for (size_t i = 0; i < fixed.size(); ++i) {
-    fixed[i] = !record.members[i].is_field() || record.is_union();
+    fixed[i] = !record.members[i].is_field() || record.is_union() || record.is_in_compilers_order;
     if (!fixed[i]) fields.push_back(i);
   }
   const auto keep = [&](size_t index, std::string_view why) {
@@ -48,8 +48,10 @@ std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
     }
     keep(pinned - record.members.begin(), "is pinned");
   }
+  if (record.is_in_compilers_order && cautions != nullptr)
+    cautions->emplace_back("rustc chose its order. Only a repr(C) struct keeps the declared one.");
   if (fields.size() < 2) return fixed;
-  if (!record.is_cxx && !options.free_first &&
+  if (record.language == Language::kC && !options.free_first &&
       record.members[fields.front()].type->as_record() != nullptr) {
     keep(fields.front(),
          "stays first: code may cast to it as a header (--free-first lets it move)");
@@ -95,10 +97,18 @@ void add_cautions(Reordering& result) {
     result.cautions.emplace_back(
         "It aligns members to a cache line, so its holes may keep threads apart on purpose.");
   }
+  if (record.may_hide_alignment)
+    result.cautions.emplace_back(
+        "This source of types does not record explicit alignment, so check the declaration for "
+        "one.");
+  if (record.language == Language::kRust) {
+    result.cautions.emplace_back("It is repr(C), so change any C declaration that mirrors it too.");
+    return;
+  }
   result.cautions.emplace_back(
-      record.is_cxx ? "C++ initialises members in the order of their declaration: check the "
-                      "constructors and any positional initialisers."
-                    : "Check positional initialisers, and code built against the old layout.");
+      record.is_cxx() ? "C++ initialises members in the order of their declaration: check the "
+                        "constructors and any positional initialisers."
+                      : "Check positional initialisers, and code built against the old layout.");
 }
 
 }  // namespace
@@ -129,6 +139,7 @@ Reordering unmoved(const Type& record) {
 
 std::optional<uint64_t> best_size(const Type& record) {
   const Type& type = record.bare();
+  if (type.has_variants() || (type.record && type.record->is_in_compilers_order)) return type.size;
   if (!type.record || !type.record->rules) return std::nullopt;
   // Saving anything takes a whole step of the alignment in the record's own holes.
   Bits needed;

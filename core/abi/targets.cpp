@@ -4,6 +4,8 @@
 
 #include <array>
 #include <bit>
+#include <map>
+#include <mutex>
 
 #include "support/error.h"
 #include "support/text.h"
@@ -31,19 +33,30 @@ constexpr std::array kCompared = {
     Target{.name = "x86_64-linux-gnu", .va_list_words = 3, .long_double_format = FloatFormat::kX87,
            .misaligned_cost = kX86Cost},
     Target{.name = "i386-linux-gnu", .pointer_size = 4, .long_size = 4, .time_size = 4,
-           .eight_byte_align = 4, .long_double_size = 12, .long_double_align = 4,
+           .eight_byte_align = 4, .max_bit_int_align = 4, .long_double_size = 12,
+           .long_double_align = 4,
            .long_double_format = FloatFormat::kX87, .max_atomic_size = 8,
            .misaligned_cost = kX86Cost},
-    Target{.name = "aarch64-linux-gnu", .va_list_words = 4, .max_vector_align = 16,
+    Target{.name = "x86_64-linux-android", .va_list_words = 3, .misaligned_cost = kX86Cost},
+    Target{.name = "i386-linux-android", .pointer_size = 4, .long_size = 4, .time_size = 4,
+           .eight_byte_align = 4, .max_bit_int_align = 4, .long_double_size = 8,
+           .long_double_align = 4, .max_atomic_size = 8, .misaligned_cost = kX86Cost},
+    Target{.name = "aarch64-linux-gnu", .va_list_words = 4, .max_bit_int_align = 16,
+           .max_vector_align = 16,
            .char_is_signed = false, .unnamed_bitfields_align = true,
            .misaligned_cost = kArm64Cost},
-    Target{.name = "arm64-apple-macos", .long_double_size = 8, .long_double_align = 8,
+    Target{.name = "arm64-apple-macos", .max_bit_int_align = 16, .long_double_size = 8,
+           .long_double_align = 8,
            .max_vector_align = 16, .cxx11_pod = true, .cache_line = 128,
            .misaligned_cost = kArm64Cost},
     Target{.name = "arm-none-eabi", .pointer_size = 4, .long_size = 4, .sixteen_byte_align = 8,
            .long_double_size = 8, .long_double_align = 8, .max_vector_align = 8,
            .max_atomic_size = 8, .char_is_signed = false, .unnamed_bitfields_align = true,
            .cache_line = 32, .misaligned_cost = kArmCost},
+    Target{.name = "arm-none-eabi-gcc", .pointer_size = 4, .long_size = 4, .sixteen_byte_align = 8,
+           .long_double_size = 8, .long_double_align = 8, .max_vector_align = 8,
+           .max_atomic_size = 8, .char_is_signed = false, .short_enums = true,
+           .unnamed_bitfields_align = true, .cache_line = 32, .misaligned_cost = kArmCost},
     Target{.name = "riscv32-unknown-elf", .pointer_size = 4, .long_size = 4,
            .char_is_signed = false, .misaligned_cost = kRiscvCost},
     Target{.name = "riscv64-linux-gnu", .char_is_signed = false, .misaligned_cost = kRiscvCost},
@@ -117,7 +130,8 @@ Triple parse_triple(std::string_view spelled) {
   if (arch == "powerpc64le") arch = "ppc64le";
   if (arch == "systemz") arch = "s390x";
   if (has("x32")) arch = "x32";
-  if (has("android") && arch != "aarch64") return {arch, "other"};
+  if (has("android") && arch != "aarch64") return {arch, "android"};
+  if (arch == "arm" && has("eabi") && !has("linux") && text.ends_with("gcc")) return {arch, "gcc"};
   if (has("mingw") || has("windows-gnu")) return {arch, "mingw"};
   if (has("windows") || has("win32") || has("msvc")) return {arch, "msvc"};
   if (has("apple") || has("darwin") || has("macos")) return {arch, "apple"};
@@ -163,12 +177,36 @@ const Target& target_of_file(std::string_view triple, unsigned pointer_size, Byt
   return kGeneric.at((pointer_size == 8 ? 0 : 2) + (order == ByteOrder::kBig ? 1 : 0));
 }
 
+const Target& with_byte_order(const Target& target, ByteOrder order) {
+  if (target.order == order) return target;
+  static std::mutex lock;
+  static std::map<std::pair<std::string_view, ByteOrder>, Target> copies;
+  Target copy = target;
+  copy.order = order;
+  copy.is_reversed = !target.is_reversed;
+  const std::scoped_lock hold(lock);
+  return copies.try_emplace({target.name, order}, copy).first->second;
+}
+
+uint64_t bit_int_size(uint32_t width, const Target& target) {
+  const uint64_t bytes = Bits(width).ceil_bytes();
+  return round_up(bytes, std::min<uint64_t>({std::bit_ceil(bytes), target.max_bit_int_align, target.max_scalar_align}));
+}
+
+void set_unrecorded_width(Type& type) {
+  type.least_width = type.most_width = type.bits().count();
+  while (type.least_width > 1 && bit_int_size(type.least_width - 1, *type.target) == type.size) --type.least_width;
+  type.why_opaque = "this compiler does not record the width of a _BitInt, so its top bits may be padding (gcc and clang 22 do)";
+}
+
 void set_natural_alignment(Type& type) {
   const Target& target = *type.target;
   if (type.is_vector) {
     type.align = std::clamp<uint64_t>(std::bit_floor(type.size), 1, target.max_vector_align);
   } else if (type.element != nullptr) {
     type.align = type.element->align;
+  } else if (type.is_bit_precise) {
+    type.align = std::min<uint64_t>(std::bit_ceil(type.size), target.max_bit_int_align);
   } else if (type.is_pointer() || type.kind == Kind::kMemberPointer) {
     type.align = std::clamp<uint64_t>(std::bit_floor(type.size), 1, target.pointer_size);
   } else if (type.kind == Kind::kFloat && type.size == target.long_double_size &&

@@ -22,4 +22,11 @@ FloatFormat float_format_of(std::string_view name, uint64_t size, const Target& 
 // clang rounds an atomic's size up to a power of two, and gcc does not.
 Type draft_atomic(const Type& element, bool rounds_size);
 
+// The same machine for types that are stored in the given order, as with scalar_storage_order.
+const Target& with_byte_order(const Target& target, ByteOrder order);
+
+uint64_t bit_int_size(uint32_t width, const Target& target);
+// Gives a _BitInt the range of widths that its size allows.
+void set_unrecorded_width(Type& type);
+
 }  // namespace padlens

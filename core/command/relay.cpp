@@ -66,7 +66,8 @@ std::vector<std::string> command_line(const std::string& debugger, const Relayed
     if (!sysroot.empty()) line.insert(line.end(), {"-iex", "set sysroot " + sysroot});
   }
   if (command.pid) line.insert(line.end(), {"-p", std::to_string(*command.pid)});
-  if (!command.pid) line.insert(line.end(), {"--core", plain_path(command.core, scratch / "core")});
+  if (!command.core.empty())
+    line.insert(line.end(), {"--core", plain_path(command.core, scratch / "core")});
   line.push_back(plain_path(command.program, scratch / "program"));
   return line;
 }
@@ -152,8 +153,10 @@ Status relay_to_debugger(const RelayedCommand& command, Console& console) {
   if (outcome.empty()) {
     const std::string said = content_of("log");
     constexpr size_t kShown = 600;
-    fail("{} could not open {} with {}. Its last words:\n{}", debugger,
-         command.pid ? fmt::format("process {}", *command.pid) : command.core, command.program,
+    const std::string process =
+        command.pid ? fmt::format("process {}", *command.pid) : command.core;
+    fail("{} could not open {}{}. Its last words:\n{}", debugger,
+         process.empty() ? "" : process + " with ", command.program,
          trimmed(said.substr(said.size() - std::min(said.size(), kShown))));
   }
   console.print(content_of("output"));
@@ -172,18 +175,21 @@ Status answer_relay(Session& session, Host& host) {
     const RelayedCommand command = decode(std::getenv(kCommandVariable));
     Request request = parse_request(command.words, Interface::kShell);
     take_program(request);
-    if (const auto pid = request.options[option::kPid]; !host.process().is_readable()) {
+    if (const auto pid = request.options[option::kPid];
+        request.names_process() && !host.process().is_readable()) {
       if (pid) fail("{} could not attach to process {}.", host.name(), *pid);
       fail("{} could not load the core dump {}.", host.name(), request.options[option::kCore]);
     }
-    select_frame(request, command.hint, host, *session.program(host));
+    if (request.names_process()) select_frame(request, command.hint, host, *session.program(host));
     status = session.run(request, host, console);
   } catch (...) {
     message = describe_current_exception();
   }
   write_all(kOutcomeDescriptor, fmt::format("{}{}", static_cast<int>(status), message));
   // A debugger must let go of a process in good order. With a core, its tidying up is only a delay.
-  if (host.process().state == ProcessInfo::State::kCore) _exit(0);
+  if (const ProcessInfo::State state = host.process().state;
+      state == ProcessInfo::State::kCore || state == ProcessInfo::State::kNone)
+    _exit(0);
   return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "command/grammar.h"
 #include "command/relay.h"
+#include "sources/file_kind.h"
 #include "support/error.h"
 #include "support/installation.h"
 #include "target/file_host.h"
@@ -92,6 +93,9 @@ Status run_shell_command(const std::vector<std::string>& words, Session& session
   const std::optional<std::string> program = take_program(request);
   if (program && request.names_process())
     return run_on_process(words, request, *program, session, console);
+  if (program && (request.options[option::kTypesFrom] == "lldb" ||
+                  kind_of_file(*program) == FileKind::kMachOOrPe))
+    return relay_to_debugger({.words = words, .debugger = "lldb", .program = *program}, console);
   FileHost host(program ? std::vector{*program} : std::vector<std::string>());
   return session.run(request, host, console);
 }

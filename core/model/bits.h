@@ -50,6 +50,7 @@ struct BitRange {
   }
 
   constexpr Bits end() const { return offset + size; }
+  constexpr BitRange moved_by(Bits distance) const { return {offset + distance, size}; }
   constexpr uint64_t first_byte() const { return offset.floor_bytes(); }
   constexpr uint64_t bytes_touched() const { return end().ceil_bytes() - first_byte(); }
   constexpr bool is_whole_bytes() const {

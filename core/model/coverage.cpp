@@ -81,9 +81,16 @@ void count_record(Type& type) {
 
 }  // namespace
 
-uint64_t value_bytes(const Type& scalar) {
-  constexpr uint64_t kX87Bytes = 10;
-  return scalar.float_format == FloatFormat::kX87 ? std::min(kX87Bytes, scalar.size) : scalar.size;
+ScalarBits bits_of_scalar(const Type& scalar) {
+  constexpr Bits kX87Width(80);
+  Bits least = scalar.most_width != 0 ? Bits(scalar.least_width) : scalar.bits();
+  Bits most = scalar.most_width != 0 ? Bits(scalar.most_width) : scalar.bits();
+  if (scalar.float_format == FloatFormat::kX87) least = most = kX87Width;
+  if (scalar.float_format == FloatFormat::kX87OrQuad) least = kX87Width;
+  most = std::min(most, scalar.bits());
+  least = std::min(least, most);
+  if (scalar.target->order == ByteOrder::kLittle) return {{{}, least}, BitRange::between(least, most)};
+  return {{scalar.bits() - least, least}, {scalar.bits() - most, most - least}};
 }
 
 void count_coverage(Type& type) {
@@ -98,7 +105,9 @@ void count_coverage(Type& type) {
         type.element->padding_bits * count + type.bits() - type.element->bits() * count;
     type.unknown_bits = type.element->unknown_bits * count;
   } else {
-    type.padding_bits = Bits::of_bytes(type.size - value_bytes(type));
+    const ScalarBits bits = bits_of_scalar(type);
+    type.padding_bits = type.bits() - bits.possible_value().size;
+    type.unknown_bits = bits.unknown.size;
   }
 }
 
@@ -146,8 +155,10 @@ void Coverage::paint_parts(const Type& type, uint64_t offset, Canvas& canvas) {
   } else if (type.element != nullptr) {
     paint_elements(type, offset, canvas);
   } else {
-    set_bits(type.kind == Kind::kOpaque ? canvas.unknown : canvas.owned, canvas.first_byte,
-             BitRange::of_bytes(offset, value_bytes(type)), order);
+    const ScalarBits bits = bits_of_scalar(type);
+    const Bits start = Bits::of_bytes(offset);
+    set_bits(type.kind == Kind::kOpaque ? canvas.unknown : canvas.owned, canvas.first_byte, bits.value.moved_by(start), order);
+    set_bits(canvas.unknown, canvas.first_byte, bits.unknown.moved_by(start), order);
   }
 }
 

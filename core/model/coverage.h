@@ -56,8 +56,18 @@ class Coverage {
 // Fills in `padding_bits`, `unknown_bits` and whether members overlap.
 void count_coverage(Type& type);
 
-// How much of a scalar holds its value: all, but for the 10 bytes of an x87 long double.
-uint64_t value_bytes(const Type& scalar);
+// The bits of a scalar that hold its value, and those that may. The rest is padding, as beyond the
+// 10 bytes of an x87 long double or the width of a _BitInt.
+struct ScalarBits {
+  BitRange value;
+  BitRange unknown;
+
+  BitRange possible_value() const {
+    return {std::min(value.offset, unknown.offset), value.size + unknown.size};
+  }
+};
+
+ScalarBits bits_of_scalar(const Type& scalar);
 
 Bits count_bits(ByteView mask);
 // The runs of set bits in a mask whose first byte is byte number `first_byte`.

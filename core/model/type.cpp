@@ -14,7 +14,7 @@ namespace {
 uint64_t signature_of(const Type& type) {
   if (type.kind == Kind::kAlias) return type.element->signature;
   uint64_t hash = mix(static_cast<uint64_t>(type.kind), type.size);
-  hash = mix(hash, type.is_signed ? 1 : 0);
+  hash = mix(hash, (type.is_signed ? 1 : 0) + (type.target->is_reversed ? 2 : 0) + (uint64_t{type.most_width} * 4));
   if (type.element != nullptr) hash = mix(hash, type.element->signature);
   if (!type.record) return hash;
   hash = mix(mix(hash, type.align), type.record->is_union() ? 1 : 0);
@@ -61,7 +61,7 @@ const Type* TypeArena::add(Type type) {
   if (type.element != nullptr) inherit_from_part(type, *type.element);
   if (type.record) {
     for (const Member& member : type.record->members) inherit_from_part(type, *member.type);
-    type.has_empty_class |= type.record->is_cxx && type.record->members.empty();
+    type.has_empty_class |= type.record->is_cxx() && type.record->members.empty();
   }
   if (type.nesting > limits::kTypeNesting) {
     fail("{} is nested more than {} levels deep, which is the limit.", type.name,

@@ -32,7 +32,10 @@ enum class Kind : uint8_t {
   kOpaque,  // Void, a function, or a type that the debug info does not describe.
 };
 
-enum class Role : uint8_t { kField, kBitField, kBase, kVirtualBase, kVtablePointer };
+enum class Language : uint8_t { kC, kCxx, kRust, kOther };
+
+// The last two are the parts of an enum with data.
+enum class Role : uint8_t { kField, kBitField, kBase, kVirtualBase, kVtablePointer, kTag, kVariant };
 enum class Access : uint8_t { kPublic, kProtected, kPrivate };
 
 // Inferred: debug info leaves these out. A width of zero closes a unit of `unit` bytes.
@@ -59,12 +62,13 @@ struct Member {
 
   BitRange range() const { return {offset, size}; }
   bool is_base() const { return role == Role::kBase || role == Role::kVirtualBase; }
-  bool is_field() const { return role == Role::kField || role == Role::kBitField; }
+  bool is_field() const { return !is_base() && role != Role::kVtablePointer; }
 };
 
 struct DirectBase {
   const Type* type = nullptr;
   bool is_virtual = false;
+  Access access = Access::kPublic;
   // For a virtual base: where its offset stands in the vtable, in bytes before the address point.
   std::optional<uint64_t> vtable_slot;
 };
@@ -82,7 +86,20 @@ struct SourceLine {
   uint32_t line = 0;
 };
 
-enum class RecordKey : uint8_t { kStruct, kClass, kUnion };
+// An enum with data is like a union, with a tag that tells which member is active.
+enum class RecordKey : uint8_t { kStruct, kClass, kUnion, kEnum };
+
+// One member of an enum with data. Its type is a record as large as the whole enum.
+struct Variant {
+  struct TagValues {
+    __uint128_t first = 0;
+    __uint128_t last = 0;
+  };
+
+  size_t member = 0;
+  // Empty for the variant that is active when no other is.
+  std::vector<TagValues> tags;
+};
 
 // What the ABIs need to know of a class in order to use it in another.
 struct ClassSizes {
@@ -100,7 +117,14 @@ struct Record {
   // The vtable pointer, direct bases, fields as declared, then every virtual base, once.
   std::vector<Member> members;
   std::vector<DirectBase> bases;
-  bool is_cxx = false;
+  std::vector<Variant> variants;
+  // What tells the variants apart. A niche is a tag that lies inside one variant's data.
+  std::optional<Member> tag;
+  Language language = Language::kC;
+  // rustc has chosen another order than the declared one, and `members` is in that order.
+  bool is_in_compilers_order = false;
+  // The source cannot tell an explicit alignment that leaves no trace in the offsets.
+  bool may_hide_alignment = false;
   bool is_local = false;
   bool is_dynamic = false;
   // A constructor, destructor or assignment operator that rules out POD.
@@ -118,7 +142,14 @@ struct Record {
   // The Nth type among a template's arguments; null if the source does not give it.
   std::function<const Type*(unsigned)> template_argument;
 
-  bool is_union() const { return key == RecordKey::kUnion; }
+  bool is_cxx() const { return language == Language::kCxx; }
+  bool is_c_family() const { return language == Language::kC || is_cxx(); }
+  bool has_variants() const { return key == RecordKey::kEnum; }
+  bool is_union() const { return key == RecordKey::kUnion || has_variants(); }
+  std::string_view keyword() const {
+    constexpr std::string_view kWords[] = {"struct", "class", "union", "enum"};
+    return kWords[static_cast<size_t>(key)];
+  }
 };
 
 struct Enumerator {
@@ -143,11 +174,19 @@ struct Type {
   bool is_typedef = false;
   bool is_scoped = false;  // An `enum class`.
   bool is_atomic = false;
+  bool is_volatile = false;
+  bool is_authenticated = false;  // A qualifier: the pointer has a signature in its top bits.
+  bool is_bit_precise = false;    // A _BitInt.
   bool is_vector = false;
   bool is_flexible = false;
   bool is_vtable_pointer = false;
   bool is_function = false;  // Or, for a member pointer, points to one.
   FloatFormat float_format = FloatFormat::kIeee;
+
+  // Of an integer that may not fill its bytes: the least and the most bits that it can have. They
+  // differ only where the debug info leaves the width out.
+  uint32_t least_width = 0;
+  uint32_t most_width = 0;
 
   // Of an alias, an array or a complex number.
   const Type* element = nullptr;
@@ -185,6 +224,7 @@ struct Type {
     return is(Kind::kInteger) || is(Kind::kCharacter) || is(Kind::kBool) || is(Kind::kEnum);
   }
   bool is_pointer() const { return is(Kind::kPointer) || is(Kind::kReference); }
+  bool has_variants() const { return bare().record && bare().record->has_variants(); }
   const Record* as_record() const { return bare().record.get(); }
   // A class used as a base, without the virtual bases that the complete object places.
   const Type& as_base() const {

@@ -188,7 +188,8 @@ std::string_view leaf_name(std::string_view qualified) {
     if (character > '>') continue;
     if (character == '<' && depth == 0) end = i;
     if (character == '<' || character == '(') ++depth;
-    if (character == '>' || character == ')') --depth;
+    // The arrow of a Rust function closes nothing.
+    if ((character == '>' && (i == 0 || qualified[i - 1] != '-')) || character == ')') --depth;
     if (character == ':' && depth == 0) {
       start = i + 1;
       end = qualified.size();

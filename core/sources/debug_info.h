@@ -34,7 +34,7 @@ struct DebugInfoOptions {
   std::function<const Type*(const std::string& name, DebugInfo& asker)> complete_elsewhere;
 };
 
-// Fails, naming the file and the cause, unless it is ELF and this build has the reader.
+// Fails, naming the file and the cause, unless it is ELF or BTF and this build has the reader.
 std::shared_ptr<DebugInfo> open_debug_info(const std::string& path, DebugInfoOptions options);
 
 }  // namespace padlens

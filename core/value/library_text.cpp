@@ -5,9 +5,12 @@
 #include <fmt/format.h>
 
 #include <ctime>
+#include <map>
+#include <ranges>
 
 #include "value/stdlib/containers.h"
 #include "value/stdlib/elements.h"
+#include "value/stdlib/rust.h"
 #include "value/stdlib/strings.h"
 #include "value/value_text.h"
 
@@ -89,10 +92,14 @@ Description ValueText::of_record(Part record, std::span<const PathStep> path) {
   if (start > 0 && start == record.type->size &&
       std::ranges::all_of(bytes.missing, [](uint8_t bits) { return bits == 0xff; }))
     return {};
+  if (record.type->has_variants() && record.range().end() <= object_.type->bits())
+    return of_choice(record).value_or(Description());
   if (!is_library_internal(*record.type) || !bytes.is_whole() ||
       record.range().end() > object_.type->bits())
     return {.text = ""};
-  if (std::optional<Description> known = of_library_type(record)) return std::move(*known);
+  if (std::optional<Description> known =
+          is_builtin_rust_type(*record.type) ? of_rust_sequence(record) : of_library_type(record))
+    return std::move(*known);
   if (library_kind(*record.type) != LibraryKind::kOther)
     return {.text = "(layout not recognised)", .is_unrecognised = true};
   if (is_library_plumbing(record.type->bare().name) && !pointer_inside(*record.type))
@@ -242,6 +249,18 @@ std::string ValueText::brief(const Part& part) {
   return in_braces(items, count > items.size());
 }
 
+std::optional<Description> ValueText::of_rust_sequence(Part sequence) {
+  const std::optional<RustSequence> state = rust_sequence_in(sequence, *object_.content);
+  if (!state) return std::nullopt;
+  Description description{.text = fmt::format("size={}", state->count)};
+  if (!state->is_text || object_.space == nullptr) return description;
+  const uint64_t shown = std::min<uint64_t>(state->count, kLongestString);
+  if (const std::vector<uint8_t> bytes = object_.space->memory().read_up_to(state->address, shown);
+      bytes.size() == shown)
+    description.text = quoted_text(as_chars(bytes)) + (shown < state->count ? "..." : "");
+  return description;
+}
+
 std::optional<Description> ValueText::of_smart_pointer(Part pointer) {
   const std::optional<SmartPointerState> state = smart_pointer_state(pointer, object_);
   if (!state) return std::nullopt;
@@ -252,10 +271,33 @@ std::optional<Description> ValueText::of_smart_pointer(Part pointer) {
   return description;
 }
 
+// As Rust writes it: Quit, Some(7) or Move {x: 5, y: 6}.
+Description ValueText::of_variant(const Part& variant) {
+  const std::vector<Member>& members = variant.type->as_record()->members;
+  const bool is_tuple = !members.empty() && members.front().name.starts_with("__");
+  std::map<std::pair<size_t, std::string>, std::string> in_order;
+  if (nesting_++ <= kDeepestContents) {
+    for_each_part(variant, {}, [&](const Part& member) {
+      const std::string& name = member.member->name;
+      if (member.index < kListedContents || is_tuple)
+        in_order[{is_tuple ? name.size() : member.index, name}] =
+            (is_tuple ? "" : name + ": ") + brief(member);
+    });
+  }
+  --nesting_;
+  const auto items = std::ranges::to<std::vector>(std::views::values(in_order));
+  if (is_tuple)
+    return {.text = fmt::format("{}({}{})", variant.member->name, fmt::join(items, ", "),
+                                items.empty() ? "..." : "")};
+  return {.text = variant.member->name,
+          .contents = members.empty() ? "" : in_braces(items, items.size() < members.size())};
+}
+
 std::optional<Description> ValueText::of_choice(Part choice) {
   return choice_state(choice, *object_.content).transform([&](const ChoiceState& state) {
     if (state.is_damaged) return Description{.text = "?", .flaw = Flaw::kBadState};
     if (!state.active) return Description{.text = "(empty)"};
+    if (state.active->member != nullptr) return of_variant(*state.active);
     Description held = read(*state.active->type, state.active->range(), {});
     if (held.text == "")
       held = {.text = short_type_name(state.active->type->name), .contents = brief(*state.active)};

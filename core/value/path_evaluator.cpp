@@ -173,7 +173,7 @@ Lvalue PathEvaluator::part_of(const Lvalue& whole, const Type& type, Bits offset
 }
 
 Lvalue PathEvaluator::subobject(const Lvalue& whole, const Member& member) {
-  const ByteOrder order = memory_.target().order;
+  const ByteOrder order = member.type->target->order;
   if (member.role == Role::kBitField) {
     const BitRange range = member.range();
     if (range.size > Bits(128) || member.type->size > sizeof(__uint128_t)) leave_to_debugger();

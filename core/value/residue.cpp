@@ -130,12 +130,12 @@ Residue classify_residue(Slice slice, BitRange range, const Target& target,
   return {Residue::Kind::kOther, "not zero"};
 }
 
-Residue residue_in(BitRange hole, const Object& object) {
+Residue residue_in(BitRange hole, const Object& object, const Target* target) {
   Residue found;
   for (Bits at = hole.offset; at < hole.end() && !found.is_dirty();) {
     const BitRange part = BitRange::between(
         at, std::min(hole.end(), Bits::of_bytes(at.floor_bytes() + Content::kWindow)));
-    Residue next = classify_residue(object.content->slice(part), part, *object.type->target,
+    Residue next = classify_residue(object.content->slice(part), part, target != nullptr ? *target : *object.type->target,
                                     object.address_of(part.offset), object.space);
     if (next.kind > found.kind) found = std::move(next);
     at = part.end();

@@ -18,7 +18,8 @@ struct Residue {
 // `address` is that of the slice's first byte; `range` counts from any byte before it.
 Residue classify_residue(Slice slice, BitRange range, const Target& target,
                          std::optional<uint64_t> address, AddressSpace* space);
-Residue residue_in(BitRange hole, const Object& object);
+// `target` is that of the record with the hole, if its byte order may not be the object's.
+Residue residue_in(BitRange hole, const Object& object, const Target* target = nullptr);
 
 // Where a flexible array starts, else the type's end. What follows is padding to `sizeof`, but
 // holds the array's first elements, so its content is no residue.

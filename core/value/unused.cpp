@@ -13,9 +13,9 @@ bool may_have_unused(const Type& type, KnownTypes& known) {
   const Type& bare = type.bare();
   if (bare.kind == Kind::kArray)
     return is_character_array(bare) || may_have_unused(*bare.element, known);
-  if (!bare.record || bare.record->is_union()) return false;
+  if (!bare.record || bare.record->key == RecordKey::kUnion) return false;
   if (const auto verdict = known.find(&bare); verdict != known.end()) return verdict->second;
-  const bool verdict = has_library_rule(bare) ||
+  const bool verdict = has_rule_for_unused(bare) ||
                        std::ranges::any_of(bare.record->members, [&](const Member& member) {
                          return !member.size.is_zero() && may_have_unused(*member.type, known);
                        });
@@ -37,7 +37,7 @@ class UnusedFinder {
       if (is_character_array(type)) {
         if (const auto length = text_length(part, content_); length && *length < type.count)
           add(BitRange::between(part.element(*length + 1).offset, part.offset + type.bits()));
-      } else if (has_library_rule(type)) {
+      } else if (has_rule_for_unused(type)) {
         visit_library({part.type, part.offset});
       } else {
         return Selection();
@@ -73,7 +73,9 @@ class UnusedFinder {
       std::ranges::copy(holes, unused.begin() + static_cast<ptrdiff_t>(at));
       visit(*choice->active);
     }
-    for (size_t i = 0; i < count; ++i) unused[i] &= ~(whole.padding[i] | whole.unknown[i]);
+    Mask tag(count);
+    set_bits(tag, first, choice->tag, order);
+    for (size_t i = 0; i < count; ++i) unused[i] &= ~(whole.padding[i] | whole.unknown[i] | tag[i]);
     for (const BitRange run : runs_of(unused, first, order)) add(run);
   }
 

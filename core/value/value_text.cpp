@@ -65,10 +65,14 @@ Description ValueText::read(const Type& type, BitRange range, std::span<const Pa
     return {.text = real && imaginary ? std::optional(fmt::format("{} + {}i", *real, *imaginary))
                                       : std::nullopt};
   }
-  range.size = std::min(range.size, Bits::of_bytes(value_bytes(bare)));
+  if (range.size >= bare.bits()) range = bits_of_scalar(bare).possible_value().moved_by(range.offset);
   if (range.size > Bits(128)) return {.text = ""};
   const std::optional<__uint128_t> bits = object_.content->number(range, bare.target->order);
   if (!bits) return {.is_pointer = bare.is_pointer()};
+  // The signature in its top bits would make any address look wild.
+  for (const Type* level = &type; level != &bare; level = level->element) {
+    if (level->is_authenticated) return {.text = fmt::format("{:#x} (signed)", *bits), .is_pointer = true};
+  }
   if (bare.is_pointer()) return of_pointer(bare, static_cast<uint64_t>(*bits));
   return {.text = scalar_text(bare, *bits, range.size)};
 }

@@ -53,7 +53,9 @@ class ValueText {
   std::optional<Description> of_container(Part container);
   std::optional<Description> of_smart_pointer(Part pointer);
   std::optional<Description> of_choice(Part choice);
+  Description of_variant(const Part& variant);
   std::optional<Description> of_time_point(Part time);
+  std::optional<Description> of_rust_sequence(Part sequence);
   std::string element_text(const Type& type, uint64_t address, bool is_keyed);
   // Also for a record that has no summary: its first members.
   std::string brief(const Part& part);

@@ -65,6 +65,11 @@ void Context::need_debug_info() {
   program.module(0).need_types();
 }
 
+bool Context::has_only_native_types() const {
+  return host.native_types() != nullptr && program.module_count() > 0 &&
+         (!program.module(0).info || options[option::kTypesFrom] == "lldb");
+}
+
 Page Context::page() {
   Style style = console.style();
   if (const auto width = options[option::kWidth]) style.width = terminal_style(*width, false).width;

@@ -45,6 +45,10 @@ class Context {
 
   // Whether there are only files, with no debugger, core or process.
   bool is_on_files() const { return !host.is_debugger() && host.snapshot() == nullptr; }
+  // With a process, `*head` and `table[2]` are expressions.
+  bool takes_globs() const {
+    return request.is_from_shell ? !request.names_process() : is_on_files();
+  }
   AddressSpace& space();
   // Fails, with what to do, unless there is a stopped process or a core.
   void need_process(std::string_view what);
@@ -55,6 +59,9 @@ class Context {
   void distrust_debugger_if_mismatched(std::optional<uint64_t> address);
   // Fails with the reason unless the reader can use the main program.
   void need_debug_info();
+  // Whether types must come from the debugger: the reader cannot use the program, or the user says
+  // so.
+  bool has_only_native_types() const;
 
   Page page();
   // The answer of a verb that has one report, as JSON if that was asked for and otherwise as text.

@@ -46,7 +46,9 @@ std::vector<FoundType> types_named(Context& context, const NameQuery& query) {
   if (source == "lldb" && native == nullptr) fail("--types-from lldb works only in LLDB.");
   std::vector<FoundType> found;
   if (source != "lldb") found = context.program.find_types(query, context.host.pc());
-  if (!found.empty() || source == "dwarf" || query.is_glob() || native == nullptr) return found;
+  if (!found.empty() || source == "dwarf" || native == nullptr ||
+      (query.is_glob() && !context.has_only_native_types()))
+    return found;
   found = native->find_types(query, std::nullopt);
   if (!found.empty()) context.distrust_debugger_if_mismatched(std::nullopt);
   return found;
@@ -131,10 +133,7 @@ Meaning meaning_of(Program& program, const NameQuery& query, std::optional<uint6
 }
 
 void fail_unknown(Context& context, const NameQuery& query) {
-  const bool has_only_native_types = context.host.native_types() != nullptr &&
-                                     context.program.module_count() > 0 &&
-                                     !context.program.module(0).info;
-  if (!has_only_native_types) context.need_debug_info();
+  if (!context.has_only_native_types()) context.need_debug_info();
   fail<UnknownName>(
       "no {} {} '{}'.{}", query.is_tagged() || context.is_on_files() ? "type" : "variable or type",
       query.is_glob() ? "matches" : "is named", query.text(), advice_on_unknown(context, query));

@@ -123,7 +123,7 @@ std::vector<Object> resolve_operands(Context& context, const std::vector<std::st
     return {resolve(context, fmt::format("{}", fmt::join(words, " ")), want)};
   std::vector<Object> objects;
   for (const std::string& text : join_type_words(words)) {
-    if (context.is_on_files() && NameQuery(text).is_glob()) {
+    if (context.takes_globs() && NameQuery(text).is_glob()) {
       add_matches(context, text, objects);
     } else {
       objects.push_back(resolve(context, text, want));
@@ -144,7 +144,7 @@ std::vector<const Type*> records_of_operands(Context& context) {
 
 std::string json_for_operands(Context& context, std::vector<Json> reports) {
   const bool is_list =
-      reports.size() > 1 || (context.is_on_files() && NameQuery(context.request.text()).is_glob() &&
+      reports.size() > 1 || (context.takes_globs() && NameQuery(context.request.text()).is_glob() &&
                              !reports.front().contains("address"));
   return is_list ? json_text({{"types", std::move(reports)}}) : json_text(reports.front());
 }

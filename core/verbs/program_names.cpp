@@ -236,7 +236,7 @@ Lvalue ProgramNames::register_named(const std::string& name) {
 
 std::optional<Lvalue> ProgramNames::static_member(const Type& record, const std::string& name) {
   const Record* facts = record.as_record();
-  if (facts == nullptr || !facts->is_cxx) return std::nullopt;
+  if (facts == nullptr || !facts->is_cxx()) return std::nullopt;
   std::optional<Lvalue> found =
       global(fmt::format("::{}::{}", record.bare().name, name), Modules::kOwn);
   for (const DirectBase& base : facts->bases) {

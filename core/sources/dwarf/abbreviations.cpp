@@ -37,6 +37,11 @@ constexpr RawDie::Slot slot_for(uint64_t attribute) {
     case DW_AT_virtuality:
     case DW_AT_signature:
     case DW_AT_GNU_vector:
+    case DW_AT_endianity:
+    case DW_AT_lower_bound:
+    case DW_AT_byte_stride:
+    case DW_AT_bit_stride:
+    case DW_AT_discr_value:
       return RawDie::kFact;
     default:
       return RawDie::kIgnored;

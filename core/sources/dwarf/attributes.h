@@ -4,11 +4,15 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+
 #include <optional>
 #include <span>
 #include <string_view>
 
 namespace padlens {
+
+// clang's DW_TAG_LLVM_ptrauth_type, a qualifier.
+constexpr int kPointerAuthenticationTag = 0x4300;
 
 inline const uint8_t* address_of(const Dwarf_Die& die) {
   return static_cast<const uint8_t*>(die.addr);
@@ -21,9 +25,13 @@ inline std::string_view text_of(Dwarf_Attribute* attribute) {
   return text != nullptr ? text : "";
 }
 
+std::optional<Dwarf_Die> die_of(Dwarf_Attribute* attribute);
+// The DIE's own attribute, or else that of its declaration or its abstract origin. Null if none.
+Dwarf_Attribute* find_attribute(Dwarf_Die die, unsigned name, Dwarf_Attribute& found);
+
 inline std::string_view text_of(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
-  return text_of(dwarf_attr_integrate(&die, name, &attribute));
+  return text_of(find_attribute(die, name, attribute));
 }
 
 // Negative constants wrap around.
@@ -37,15 +45,13 @@ inline std::optional<uint64_t> number_of(Dwarf_Die& die, unsigned name) {
   return number_of(dwarf_attr(&die, name, &attribute));
 }
 
-inline std::optional<Dwarf_Die> die_of(Dwarf_Attribute* attribute) {
-  Dwarf_Die target;
-  return dwarf_formref_die(attribute, &target) != nullptr ? std::optional(target) : std::nullopt;
-}
-
 inline std::optional<Dwarf_Die> die_of(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
-  return die_of(dwarf_attr_integrate(&die, name, &attribute));
+  return die_of(find_attribute(die, name, attribute));
 }
+
+// Past typedefs and qualifiers.
+Dwarf_Die peeled(Dwarf_Die type);
 
 inline std::span<const Dwarf_Op> expression_of(Dwarf_Attribute* attribute) {
   Dwarf_Op* operations = nullptr;

@@ -44,7 +44,7 @@ struct alignas(128) Catalog::Worker {
     if (has_other_units) fingerprints.reset();
     in_unit.clear();
     for (const Outline::Item& item : outline.items()) {
-      if (item.is_declaration || (filter.leaf && !has_leaf(item.name, *filter.leaf))) continue;
+      if (item.is_declaration || item.is_variant || (filter.leaf && !has_leaf(item.name, *filter.leaf))) continue;
       const bool is_variable = item.tag == DW_TAG_variable;
       if (is_variable && item.name == nullptr) continue;
       const uint64_t fingerprint = has_other_units && !is_variable ? fingerprints.of(item.die) : 0;

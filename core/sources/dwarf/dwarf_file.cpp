@@ -1,5 +1,8 @@
 // DebugInfo for ELF files: puts the parts of the DWARF reader together, and starts them on first
 // use.
+#include "sources/dwarf/dwarf_file.h"
+
+#include "sources/btf/btf_types.h"
 #include "sources/dwarf/attributes.h"
 #include "sources/dwarf/call_frames.h"
 #include "sources/dwarf/type_finder.h"
@@ -26,7 +29,12 @@ class DwarfFile final : public DebugInfo, private TypeSource {
       : options_(std::move(options)), file_(path, options_) {}
 
   ObjectFile& file() override { return file_; }
-  TypeSource& types() override { return *this; }
+  // BTF serves where there is no DWARF, as in a stripped kernel or module.
+  TypeSource& types() override {
+    if (!has_btf_ || reader().has_types) return *this;
+    if (!btf_) btf_ = std::make_unique<BtfTypes>(BtfData::of_section(file_.path(), file_.section_named(".BTF"), file_.section_named(".BTF.base"), file_.section_named(".modinfo")), &file_.target());
+    return *btf_;
+  }
   VariableSource& variables() override { return reader().variables; }
   const CallFrames& call_frames() override { return call_frames_; }
 
@@ -120,13 +128,15 @@ class DwarfFile final : public DebugInfo, private TypeSource {
   DebugInfoOptions options_;
   ElfFile file_;
   DwarfCallFrames call_frames_{file_};
+  bool has_btf_ = !file_.section_named(".BTF").empty();
+  std::unique_ptr<BtfTypes> btf_;
   std::unique_ptr<Reader> reader_;
   absl::flat_hash_map<std::string, const Type*> completed_;
 };
 
 }  // namespace
 
-std::shared_ptr<DebugInfo> open_debug_info(const std::string& path, DebugInfoOptions options) {
+std::shared_ptr<DebugInfo> open_elf(const std::string& path, DebugInfoOptions options) {
   return std::make_shared<DwarfFile>(path, std::move(options));
 }
 

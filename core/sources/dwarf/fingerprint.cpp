@@ -86,6 +86,10 @@ uint64_t Fingerprints::with_children(uint64_t result, const RawDie& parent, bool
         if (child.is_declaration) break;
         result = mix(result, own_facts(child) + hash(child.link(RawDie::kType), by_value, depth));
         break;
+      case DW_TAG_variant_part:
+      case DW_TAG_variant:
+        result = mix(result, hash(at, by_value, depth));
+        break;
       case DW_TAG_subrange_type:
       case DW_TAG_enumerator:
       case DW_TAG_unspecified_parameters:

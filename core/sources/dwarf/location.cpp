@@ -64,7 +64,7 @@ void assemble(std::span<const LocationPiece> pieces, const ExpressionContext& co
 void read_constant(Dwarf_Die& die, const ExpressionContext& context, Variable& variable) {
   Dwarf_Attribute constant;
   Dwarf_Block block;
-  if (dwarf_attr_integrate(&die, DW_AT_const_value, &constant) == nullptr) return;
+  if (find_attribute(die, DW_AT_const_value, constant) == nullptr) return;
   LocationPiece piece{.kind = LocationPiece::Kind::kBytes};
   if (dwarf_formblock(&constant, &block) == 0) {
     piece.bytes = {block.data, block.length};
@@ -96,7 +96,8 @@ std::vector<uint64_t> lengths_of(Dwarf_Die& variable, const ExpressionContext& c
   std::optional<Dwarf_Die> type = die_of(variable, DW_AT_type);
   for (unsigned depth = 0; type && depth < limits::kTypeNesting;
        ++depth, type = die_of(*type, DW_AT_type)) {
-    if (dwarf_peel_type(&*type, &*type) != 0 || tag_of(*type) != DW_TAG_array_type) break;
+    type = peeled(*type);
+    if (tag_of(*type) != DW_TAG_array_type) break;
     for_each_child(*type, [&](Dwarf_Die& subrange) {
       const std::optional<uint64_t> upper = bound_of(subrange, DW_AT_upper_bound, context);
       const std::optional<uint64_t> count =

@@ -6,31 +6,11 @@
 
 #include "model/type_name.h"
 #include "sources/dwarf/attributes.h"
+#include "sources/languages.h"
 #include "support/limits.h"
 
 namespace padlens {
 namespace {
-
-Declarator point_to(Declarator target, std::string_view mark) {
-  if (!target.before.ends_with('*') && !target.before.ends_with('&')) target.before += ' ';
-  if (target.after.starts_with('[') || target.after.starts_with('(')) {
-    target.before += '(';
-    target.after.insert(0, ")");
-  }
-  target.before += mark;
-  return target;
-}
-
-Declarator qualify(Declarator target, std::string_view word) {
-  if (target.before.ends_with('*')) {
-    target.before += word;
-  } else if (!target.before.starts_with(fmt::format("{} ", word))) {
-    target.before = target.before.find('*') != std::string::npos && !target.before.ends_with('>')
-                        ? fmt::format("{} {}", target.before, word)
-                        : fmt::format("{} {}", word, target.before);
-  }
-  return target;
-}
 
 std::string template_value_text(Dwarf_Die& parameter, const std::string& type) {
   const uint64_t value = number_of(parameter, DW_AT_const_value).value_or(0);
@@ -59,12 +39,18 @@ std::vector<std::optional<uint64_t>> array_bounds(Dwarf_Die& array) {
   uint8_t address_size = 0;
   Dwarf_Die unit;
   dwarf_diecu(&array, &unit, &address_size, nullptr);
+  Dwarf_Sword first_index = 0;
+  dwarf_default_lower_bound(dwarf_srclang(&unit), &first_index);
   for_each_child(array, [&](Dwarf_Die& range) {
+    if (tag_of(range) == DW_TAG_enumeration_type || tag_of(range) == DW_TAG_generic_subrange)
+      bounds.emplace_back();
     if (tag_of(range) != DW_TAG_subrange_type) return;
     std::optional<uint64_t> count = number_of(range, DW_AT_count);
     if (const auto upper = number_of(range, DW_AT_upper_bound)) {
       // An upper bound of -1, in the target's word size, is how gcc writes [0].
-      count = *upper == UINT32_MAX && address_size == 4 ? 0 : *upper + 1;
+      count = *upper == UINT32_MAX && address_size == 4
+                  ? 0
+                  : *upper + 1 - number_of(range, DW_AT_lower_bound).value_or(first_index);
     }
     bounds.push_back(count == UINT64_MAX ? std::nullopt : count);
   });
@@ -76,32 +62,31 @@ Dwarf_Die past_signature(Dwarf_Die die) {
   return has(die, DW_AT_signature) ? die_of(die, DW_AT_signature).value_or(die) : die;
 }
 
-bool DieNames::is_cxx(Dwarf_Die& die) {
-  const size_t index = units_.index_of(address_of(die));
-  std::optional<bool>& known = facts_[index].is_cxx;
+Language DieNames::language(Dwarf_Die& die) {
+  std::optional<Language>& known = facts_[units_.index_of(address_of(die))].language;
   if (known) return *known;
   Dwarf_Die unit = unit_die_of(die);
-  if (const auto language = number_of(unit, DW_AT_language))
-    return *(known = !is_c_language(*language));
-  // A `dwz` partial unit has no language; it is C only if the whole program is.
-  known = false;
+  if (const auto code = number_of(unit, DW_AT_language)) return *(known = language_of_code(*code));
+  // A `dwz` partial unit has no language. It is C only if the whole program is.
+  Language likeliest = Language::kC;
   for (const Unit& other : units_.all()) {
     Dwarf_Die top = units_.die_at(other.first_die);
-    const auto language = number_of(top, DW_AT_language);
-    if (language && *language != DW_LANG_Mips_Assembler)
-      known = *known || !is_c_language(*language);
+    const auto code = number_of(top, DW_AT_language);
+    if (code && *code != DW_LANG_Mips_Assembler && likeliest != Language::kCxx &&
+        language_of_code(*code) != Language::kC)
+      likeliest = language_of_code(*code);
   }
   for (size_t other = 0; other < facts_.size(); ++other) {
     Dwarf_Die top = units_.die_at(units_.all()[other].first_die);
-    if (!has(top, DW_AT_language)) facts_[other].is_cxx = known;
+    if (!has(top, DW_AT_language)) facts_[other].language = likeliest;
   }
-  return *known;
+  return *(known = likeliest);
 }
 
-bool DieNames::is_from_clang(Dwarf_Die& die) {
-  std::optional<bool>& known = facts_[units_.index_of(address_of(die))].is_from_clang;
+std::string_view DieNames::producer(Dwarf_Die& die) {
+  std::optional<std::string_view>& known = facts_[units_.index_of(address_of(die))].producer;
   Dwarf_Die unit = unit_die_of(die);
-  if (!known) known = text_of(unit, DW_AT_producer).find("clang") != std::string_view::npos;
+  if (!known) known = text_of(unit, DW_AT_producer);
   return *known;
 }
 
@@ -122,7 +107,7 @@ const Outline& DieNames::outline_for(Dwarf_Die& die) {
 }
 
 bool DieNames::is_local(Dwarf_Die& die) {
-  if (!is_cxx(die)) return false;
+  if (is_c(die)) return false;
   const Outline& outline = outline_for(die);
   const Outline::Item* item = outline.find(address_of(die));
   return item != nullptr && outline.is_local(item->scope);
@@ -130,7 +115,7 @@ bool DieNames::is_local(Dwarf_Die& die) {
 
 std::string DieNames::qualified(Dwarf_Die& die) {
   std::string name(text_of(die, DW_AT_name));
-  if (name.empty() || !is_cxx(die)) return name;
+  if (name.empty() || is_c(die)) return name;
   const Outline& outline = outline_for(die);
   const Outline::Item* item = outline.find(address_of(die));
   if (item == nullptr) return name;
@@ -198,7 +183,7 @@ Declarator DieNames::spell(std::optional<Dwarf_Die> die, unsigned depth) {
 Declarator DieNames::spell_named(Dwarf_Die& die, std::string_view keyword) {
   std::string name = qualified(die);
   if (name.empty()) return {fmt::format("(anonymous {})", keyword), ""};
-  if (!is_cxx(die)) name.insert(0, " ").insert(0, keyword);
+  if (is_c(die)) name.insert(0, " ").insert(0, keyword);
   return {std::move(name), ""};
 }
 
@@ -210,14 +195,14 @@ Declarator DieNames::spell_function(Dwarf_Die& die, unsigned depth) {
         spell(die_of(child, DW_AT_type), depth).before.starts_with("const "))
       qualifiers = " const";
     const bool is_rest = tag_of(child) == DW_TAG_unspecified_parameters;
-    if (is_rest ? parameters.empty() && !is_cxx(die)
+    if (is_rest ? parameters.empty() && is_c(die)
                 : tag_of(child) != DW_TAG_formal_parameter || has(child, DW_AT_artificial)) {
       return;
     }
     if (!parameters.empty()) parameters += ", ";
     parameters += is_rest ? "..." : spell(die_of(child, DW_AT_type), depth).joined();
   });
-  if (parameters.empty() && has(die, DW_AT_prototyped) && !is_cxx(die)) parameters = "void";
+  if (parameters.empty() && has(die, DW_AT_prototyped) && is_c(die)) parameters = "void";
   Declarator result = spell(die_of(die, DW_AT_type), depth);
   if (has(die, DW_AT_reference)) qualifiers += " &";
   if (has(die, DW_AT_rvalue_reference)) qualifiers += " &&";
@@ -225,7 +210,20 @@ Declarator DieNames::spell_function(Dwarf_Die& die, unsigned depth) {
   return result;
 }
 
+// Nothing for a type that is spelled as in C++.
+std::optional<Declarator> DieNames::spell_rust(Dwarf_Die& die, unsigned depth) {
+  const int tag = tag_of(die);
+  if (tag != DW_TAG_pointer_type && tag != DW_TAG_array_type) return std::nullopt;
+  if (has(die, DW_AT_name)) return Declarator{std::string(text_of(die, DW_AT_name))};
+  const std::string target = spell(die_of(die, DW_AT_type), depth).joined();
+  return Declarator{tag == DW_TAG_pointer_type
+                        ? "*const " + target
+                        : fmt::format("[{}; {}]", target, array_bounds(die).front().value_or(0))};
+}
+
 Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
+  if (auto rust = language(die) == Language::kRust ? spell_rust(die, depth) : std::nullopt)
+    return std::move(*rust);
   const auto target = [&] { return spell(die_of(die, DW_AT_type), depth); };
   switch (tag_of(die)) {
     case DW_TAG_structure_type:
@@ -255,6 +253,12 @@ Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
       return qualify(target(), "__restrict");
     case DW_TAG_atomic_type:
       return qualify(target(), "_Atomic");
+    case kPointerAuthenticationTag:
+      return qualify(target(), "__ptrauth");
+    case DW_TAG_immutable_type:
+    case DW_TAG_shared_type:
+    case DW_TAG_packed_type:
+      return target();
     case DW_TAG_subroutine_type:
       return spell_function(die, depth);
     case DW_TAG_array_type: {
@@ -268,6 +272,8 @@ Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
     default: {
       const std::string_view name = text_of(die, DW_AT_name);
       if (name.starts_with("complex ")) return {fmt::format("_C{}", name.substr(1)), ""};
+      if ((language(die) > Language::kCxx && !name.empty()) || name.contains("_BitInt"))
+        return {std::string(name), ""};
       return {name.empty() ? "?" : canonical_name(name), ""};
     }
   }

@@ -6,26 +6,22 @@
 #include <memory>
 #include <string>
 
+#include "model/declarator.h"
 #include "model/type.h"
 #include "sources/dwarf/catalog.h"
 
 namespace padlens {
-
-// A declared name goes between the two: "int (*" and ")[3]".
-struct Declarator {
-  std::string before;
-  std::string after;
-
-  std::string joined() const { return before + after; }
-};
 
 class DieNames {
  public:
   explicit DieNames(const Units& units) : units_(units), facts_(units.all().size()) {}
 
   void use_outlines_of(const Catalog& catalog);
-  bool is_cxx(Dwarf_Die& die);
-  bool is_from_clang(Dwarf_Die& die);
+  Language language(Dwarf_Die& die);
+  bool is_c(Dwarf_Die& die) { return language(die) == Language::kC; }
+  // The compiler of the DIE's unit, with any options that it has recorded.
+  std::string_view producer(Dwarf_Die& die);
+  bool is_from_clang(Dwarf_Die& die) { return producer(die).contains("clang"); }
   bool is_local(Dwarf_Die& die);
   // Empty if anonymous.
   std::string qualified(Dwarf_Die& die);
@@ -37,8 +33,8 @@ class DieNames {
 
  private:
   struct UnitFacts {
-    std::optional<bool> is_cxx;
-    std::optional<bool> is_from_clang;
+    std::optional<Language> language;
+    std::optional<std::string_view> producer;
     std::shared_ptr<const Outline> outline;
     std::optional<std::vector<std::string>> files;
   };
@@ -50,6 +46,7 @@ class DieNames {
   void spell_arguments(Dwarf_Die& parent, std::optional<std::string>& list);
   Declarator spell_once(Dwarf_Die& die, unsigned depth);
   Declarator spell_named(Dwarf_Die& die, std::string_view keyword);
+  std::optional<Declarator> spell_rust(Dwarf_Die& die, unsigned depth);
   Declarator spell_function(Dwarf_Die& die, unsigned depth);
 
   const Units& units_;

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "sources/languages.h"
 #include "support/hash.h"
 #include "support/limits.h"
 
@@ -17,18 +18,14 @@ bool is_record_tag(unsigned tag) {
   return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
 
-bool is_c_language(uint64_t language) {
-  constexpr uint64_t kC17 = 0x2c;
-  return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
-         language == DW_LANG_C11 || language == kC17;
-}
-
 void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
   items_.clear();
   has_simple_names_ = false;
   scopes_ = {Scope{}, Scope{.hash = 1, .is_local = true}};
   UnitDie unit_die = skipper.enter(unit);
-  is_c_ = is_c_language(unit_die[RawDie::kLanguage]);
+  const uint64_t code = unit_die[RawDie::kLanguage];
+  is_c_ = language_of_code(code) == Language::kC;
+  const bool may_be_cxx = code == 0 || language_of_code(code) == Language::kCxx;
   if (!unit_die.has_children) return;
   std::vector<uint32_t> open = {kGlobalScope};
   for (DieAddress at = unit_die.next; !open.empty() && at < unit.end;) {
@@ -67,7 +64,10 @@ void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
       case DW_TAG_GNU_template_template_param:
       case DW_TAG_GNU_template_parameter_pack:
         has_simple_names_ |=
-            scopes_[scope].record != nullptr && !scopes_[scope].name.ends_with('>');
+            may_be_cxx && scopes_[scope].record != nullptr && !scopes_[scope].name.ends_with('>');
+        break;
+      case DW_TAG_variant_part:
+        scopes_[scope].has_variants = scopes_[scope].record != nullptr;
         break;
       case DW_TAG_namespace: {
         const char* name = die.text(RawDie::kName);
@@ -90,7 +90,8 @@ void Outline::read(Skipper& skipper, const Unit& unit, bool enter_functions) {
 
 const Outline::Item& Outline::add_item(const Skipper& skipper, DieAddress at, const RawDie& die,
                                        uint32_t scope) {
-  Item item{at, die.text(RawDie::kName), scope, die.tag, die.is_declaration};
+  Item item{at,      die.text(RawDie::kName), scope,
+            die.tag, die.is_declaration,      scopes_[scope].has_variants};
   // A definition may stand apart from the declaration that gives its name and scope.
   if (const DieAddress declaration = die.link(RawDie::kSpecification)) {
     if (item.name == nullptr) item.name = skipper.read(declaration).text(RawDie::kName);

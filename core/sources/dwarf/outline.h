@@ -10,7 +10,7 @@
 namespace padlens {
 
 bool is_record_tag(unsigned tag);
-bool is_c_language(uint64_t language);
+
 
 class Outline {
  public:
@@ -20,6 +20,7 @@ class Outline {
     uint32_t scope;
     uint16_t tag;
     bool is_declaration;
+    bool is_variant = false;  // It is part of an enum with data, and no type of its own.
   };
 
   // What was read before any damage stays when this throws.
@@ -43,6 +44,7 @@ class Outline {
     uint64_t hash = 0;
     bool is_local = false;
     DieAddress record = nullptr;
+    bool has_variants = false;
   };
 
   const Item& add_item(const Skipper& skipper, DieAddress at, const RawDie& die, uint32_t scope);

@@ -94,6 +94,11 @@ struct MemberAttributes {
            Bits(bit_size.value_or(0));
   }
 
+  Access access_or(Access by_default) const {
+    if (!access) return by_default;
+    return access == DW_ACCESS_public ? Access::kPublic : access == DW_ACCESS_private ? Access::kPrivate : Access::kProtected;
+  }
+
   // The location reads "the word this far before the vtable's address point".
   std::optional<uint64_t> vtable_slot() {
     const auto expression = expression_of(location ? &*location : nullptr);
@@ -127,7 +132,7 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
     fail("it claims {} bytes; the limit is {}", type.size, limits::kTypeBytes);
   type.is_anonymous = text_of(die, DW_AT_name).empty();
   type.record = std::make_shared<Record>(Record{
-      .key = key_of(tag_of(die)), .is_cxx = names_.is_cxx(die), .is_local = names_.is_local(die)});
+      .key = key_of(tag_of(die)), .language = names_.language(die), .is_local = names_.is_local(die)});
   type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
   Record& record = *type.record;
   if (type.name.ends_with('>')) {
@@ -141,7 +146,7 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
     };
   }
   std::string_view class_name;
-  bool has_variants = false;
+  std::vector<Dwarf_Die> variant_parts;
   absl::InlinedVector<Dwarf_Die, 32> parts;
   for_each_child(die, [&](Dwarf_Die& child) {
     const int tag = tag_of(child);
@@ -150,13 +155,19 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
       if (class_name.empty()) class_name = leaf_name(type.name);
       record.has_special_members = is_special_member(child, class_name);
     }
-    has_variants |= tag == DW_TAG_variant_part;
+    if (tag == DW_TAG_variant_part) variant_parts.push_back(child);
   });
   record.members.reserve(parts.size());
   for (Dwarf_Die& part : parts)
     tag_of(part) == DW_TAG_member ? read_member(part, type) : read_inheritance(part, type);
+  for (Dwarf_Die& part : variant_parts) parts.empty() && variant_parts.size() == 1 ? read_variant_part(part, type) : add_variant_part(part, type);
+  // The bits of a record's bit-fields are numbered in the order in which its scalars are stored.
+  for (const Member& member : record.members) {
+    if (member.type->target->is_reversed && !member.type->innermost().record) type.target = member.type->target;
+  }
+  if (!record.is_c_family()) return settle_foreign(std::move(type), arena_);
   // gcc lists no members for a transparent union.
-  if (has_variants || (record.is_union() && record.members.empty() && type.size > 1)) {
+  if (record.is_union() && record.members.empty() && type.size > 1) {
     record.members.push_back(
         {"(members)",
          arena_.opaque("?", "the debug info lists no plain members", *type.target),
@@ -180,8 +191,7 @@ void TypeReader::read_member(Dwarf_Die& die, Type& type) {
                 .offset = attributes.offset(member_type),
                 .size = member_type.bits()};
   if (attributes.bit_size && !member_type.is(Kind::kOpaque)) {
-    if (member_type.bare().element != nullptr || member_type.as_record() != nullptr)
-      fail("the bit-field {} is no integer", member.name);
+    if (member_type.bare().element != nullptr || member_type.as_record() != nullptr) fail("the bit-field {} is no integer", member.name);
     // In C++ a bit-field may be wider than its type; the rest is padding.
     member.role = Role::kBitField;
     member.size = std::min(member.size, Bits(*attributes.bit_size));
@@ -189,13 +199,9 @@ void TypeReader::read_member(Dwarf_Die& die, Type& type) {
     fail("{} starts inside a byte, but is no bit-field", member.name);
   }
   // DWARF 2 has public as the default even in a class.
-  const bool hidden_by_default = type.record->key == RecordKey::kClass &&
-                                 units_.all()[units_.index_of(address_of(die))].version > 2;
-  const uint64_t access =
-      attributes.access.value_or(hidden_by_default ? DW_ACCESS_private : DW_ACCESS_public);
-  if (access != DW_ACCESS_public)
-    member.access = access == DW_ACCESS_private ? Access::kPrivate : Access::kProtected;
-  if (std::has_single_bit(attributes.align)) member.explicit_align = attributes.align;
+  member.access = attributes.access_or(type.record->key == RecordKey::kClass && units_.all()[units_.index_of(address_of(die))].version > 2 ? Access::kPrivate : Access::kPublic);
+  // rustc repeats each type's alignment, even where a pack lowers it.
+  if (std::has_single_bit(attributes.align) && type.record->is_c_family()) member.explicit_align = attributes.align;
   type.record->members.push_back(std::move(member));
 }
 
@@ -203,7 +209,7 @@ void TypeReader::read_inheritance(Dwarf_Die& die, Type& type) {
   MemberAttributes attributes(die);
   const Type& base = type_of(die)->bare();
   if (!base.record && base.kind != Kind::kOpaque) fail("its base {} is no class", base.name);
-  type.record->bases.push_back({&base, attributes.is_virtual,
+  type.record->bases.push_back({&base, attributes.is_virtual, attributes.access_or(type.record->key == RecordKey::kClass ? Access::kPrivate : Access::kPublic),
                                 attributes.is_virtual ? attributes.vtable_slot() : std::nullopt});
   if (!attributes.is_virtual)
     type.record->members.push_back(base_member(base, Role::kBase, attributes.byte_offset()));

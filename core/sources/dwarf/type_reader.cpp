@@ -8,6 +8,8 @@
 
 namespace padlens {
 
+constexpr uint64_t kLargestScalar = 1 << 20;
+
 const Type* TypeReader::read(Dwarf_Die die) {
   const DieAddress address = address_of(die);
   if (const auto [known, is_new] = by_die_.try_emplace(address); !is_new) {
@@ -43,7 +45,7 @@ const Type* TypeReader::build_once(Dwarf_Die& die) {
 
 const Type* TypeReader::type_of(Dwarf_Die& die) {
   if (const auto type = die_of(die, DW_AT_type)) return read(*type);
-  if (dwarf_hasattr_integrate(&die, DW_AT_type) != 0)
+  if (Dwarf_Attribute attribute; find_attribute(die, DW_AT_type, attribute) != nullptr)
     return damaged("", "a reference to a type leads nowhere");
   return arena_.opaque("void", "void has no layout", file_.target());
 }
@@ -75,7 +77,22 @@ const Type* TypeReader::build(Dwarf_Die& die) {
     case DW_TAG_volatile_type:
     case DW_TAG_restrict_type:
     case DW_TAG_atomic_type:
+    case DW_TAG_immutable_type:
+    case DW_TAG_shared_type:
+    case DW_TAG_packed_type:
+    case kPointerAuthenticationTag:
       return read_alias(die);
+    case DW_TAG_subrange_type:
+      return has(die, DW_AT_type) && number_of(die, DW_AT_byte_size).value_or(type_of(die)->size) == type_of(die)->size
+                 ? read_alias(die)
+                 : read_unmodelled(die, "a range of numbers with a size of its own is not modelled");
+    case DW_TAG_string_type:
+    case DW_TAG_set_type:
+    case DW_TAG_file_type:
+    case DW_TAG_dynamic_type:
+    case DW_TAG_coarray_type:
+    case DW_TAG_interface_type:
+      return read_unmodelled(die, "the debug info gives no parts for a string, a set, a file or an interface");
     case DW_TAG_array_type:
       return read_array(die);
     case DW_TAG_enumeration_type:
@@ -99,17 +116,18 @@ const Type* TypeReader::build(Dwarf_Die& die) {
 Type TypeReader::draft(Dwarf_Die& die, Kind kind) {
   Declarator spelled = names_.spell(die);
   const uint64_t align = number_of(die, DW_AT_alignment).value_or(0);
+  const uint64_t endianity = has(die, DW_AT_endianity) ? number_of(die, DW_AT_endianity).value_or(0) : 0;
   return {.kind = kind,
           .name = without_keywords(spelled.joined()),
           .spelled_before = std::move(spelled.before),
           .spelled_after = std::move(spelled.after),
-          .target = &file_.target(),
+          .target = endianity == DW_END_default ? &file_.target() : &with_byte_order(file_.target(), endianity == DW_END_big ? ByteOrder::kBig : ByteOrder::kLittle),
           .size = number_of(die, DW_AT_byte_size).value_or(0),
           .explicit_align = std::has_single_bit(align) ? static_cast<uint32_t>(align) : 0};
 }
 
 const Type* TypeReader::add_scalar(Type type) {
-  constexpr uint64_t kLargestScalar = 1 << 20;
+  
   if (type.size > kLargestScalar) fail("a scalar claims {} bytes", type.size);
   set_natural_alignment(type);
   if (type.explicit_align != 0) type.align = type.explicit_align;
@@ -119,35 +137,64 @@ const Type* TypeReader::add_scalar(Type type) {
 const Type* TypeReader::read_base(Dwarf_Die& die) {
   Type type = draft(die, Kind::kInteger);
   const uint64_t encoding = number_of(die, DW_AT_encoding).value_or(0);
-  type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+  type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char || encoding == DW_ATE_signed_fixed;
   if (encoding == DW_ATE_boolean) type.kind = Kind::kBool;
   if (type.name == "char" || type.name == "wchar_t" || encoding == DW_ATE_UTF)
     type.kind = Kind::kCharacter;
   if (encoding == DW_ATE_float || encoding == DW_ATE_decimal_float) {
     type.kind = Kind::kFloat;
     type.float_format = encoding == DW_ATE_float
-                            ? float_format_of(type.name, type.size, *type.target)
+                            ? float_format(die, type.name, type.size)
                             : FloatFormat::kDecimal;
   }
-  if (encoding == DW_ATE_complex_float || encoding == DW_ATE_lo_user) {
-    const bool is_float = encoding == DW_ATE_complex_float;
-    const uint64_t half = type.size / 2;
-    // clang calls all of them "complex".
-    const std::string_view part = half == 4 ? "float" : half == 8 ? "double" : "long double";
-    if (type.name == "complex" && is_float)
-      type.spelled_before = type.name = fmt::format("_Complex {}", part);
-    type.kind = Kind::kComplex;
-    type.count = 2;
-    type.element =
-        add_scalar({.kind = is_float ? Kind::kFloat : Kind::kInteger,
-                    .name = type.name.substr(type.name.find(' ') + 1),
-                    .target = type.target,
-                    .size = half,
-                    .is_signed = !is_float,
-                    .float_format = is_float ? float_format_of(type.name, half, *type.target)
-                                             : FloatFormat::kIeee});
+  if (encoding == DW_ATE_complex_float || encoding == DW_ATE_lo_user) read_complex(die, type, encoding == DW_ATE_complex_float);
+  if (has(die, DW_AT_data_bit_offset) || has(die, DW_AT_bit_offset))
+    return read_unmodelled(die, "a number that starts inside its own bytes is not modelled");
+  type.is_bit_precise = type.name.contains("_BitInt");
+  if (const auto width = number_of(die, DW_AT_bit_size); width && *width <= type.bits().count()) {
+    type.least_width = type.most_width = *width;
+  } else if (type.is_bit_precise && type.size <= kLargestScalar) {
+    set_unrecorded_width(type);
   }
   return add_scalar(std::move(type));
+}
+
+// Nothing in the debug info tells an x87 long double from a quad. Only the compiler's name and its
+// recorded options can show that a unit departs from its target's default.
+FloatFormat TypeReader::float_format(Dwarf_Die& die, std::string_view name, uint64_t size) {
+  const FloatFormat usual = float_format_of(name, size, file_.target());
+  const std::string_view producer = names_.producer(die);
+  const bool is_quad = producer.contains("-mlong-double-128") || producer.contains("-mandroid") || producer.starts_with("Android");
+  return usual == FloatFormat::kX87 && is_quad ? FloatFormat::kIeee : usual;
+}
+
+void TypeReader::read_complex(Dwarf_Die& die, Type& type, bool is_float) {
+  Type part{.kind = is_float ? Kind::kFloat : Kind::kInteger,
+            .name = type.name.substr(type.name.find(' ') + 1),
+            .target = type.target,
+            .size = type.size / 2,
+            .is_signed = !is_float};
+  if (is_float) part.float_format = float_format(die, type.name, part.size);
+  // clang calls all of them "complex".
+  if (type.name == "complex" && is_float) {
+    part.name = part.size == 2 ? "_Float16" : part.size == 4 ? "float" : part.size == 8 ? "double" : "long double";
+    if (part.float_format == FloatFormat::kX87 && part.size == 16) {
+      part.name = "long double or __float128";
+      part.float_format = FloatFormat::kX87OrQuad;
+      part.why_opaque = "clang does not record whether a complex number of 32 bytes has x87 parts, which end in padding";
+    }
+    type.spelled_before = fmt::format("_Complex {}", part.name.substr(0, part.name.find(" or")));
+    type.name = "_Complex " + part.name;
+  }
+  type.kind = Kind::kComplex;
+  type.count = 2;
+  type.element = add_scalar(std::move(part));
+}
+
+const Type* TypeReader::read_unmodelled(Dwarf_Die& die, std::string why) {
+  Type type = draft(die, Kind::kOpaque);
+  type.why_opaque = std::move(why);
+  return arena_.add(std::move(type));
 }
 
 const Type* TypeReader::read_pointer(Dwarf_Die& die) {
@@ -158,9 +205,8 @@ const Type* TypeReader::read_pointer(Dwarf_Die& die) {
     type.kind = Kind::kMemberPointer;
     if (const auto owner = die_of(die, DW_AT_containing_type))
       type.owner = [this, owner] { return read(*owner); };
-    Dwarf_Die member = die_of(die, DW_AT_type).value_or(die);
-    type.is_function =
-        dwarf_peel_type(&member, &member) == 0 && tag_of(member) == DW_TAG_subroutine_type;
+    Dwarf_Die member = peeled(die_of(die, DW_AT_type).value_or(die));
+    type.is_function = tag_of(member) == DW_TAG_subroutine_type;
   } else {
     type.pointee = [this, die]() mutable { return type_of(die); };
   }
@@ -180,6 +226,9 @@ const Type* TypeReader::read_alias(Dwarf_Die& die) {
                          ? draft_atomic(target, names_.is_from_clang(die))
                          : draft_alias({}, target);
   type.element = &target;
+  type.target = target.target;
+  type.is_volatile = tag_of(die) == DW_TAG_volatile_type;
+  type.is_authenticated = tag_of(die) == kPointerAuthenticationTag;
   type.size = std::max(type.size, plain.size);
   type.align = type.explicit_align != 0 ? type.explicit_align : plain.align;
   type.is_atomic = plain.is_atomic;
@@ -191,9 +240,19 @@ const Type* TypeReader::read_alias(Dwarf_Die& die) {
 const Type* TypeReader::read_array(Dwarf_Die& die) {
   const std::vector<std::optional<uint64_t>> bounds = array_bounds(die);
   const Type* element = type_of(die);
+  bool has_stride = has(die, DW_AT_bit_stride) || number_of(die, DW_AT_byte_stride).value_or(element->size) != element->size;
+  const bool is_c_family = names_.language(die) <= Language::kCxx;
+  if (!is_c_family)
+    for_each_child(die, [&](Dwarf_Die& range) { has_stride |= has(range, DW_AT_bit_stride) || has(range, DW_AT_byte_stride); });
+  if (has_stride || has(die, DW_AT_data_location) || (!is_c_family && std::ranges::contains(bounds, std::optional<uint64_t>())))
+    return read_unmodelled(die, "an array with a descriptor, a stride or no constant bounds is not modelled");
   for (size_t i = bounds.size() - 1; i > 0; --i)
     element = arena_.add(draft_array(*element, bounds[i]));
   Type type = draft_array(*element, bounds.front());
+  if (names_.language(die) == Language::kRust) {
+    type.name = type.spelled_before = names_.spell(die).joined();
+    type.spelled_after.clear();
+  }
   if (!has(die, DW_AT_GNU_vector)) return arena_.add(std::move(type));
   // A vector of three elements takes the room of four.
   type.is_vector = true;
@@ -234,11 +293,10 @@ const Type* TypeReader::read_declaration(Dwarf_Die& die) {
       names_.is_from_clang(die) ? "-fstandalone-debug" : "-femit-class-debug-always";
   type.why_opaque =
       has(die, DW_AT_signature)
-          ? "its type unit is not readable in an object or .dwo file; build without "
-            "-fdebug-types-section"
+          ? "its type unit is missing"
           : fmt::format("{} is incomplete in the debug info; build its definition with -g{}",
                         type.name,
-                        names_.is_cxx(die) ? fmt::format(", or this code with {}", advice) : "");
+                        names_.language(die) == Language::kCxx ? fmt::format(", or this code with {}", advice) : "");
   return arena_.add(std::move(type));
 }
 

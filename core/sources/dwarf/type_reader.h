@@ -40,6 +40,9 @@ class TypeReader {
   Type draft(Dwarf_Die& die, Kind kind);
   const Type* add_scalar(Type type);
   const Type* read_base(Dwarf_Die& die);
+  void read_complex(Dwarf_Die& die, Type& type, bool is_float);
+  FloatFormat float_format(Dwarf_Die& die, std::string_view name, uint64_t size);
+  const Type* read_unmodelled(Dwarf_Die& die, std::string why);
   const Type* read_pointer(Dwarf_Die& die);
   const Type* read_alias(Dwarf_Die& die);
   const Type* read_array(Dwarf_Die& die);
@@ -48,6 +51,11 @@ class TypeReader {
   const Type* read_record(Dwarf_Die& die);
   void read_member(Dwarf_Die& die, Type& type);
   void read_inheritance(Dwarf_Die& die, Type& type);
+  // Makes `type` an enum with data.
+  void read_variant_part(Dwarf_Die& die, Type& type);
+  // The members among the children of `die`, as a record like `outer`.
+  const Type* read_variant(Dwarf_Die& die, const Type& outer);
+  void add_variant_part(Dwarf_Die& die, Type& type);
   const Type* damaged(std::string_view whole_name, const std::string& cause);
 
   ElfFile& file_;

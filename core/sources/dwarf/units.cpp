@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/version.h>
 
 #include <filesystem>
 
@@ -34,6 +35,30 @@ void read_header(Cursor& cursor, Unit& unit) {
   unit.first_die = cursor.position();
 }
 
+// A package has the tables of many units in each section.
+void find_parts_in_package([[maybe_unused]] Unit& unit) {
+#if _ELFUTILS_PREREQ(0, 191)
+  Dwarf_Die die;
+  const auto lookup = unit.in_types_section ? dwarf_offdie_types : dwarf_offdie;
+  if (lookup(unit.sections->dwarf, unit.first_die - unit.section_start, &die) == nullptr) return;
+  Dwarf_Off abbreviations = 0;
+  dwarf_cu_dwp_section_info(die.cu, DW_SECT_ABBREV, &abbreviations, nullptr);
+  dwarf_cu_dwp_section_info(die.cu, DW_SECT_STR_OFFSETS, &unit.string_offsets_start, nullptr);
+  
+  unit.abbrev_offset += abbreviations;
+#endif
+}
+
+// Whether the file has the unit that a skeleton stands for.
+bool has_split_unit(Dwarf* dwarf, Dwarf_CU* skeleton) {
+  uint64_t wanted = 0;
+  uint64_t id = 0;
+  dwarf_cu_info(skeleton, nullptr, nullptr, nullptr, nullptr, &wanted, nullptr, nullptr);
+  for (Dwarf_CU* unit = nullptr; id != wanted && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, nullptr, nullptr) == 0;)
+    dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr);
+  return id == wanted;
+}
+
 }  // namespace
 
 Units::Units(ElfFile& file, Progress& progress) : file_(file) {
@@ -47,25 +72,28 @@ Units::Units(ElfFile& file, Progress& progress) : file_(file) {
           file.path()));
       continue;
     }
-    add(dwarf, nullptr);
-    const char* shared_name = nullptr;
-    const void* shared_id = nullptr;
-    if (Dwarf* shared = dwarf_getalt(dwarf)) {
-      add(shared, nullptr);
-    } else if (dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_name, &shared_id) > 0) {
-      problems_.push_back(
-          fmt::format("{} keeps types in {}, which was not found.", file.path(), shared_name));
-    }
+    dwarf = file.companions().with_type_units(dwarf);
+    add_with_shared_file(dwarf);
     if (!debug_section(dwarf, "addr").empty()) add_split_units(dwarf);
   }
-  if (std::ranges::any_of(sections_, has_unmerged_type_units, &DebugSections::dwarf)) {
-    problems_.insert(problems_.begin(),
-                     fmt::format("{} has type units that no linker has merged, which libdw cannot "
-                                 "read: build object and .dwo "
-                                 "files without -fdebug-types-section.",
-                                 file.path()));
-  }
   if (units_.empty() && problems_.empty()) problems_.push_back(file.why_no_dwarf());
+}
+
+void Units::add_with_shared_file(Dwarf* dwarf) {
+  std::string name = supplementary_file_of(dwarf);
+  if (!name.empty()) {
+    const std::string path = std::filesystem::path(file_.path()).parent_path() / name;
+    dwarf_setalt(dwarf, file_.companions().open(path));
+    file_.note_file_read(path);
+  }
+  const char* link = nullptr;
+  if (const void* id = nullptr; dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id) > 0) name = link;
+  add(dwarf, nullptr);
+  if (Dwarf* shared = dwarf_getalt(dwarf)) {
+    add(shared, nullptr);
+  } else if (!name.empty()) {
+    problems_.push_back(fmt::format("{} keeps types in {}, which was not found.", file_.path(), name));
+  }
 }
 
 void Units::add(Dwarf* dwarf, const Unit* skeleton) {
@@ -99,6 +127,7 @@ void Units::add_units(const DebugSections& sections, ByteView bytes, bool in_typ
       unit.offset_size = cursor.enter_unit();
       unit.end = cursor.end();
       read_header(cursor, unit);
+      if (skeleton != nullptr) find_parts_in_package(unit);
     } catch (const Error& error) {
       problems_.push_back(fmt::format("the debug info of {} is damaged from offset {:#x} on: {}.",
                                       file_.path(), offset, error.what()));
@@ -117,30 +146,36 @@ void Units::add_split_units(Dwarf* dwarf) {
   Dwarf_Die skeleton;
   Dwarf_Die split;
   std::vector<std::string> missing;
+  bool is_any_unlinked = false;
   while (dwarf_get_units(dwarf, unit, &unit, nullptr, &type, &skeleton, &split) == 0) {
     if (type != DW_UT_skeleton) continue;
     std::string name(text_of(skeleton, DW_AT_dwo_name));
     name += text_of(skeleton, DW_AT_GNU_dwo_name);
-    if (split.cu == nullptr) {
-      missing.push_back(std::move(name));
-      continue;
-    }
-    add(dwarf_cu_getdwarf(split.cu), &units_[index_of(address_of(skeleton))]);
+    Dwarf* found = split.cu != nullptr ? file_.companions().with_type_units(dwarf_cu_getdwarf(split.cu)) : nullptr;
     // libdw does not say in which of these two folders it found the file.
-    file_.note_file_read(std::filesystem::path(file_.path()).parent_path() / name);
-    file_.note_file_read(std::filesystem::path(text_of(skeleton, DW_AT_comp_dir)) / name);
+    for (const std::filesystem::path& path : {std::filesystem::path(file_.path()).parent_path() / name, std::filesystem::path(text_of(skeleton, DW_AT_comp_dir)) / name}) {
+      file_.note_file_read(path);
+      Dwarf* opened = found == nullptr ? file_.companions().open(path) : nullptr;
+      if (opened == nullptr || !has_split_unit(file_.companions().with_type_units(opened), unit)) continue;
+      found = opened;
+      is_any_unlinked = true;
+    }
+    if (found != nullptr) add(found, &units_[index_of(address_of(skeleton))]);
+    if (found == nullptr) missing.push_back(std::move(name));
   }
+  if (is_any_unlinked)
+    problems_.push_back(fmt::format(
+        "libdw cannot find the variables of {}, only its types: gcc puts type units first in a .dwo file of DWARF 5. For values, build without -fdebug-types-section.", file_.path()));
   if (missing.empty()) return;
   std::error_code ignored;
   problems_.push_back(
-      std::filesystem::exists(file_.path() + ".dwp", ignored)
+      !_ELFUTILS_PREREQ(0, 191) && std::filesystem::exists(file_.path() + ".dwp", ignored)
           ? fmt::format(
                 "{}.dwp is a DWARF package, which needs elfutils 0.191 or later; this is {}. "
                 "Keep the .dwo files instead.",
                 file_.path(), dwfl_version(nullptr))
           : fmt::format(
-                "{} keeps debug info in {}{}, which is missing, from another build, or made with "
-                "-fdebug-types-section.",
+                "{} keeps debug info in {}{}, which is missing or from another build.",
                 file_.path(), missing.front(),
                 missing.size() > 1 ? fmt::format(" (and {} more)", missing.size() - 1) : ""));
 }

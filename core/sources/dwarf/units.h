@@ -35,6 +35,7 @@ struct Unit {
   DieAddress first_die = nullptr;
   const uint8_t* end = nullptr;
   uint64_t abbrev_offset = 0;
+  uint64_t string_offsets_start = 0;  // In a package.
   uint16_t version = 0;
   uint8_t address_size = 0;
   uint8_t offset_size = 0;
@@ -53,6 +54,7 @@ class Units {
   uint64_t offset_of(DieAddress die) const { return die - units_[index_of(die)].section_start; }
 
  private:
+  void add_with_shared_file(Dwarf* dwarf);
   void add(Dwarf* dwarf, const Unit* skeleton);
   void add_units(const DebugSections& sections, ByteView bytes, bool in_types_section,
                  const Unit* skeleton);

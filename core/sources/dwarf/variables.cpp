@@ -5,6 +5,7 @@
 
 #include "sources/dwarf/attributes.h"
 #include "sources/dwarf/call_sites.h"
+#include "sources/languages.h"
 
 namespace padlens {
 namespace {
@@ -239,12 +240,8 @@ std::vector<SourceCall> VariableReader::calls_at(uint64_t pc) {
 bool VariableReader::is_compiled_code(uint64_t pc) {
   std::optional<Dwarf_Die> unit = code_.unit_at(pc);
   if (!unit) return false;
-  constexpr uint64_t kCxx17 = 0x2a;
-  constexpr uint64_t kCxx20 = 0x2b;
-  const uint64_t language = number_of(*unit, DW_AT_language).value_or(0);
-  return is_c_language(language) || language == DW_LANG_C_plus_plus ||
-         language == DW_LANG_C_plus_plus_03 || language == DW_LANG_C_plus_plus_11 ||
-         language == DW_LANG_C_plus_plus_14 || language == kCxx17 || language == kCxx20;
+  const Language language = language_of_code(number_of(*unit, DW_AT_language).value_or(0));
+  return language == Language::kC || language == Language::kCxx;
 }
 
 std::optional<RecordedCall> VariableReader::call_made_by(const FrameContext& caller) {

@@ -26,6 +26,12 @@ constexpr PlainRelocation kPlainRelocations[] = {
     {EM_AMDGPU, 6, 4}, {EM_AMDGPU, 3, 8},
     {kLanai, 4, 4},
     {kVectorEngine, 1, 4}, {kVectorEngine, 2, 8},
+    // libdwfl knows these, but gives up on an object file whose sections it cannot inflate.
+    {EM_X86_64, R_X86_64_32, 4}, {EM_X86_64, R_X86_64_64, 8},
+    {EM_386, R_386_32, 4},
+    {EM_AARCH64, R_AARCH64_ABS32, 4}, {EM_AARCH64, R_AARCH64_ABS64, 8},
+    {EM_ARM, R_ARM_ABS32, 4},
+    {EM_RISCV, R_RISCV_32, 4}, {EM_RISCV, R_RISCV_64, 8},
 };
 // clang-format on
 

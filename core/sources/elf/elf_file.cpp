@@ -1,16 +1,15 @@
 #include "sources/elf/elf_file.h"
 
-#include <ar.h>
+
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 
-#include <array>
+
 #include <cstdlib>
 #include <filesystem>
 #include <ranges>
-#include <set>
 
-#include "abi/targets.h"
+#include "sources/elf/elf_target.h"
 #include "sources/elf/sections.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -24,52 +23,6 @@ namespace fs = std::filesystem;
 std::string debug_folders(const std::string& sysroot) {
   return sysroot.empty() ? ":.debug:/usr/lib/debug"
                          : fmt::format(":.debug:{}/usr/lib/debug:/usr/lib/debug", sysroot);
-}
-
-void check_magic(const std::string& path, const FileDescriptor& file) {
-  std::array<uint8_t, SARMAG> start{};
-  const std::string_view magic = as_chars(ByteView(start).first(read_at(file, 0, start)));
-  if (magic.starts_with(ELFMAG) || magic == ARMAG) return;
-  if (magic.starts_with("MZ") ||
-      magic.substr(std::min<size_t>(1, magic.size())).starts_with("\xfa\xed\xfe")) {
-    fail<NeedsDebugger>(
-        "{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.", path);
-  }
-  if (magic == "!<thin>\n") fail("{} is a thin archive: name its object files instead.", path);
-  fail("{} is not an ELF program, library, object file or archive.", path);
-}
-
-const Target& target_of(const GElf_Ehdr& header) {
-  const bool wide = header.e_ident[EI_CLASS] == ELFCLASS64;
-  const auto triple = [&]() -> std::string_view {
-    switch (header.e_machine) {
-      case EM_X86_64:
-        return wide ? "x86_64" : "x32";
-      case EM_386:
-        return "i386";
-      case EM_AARCH64:
-        return "aarch64";
-      case EM_ARM:
-        return "arm";
-      case EM_RISCV:
-        return wide ? "riscv64" : "riscv32";
-      case EM_S390:
-        return "s390x";
-      case EM_AVR:
-        return "avr";
-      case EM_MSP430:
-        return "msp430";
-      case EM_MIPS:
-        return wide ? "" : header.e_ident[EI_DATA] == ELFDATA2MSB ? "mips" : "mipsel";
-      case EM_PPC64:
-        return "ppc64le";
-      default:
-        return "";
-    }
-  }();
-  return target_of_file(
-      triple, wide ? 8 : 4,
-      header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle);
 }
 
 uint64_t bias_of(Dwfl_Module* module) {
@@ -106,14 +59,6 @@ ByteView debug_section(Dwarf* dwarf, std::string_view name) {
   return {};
 }
 
-bool has_unmerged_type_units(Dwarf* dwarf) {
-  std::set<std::string_view> seen;
-  return std::ranges::any_of(sections_of(dwarf_getelf(dwarf)), [&](const Section& section) {
-    return (section.name.starts_with(".debug_info") || section.name.starts_with(".debug_types")) &&
-           ((section.header.sh_flags & SHF_GROUP) != 0 || !seen.insert(section.name).second);
-  });
-}
-
 ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
     : path_(std::move(path)),
       debug_folders_(debug_folders(options.sysroot)),
@@ -124,7 +69,7 @@ ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
                  .debuginfo_path = &debug_folders_text_},
       session_(dwfl_begin(&callbacks_), &dwfl_end) {
   FileDescriptor file = open_input(path_);
-  check_magic(path_, file);
+  
   note_file_read(path_);
   search_ = {.session = session_.get(), .options = &options, .files_read = &files_read_};
   if (dwfl_report_offline(session_.get(), path_.c_str(), path_.c_str(), file.get()) == nullptr) {
@@ -147,7 +92,7 @@ ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
     fail("{} is truncated or damaged: {}.", path_, dwfl_errmsg(-1));
   }
   if (header.e_type == ET_CORE) fail("{} is a core dump: name its program, then --core.", path_);
-  target_ = &target_of(header);
+  target_ = &target_of_elf(elf_, header);
   read_layout(header);
 }
 
@@ -264,9 +209,7 @@ std::string ElfFile::why_no_dwarf() const {
   }
   if (has_own_dwarf(elf_)) {
     return fmt::format(
-        "the debug info of {} is damaged, or compressed in a way that libdw {} "
-        "cannot read (zstd needs 0.189): {}.",
-        path_, dwfl_version(nullptr), cause);
+        "the debug info of {} is damaged: {}.", path_, cause);
   }
   GElf_Word checksum = 0;
   const char* link = dwelf_elf_gnu_debuglink(elf_, &checksum);
@@ -342,6 +285,8 @@ Dwarf* ElfFile::dwarf_of(Dwfl_Module* module, Progress& progress) {
   Dwarf_Addr bias = 0;
   return dwfl_module_getdwarf(module, &bias);
 }
+
+ByteView ElfFile::section_named(std::string_view name) const { return section_content(elf_, name); }
 
 Vtables& ElfFile::vtables() {
   if (!vtables_) vtables_.emplace(modules_, *target_);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sources/debug_info.h"
+#include "sources/elf/companions.h"
 #include "sources/elf/debug_file_search.h"
 #include "sources/elf/inflate.h"
 #include "sources/elf/initial_image.h"
@@ -19,8 +20,6 @@ namespace padlens {
 
 // The content of a section, by its name without ".debug_", ".zdebug_" or ".dwo".
 ByteView debug_section(Dwarf* dwarf, std::string_view name);
-// Whether type units still stand in a section each, as before linking. libdw reads none of those.
-bool has_unmerged_type_units(Dwarf* dwarf);
 
 class ElfFile final : public ObjectFile {
  public:
@@ -50,6 +49,9 @@ class ElfFile final : public ObjectFile {
   const std::vector<Dwfl_Module*>& modules() const { return modules_; }
   void note_file_read(const std::string& path) { files_read_.emplace_back(path); }
   Vtables& vtables();
+  Companions& companions() { return companions_; }
+  // Empty if there is no such section.
+  ByteView section_named(std::string_view name) const;
   // Null if the module has no debug info.
   Dwarf* dwarf_of(Dwfl_Module* module, Progress& progress);
   std::string why_no_dwarf() const;
@@ -67,6 +69,7 @@ class ElfFile final : public ObjectFile {
   Dwfl_Callbacks callbacks_;
   std::vector<InflatedSection> inflated_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
+  Companions companions_;
   std::vector<Dwfl_Module*> modules_;
   Elf* elf_ = nullptr;
   const Target* target_ = nullptr;

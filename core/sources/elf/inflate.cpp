@@ -1,6 +1,7 @@
 #include "sources/elf/inflate.h"
 
 #include <libdeflate.h>
+#include <zstd.h>
 
 #include "sources/elf/sections.h"
 #include "support/huge_pages.h"
@@ -13,6 +14,7 @@ struct Compressed {
   Section section;
   ByteView stream;
   uint64_t size = 0;
+  bool is_zstd = false;
   InflatedSection bytes;
 };
 
@@ -28,20 +30,22 @@ Elf* file_with_dwarf(Dwfl_Module* module) {
 }
 
 std::vector<Compressed> compressed_sections(Elf* elf) {
-  // Deflate cannot shrink anything by more.
+  // Deflate cannot shrink anything by more, nor zstd by more than 32 times this.
   constexpr uint64_t kBestRatio = 1032;
   std::vector<Compressed> found;
-  // libdwfl inflates an object file's sections itself, in order to relocate them.
-  if (is_object_file(elf)) return found;
+  constexpr uint32_t kZstd = 2;
   const size_t header_size = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
   for (const Section& section : sections_of(elf)) {
     GElf_Chdr header;
-    if (!section.name.starts_with(".debug_") || gelf_getchdr(section.handle, &header) == nullptr ||
-        header.ch_type != ELFCOMPRESS_ZLIB)
+    if (!section.name.starts_with(".debug_") || gelf_getchdr(section.handle, &header) == nullptr)
       continue;
     const ByteView stream = content_of(section.handle, header_size);
-    if (header.ch_size / kBestRatio <= stream.size())
-      found.push_back({section, stream, header.ch_size});
+    // libdwfl inflates an object file's sections itself, but in Debian 12 it knows no zstd.
+    const bool is_ours =
+        header.ch_type == kZstd || (header.ch_type == ELFCOMPRESS_ZLIB && !is_object_file(elf));
+    if (is_ours &&
+        header.ch_size / kBestRatio <= stream.size() * (header.ch_type == kZstd ? 32 : 1))
+      found.push_back({section, stream, header.ch_size, header.ch_type == kZstd});
   }
   std::ranges::sort(found, std::greater(), &Compressed::size);
   return found;
@@ -52,8 +56,11 @@ void inflate(Compressed& job) {
       libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
   auto bytes = std::make_unique_for_overwrite<uint8_t[]>(job.size);
   prefer_huge_pages(bytes.get(), job.size);
-  if (inflater && libdeflate_zlib_decompress(inflater.get(), job.stream.data(), job.stream.size(),
-                                             bytes.get(), job.size, nullptr) == LIBDEFLATE_SUCCESS)
+  if (job.is_zstd
+          ? ZSTD_decompress(bytes.get(), job.size, job.stream.data(), job.stream.size()) == job.size
+          : inflater &&
+                libdeflate_zlib_decompress(inflater.get(), job.stream.data(), job.stream.size(),
+                                           bytes.get(), job.size, nullptr) == LIBDEFLATE_SUCCESS)
     job.bytes = std::move(bytes);
 }
 

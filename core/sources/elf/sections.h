@@ -46,6 +46,13 @@ inline ByteView content_of(Elf_Scn* section, uint64_t from = 0) {
   return ByteView(static_cast<const uint8_t*>(data->d_buf), data->d_size).subspan(from);
 }
 
+// Empty if there is no such section.
+inline ByteView section_content(Elf* elf, std::string_view name) {
+  const std::vector<Section> sections = sections_of(elf);
+  const auto found = std::ranges::find(sections, name, &Section::name);
+  return found != sections.end() ? content_of(found->handle) : ByteView();
+}
+
 // Calls visit(name, symbol, address in libdwfl's view) for each defined symbol of these types.
 template <typename Visit>
 void for_each_symbol(Dwfl_Module* module, Visit visit,

@@ -181,7 +181,7 @@ void PointerFollower::follow_object(const Lead& lead, const Shape& shape,
     site.usual = &claims.route(&shape, Form::kObject, 0, site.origin);
   claims.claim(*block, *site.usual, 0);
   // In C, the size class may also have room for a record that starts with this one.
-  if (!shape.type->as_record()->is_cxx && has_room_for_outer(shape, 0, *block)) {
+  if (!shape.type->as_record()->is_cxx() && has_room_for_outer(shape, 0, *block)) {
     guesser_.add_inner(lead, shape, *block);
   } else if (&shape == site.target && !shape.is_dynamic) {
     site.usual_size = block->size();

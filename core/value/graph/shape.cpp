@@ -131,8 +131,8 @@ void Shapes::add_members(const Type& record, Shape& shape) {
     const size_t known = shape.slots.size();
     if (part.member != nullptr && !part.member->is_base()) {
       if (part.member->role == Role::kField) add_member(*part.type, offset, shape);
-    } else if (type.record && type.record->is_union()) {
-      add_union(type, offset, shape);
+    } else if (type.record && type.record->key == RecordKey::kUnion) {
+ add_union(type, offset, shape);
       return Selection::none();
     } else if (type.record && !add_library_class(type, offset, shape)) {
       return Selection();
@@ -144,7 +144,7 @@ void Shapes::add_members(const Type& record, Shape& shape) {
 
 // Returns false if its members are to be read as any others are.
 bool Shapes::add_library_class(const Type& type, uint64_t offset, Shape& shape) {
-  if (!is_library_name(type.name)) return false;
+  if (!is_library_name(type.name) && !type.has_variants()) return false;
   if (is_borrower(type)) return true;
   if (is_choice(type)) {
     shape.slots.push_back({.kind = Slot::Kind::kChoice, .offset = offset, .type = &type});

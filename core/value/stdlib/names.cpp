@@ -31,13 +31,20 @@ bool is_borrower(const Type& record) {
          (leaf == "weak_ptr" || leaf == "span" || leaf.find("_iter") != std::string_view::npos);
 }
 
-bool has_library_rule(const Type& type) {
+bool has_rule_for_unused(const Type& type) {
   const std::string name = std_template(type.bare().name);
-  return name == "std::basic_string" || name == "std::optional" || name == "std::variant";
+  return type.has_variants() || name == "std::basic_string" || name == "std::optional" || name == "std::variant";
+}
+
+bool is_builtin_rust_type(const Type& type) {
+  if (type.as_record() == nullptr || type.as_record()->language != Language::kRust) return false;
+  const std::string_view name = type.bare().name;
+  return !name.empty() && (!is_identifier_char(name.front()) || name.starts_with("dyn ") || is_one_of(name.substr(0, name.find("::")), "core", "alloc", "std", "hashbrown"));
 }
 
 bool is_library_internal(const Type& type) {
   if (type.as_record() == nullptr) return false;
+  if (!type.as_record()->is_c_family()) return is_builtin_rust_type(type) && !type.bare().name.starts_with('(');
   const std::string name = std_template(type.bare().name);
   return !name.empty() && name != "std::pair" && name != "std::array";
 }
@@ -83,8 +90,9 @@ bool is_choice(const Type& type) { return library_kind(type) == LibraryKind::kCh
 
 LibraryKind library_kind(const Type& type) {
   using enum LibraryKind;
+  if (type.has_variants()) return kChoice;
   const std::string qualified = std_template(type.bare().name);
-  if (qualified.empty() || type.as_record() == nullptr) return kOther;
+  if (qualified.empty() || type.as_record() == nullptr || !type.as_record()->is_c_family()) return kOther;
   const std::string_view name = leaf_name(qualified);
   if (is_one_of(name, "basic_string", "basic_string_view")) return kString;
   if (is_one_of(name, "vector", "deque", "list", "forward_list", "stack", "queue", "priority_queue",

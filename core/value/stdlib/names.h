@@ -13,11 +13,15 @@ bool is_library_name(std::string_view qualified);
 // A class that only the library's own code names, such as a container's base or its node.
 bool is_library_plumbing(std::string_view qualified);
 
+// A Rust type that the program has not declared: one of the standard crates', a tuple, or a
+// reference that has a length or a vtable.
+bool is_builtin_rust_type(const Type& type);
+
 // Whether its members are shown only on request.
 bool is_library_internal(const Type& type);
 // Whether stdlib/states.h can tell which of its bytes a value uses.
-bool has_library_rule(const Type& type);
-// An optional or a variant.
+bool has_rule_for_unused(const Type& type);
+// An optional, a variant, or an enum with data.
 bool is_choice(const Type& type);
 // An iterator or a view: it points to what it does not own, and what may be destroyed.
 bool is_borrower(const Type& record);

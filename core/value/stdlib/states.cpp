@@ -1,5 +1,6 @@
 #include "value/stdlib/states.h"
 
+#include "model/variants.h"
 #include "value/stdlib/containers.h"
 #include "value/stdlib/short_names.h"
 
@@ -46,6 +47,21 @@ std::optional<ChoiceState> variant_state(Part choice, Content& content) {
   return state;
 }
 
+std::optional<ChoiceState> enum_state(Part choice, Content& content) {
+  const Record& record = *choice.type->as_record();
+  ChoiceState state{.storage = {choice.offset, choice.type->bits()}, .is_one_of_several = true};
+  __uint128_t tag = 0;
+  if (record.tag) {
+    state.tag = record.tag->range().moved_by(choice.offset);
+    const std::optional<__uint128_t> bits = content.number(state.tag, record.tag->type->target->order);
+    if (!bits) return std::nullopt;
+    tag = record.tag->type->bare().is_signed ? sign_extended(*bits, state.tag.size) : *bits;
+  }
+  if (const Member* variant = variant_for(record, tag)) state.active = Part{variant->type, choice.offset, variant};
+  state.is_damaged = !state.active;
+  return state;
+}
+
 }  // namespace
 
 std::optional<uint64_t> number_in(Part part, const std::optional<Member>& field, Content& content) {
@@ -56,6 +72,7 @@ std::optional<uint64_t> number_in(Part part, const std::optional<Member>& field,
 }
 
 std::optional<ChoiceState> choice_state(Part choice, Content& content) {
+  if (choice.type->has_variants()) return enum_state(choice, content);
   const std::string name = std_template(choice.type->bare().name);
   if (name == "std::optional") return optional_state(choice, content);
   return name == "std::variant" ? variant_state(choice, content) : std::nullopt;

@@ -10,12 +10,13 @@ namespace padlens {
 // Nothing if there is no such field, or its bits are unavailable.
 std::optional<uint64_t> number_in(Part part, const std::optional<Member>& field, Content& content);
 
-// Room for one of several types, or for none: an optional or a variant.
+// Room for one of several types, or for none: an optional, a variant, or an enum with data.
 struct ChoiceState {
   BitRange storage;
   std::optional<Part> active;
   bool is_one_of_several = false;
   bool is_damaged = false;  // Nothing is then known to be active, or unused.
+  BitRange tag;  // Given where it lies inside the storage.
 };
 
 std::optional<ChoiceState> choice_state(Part choice, Content& content);

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "sources/file_kind.h"
 #include "support/error.h"
 #include "support/limits.h"
 #include "support/parallel.h"
@@ -17,10 +18,7 @@ constexpr Flag kGrowth{
     {.name = "--growth", .help = "Exit with 1 only if a type grew", .is_for_shell = true}};
 
 std::vector<ScannedType> load_side(Program& program, const std::string& path) {
-  const MappedFile file(path);
-  const std::string_view text = as_chars(file.bytes());
-  const bool is_binary = text.starts_with("\177ELF") || text.starts_with("!<");
-  return is_binary ? scan_files(program, {path}) : read_scan(text, path);
+  return kind_of_file(path) != FileKind::kOther ? scan_files(program, {path}) : read_scan(as_chars(MappedFile(path).bytes()), path);
 }
 
 Answer compare_builds(Context& context) {
@@ -94,7 +92,7 @@ Answer run(Context& context) {
   if (!context.is_on_files()) return compare_values(context);
   const bool has_census = std::ranges::any_of(
       context.request.operands,
-      [](const std::string& path) { return is_saved_census(as_chars(MappedFile(path).bytes())); });
+      [](const std::string& path) { return kind_of_file(path) == FileKind::kOther && is_saved_census(as_chars(MappedFile(path).bytes())); });
   return has_census ? compare_censuses(context) : compare_builds(context);
 }
 

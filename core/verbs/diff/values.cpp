@@ -35,7 +35,7 @@ class Lister {
     listed_end = left_.type->bits();
     // Inside a string or a variant, most members are not the active one.
     for (const Holder& holder :
-         holders_of(*left_.type, bit, use == Use::kPadding ? nullptr : has_library_rule)) {
+         holders_of(*left_.type, bit, use == Use::kPadding ? nullptr : has_rule_for_unused)) {
       // In a union, another member may start at any bit.
       listed_end = std::min(listed_end, holder.in_union ? bit : holder.range.end());
       std::string name = (is_unused ? "unused part of " : "") + holder.text();

@@ -10,7 +10,7 @@ namespace {
 
 bool can_be_memset(const Type& type) {
   const Record* record = type.innermost().record.get();
-  return record == nullptr || !record->is_cxx || (record->is_cxx11_pod && !record->is_dynamic);
+  return record == nullptr || !record->is_cxx() || (record->is_cxx11_pod && !record->is_dynamic);
 }
 
 bool has_long_double(const Type& type) {

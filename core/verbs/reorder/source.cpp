@@ -12,13 +12,15 @@
 
 #include "abi/hierarchy.h"
 #include "output/words.h"
+#include "support/error.h"
 #include "support/text.h"
+#include "verbs/reorder/rust_source.h"
 
 namespace padlens {
 namespace {
 
-std::string_view keyword_of(const Record& record) {
-  return record.is_union() ? "union" : record.key == RecordKey::kClass ? "class" : "struct";
+std::string_view word_for(Access access) {
+  return access == Access::kPublic ? "public" : access == Access::kPrivate ? "private" : "protected";
 }
 
 std::string_view unsigned_type(uint64_t size) {
@@ -59,17 +61,19 @@ class Writer {
     const Record& record = *type.record;
     const Rules rules = record.rules.value_or(Rules());
     std::vector<std::string> attributes;
+    if (type.target->is_reversed)
+      attributes.push_back(fmt::format("scalar_storage_order(\"{}-endian\")", type.target->order == ByteOrder::kBig ? "big" : "little"));
     if (rules.packed) attributes.emplace_back("packed");
     if (rules.ms_bitfields != type.target->ms_bitfields)
       attributes.emplace_back(rules.ms_bitfields ? "ms_struct" : "gcc_struct");
     if (type.explicit_align != 0)
       attributes.push_back(fmt::format("aligned({})", type.explicit_align));
-    std::string text(keyword_of(record));
+    std::string text(record.keyword());
     if (!attributes.empty())
       text += fmt::format(" __attribute__(({}))", fmt::join(attributes, ", "));
     if (!name.empty()) text += " " + name;
     for (const DirectBase& base : record.bases) {
-      text += fmt::format("{} public {}{}", &base == record.bases.data() ? " :" : ",",
+      text += fmt::format("{} {} {}{}", &base == record.bases.data() ? " :" : ",", word_for(base.access),
                           base.is_virtual ? "virtual " : "", usable(base.type->name));
     }
     return text + " {\n" + body(type, members, moved, indent) + indent + "}";
@@ -86,9 +90,7 @@ class Writer {
     Access access = record.key == RecordKey::kClass ? Access::kPrivate : Access::kPublic;
     const auto enter = [&](Access wanted) {
       if (std::exchange(access, wanted) == wanted) return;
-      text += outer + (wanted == Access::kPublic    ? "public:\n"
-                       : wanted == Access::kPrivate ? "private:\n"
-                                                    : "protected:\n");
+      text += fmt::format("{}{}:\n", outer, word_for(wanted));
     };
     if (!members.empty() && members[0].role == Role::kVtablePointer &&
         record.base_part == nullptr) {
@@ -116,7 +118,7 @@ class Writer {
         text += unnamed(*member.unnamed_before,
                         placement.steps[i].offset - member.unnamed_before->width, indent);
       }
-      text += fmt::format("{}{};{}\n", indent, declaration(member, record.is_cxx, indent),
+      text += fmt::format("{}{};{}\n", indent, declaration(member, record.is_cxx(), indent),
                           i < moved.size() && moved[i]
                               ? fmt::format("  // moved to {}", offset_text(member.offset))
                               : "");
@@ -149,7 +151,7 @@ class Writer {
     if (!is_nested || !declared_.emplace(type.name, is_defined).second) return;
     if (!is_defined) {
       out +=
-          fmt::format("{}{} {};\n", indent, type.record ? keyword_of(*type.record) : "struct", own);
+          fmt::format("{}{} {};\n", indent, type.record ? type.record->keyword() : "struct", own);
     } else if (type.is_typedef) {
       out += fmt::format("{}typedef {} {}{};\n", indent, type_prefix(*type.element, indent), own,
                          usable(type.element->spelled_after));
@@ -267,7 +269,7 @@ std::string source_of(const Type& named, std::span<const Member> members,
     scope.clear();
   if (!scope.empty()) name.erase(0, scope.size() + 2);
 
-  std::string text = record.is_cxx ? "" : "#include <assert.h>\n\n";
+  std::string text = record.is_cxx() ? "" : "#include <assert.h>\n\n";
   if (!scope.empty()) text += fmt::format("namespace {} {{\n", scope);
   const uint32_t pack = record.rules.value_or(Rules()).pack;
   if (pack != 0) text += fmt::format("#pragma pack(push, {})\n", pack);
@@ -277,7 +279,7 @@ std::string source_of(const Type& named, std::span<const Member> members,
                             : fmt::format("{}{};\n", is_template ? "template <> " : "", definition);
   if (pack != 0) text += "#pragma pack(pop)\n";
   const std::string spelled =
-      record.is_cxx || type.is_anonymous ? name : fmt::format("{} {}", keyword_of(record), name);
+      record.is_cxx() || type.is_anonymous ? name : fmt::format("{} {}", record.keyword(), name);
   text += fmt::format("static_assert(sizeof({}) == {}, \"the layout changed\");\n", spelled, size);
   return scope.empty() ? text : text + "}\n";
 }
@@ -285,12 +287,17 @@ std::string source_of(const Type& named, std::span<const Member> members,
 }  // namespace
 
 std::string reordered_source(const Reordering& reordering, Program& program) {
+  // Only a saving shows that a Rust struct is repr(C).
+  if (!reordering.type.as_record()->is_c_family())
+    return reordering.size < reordering.type.size ? rust_source(reordering, false) : "";
   return source_of(reordering.type, reordering.members, reordering.moved, reordering.size,
                    Holes::kImplicit, program);
 }
 
 std::string explicit_source(const Type& record, Program& program) {
   derive(record);
+  if (record.as_record()->is_in_compilers_order) fail("{} is not repr(C), so rustc is free to move its holes.", record.name);
+  if (!record.as_record()->is_c_family()) return rust_source(unmoved(record), true);
   return source_of(record, record.as_record()->members, {}, record.size, Holes::kNamed, program);
 }
 

@@ -43,6 +43,8 @@ std::string saved_scan_of(const ScanReport& report) {
     if (!type.unknown.is_zero())
       out += fmt::format(R"( "unknown_bits": {},)", type.unknown.count());
     if (!type.aliases.empty()) out += fmt::format(R"( "aliases": {},)", json_line(type.aliases));
+    if (const std::optional<LargeVariant>& large = type.large_variant)
+      out += fmt::format(R"( "large_variant": {{"name": {}, "bytes": {}, "next_bytes": {}}},)", json_string(large->name), large->bytes, large->next_bytes);
     if (type.has_namesake) out += R"( "has_namesake": true,)";
     out += fmt::format("\n   \"file\": {}, \"line\": {},\n   \"members\": ",
                        json_string(type.place.file), type.place.line);

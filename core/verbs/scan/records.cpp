@@ -23,7 +23,7 @@ std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& 
         members.emplace_back(ScannedMember{member.name,
                                            member.type->name,
                                            {start + member.offset, member.size},
-                                           record_name(*member.type)});
+                                           member.role == Role::kVariant ? "" : record_name(*member.type)});
     if (member.type->is(Kind::kArray)) scanned.stride = member.type->bare().element->size;
     const Record* inner = member.type->innermost().record.get();
     if (inner != nullptr && scanned.record.empty() && budget > inner->members.size()) {
@@ -36,31 +36,30 @@ std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& 
 
 ScannedType describe(FoundType found) {
   const Type& type = *found.type;
-  const RecordKey key = type.as_record()->key;
+  
   std::ranges::sort(found.aliases);
   found.aliases.erase(std::ranges::unique(found.aliases).begin(), found.aliases.end());
   SourceLine place = place_of(type);
   // The compiler declares the record behind va_list by itself, in no file.
-  const bool is_system = is_system_path(place.file) || is_library_name(found.name) ||
+  const bool is_system = is_system_path(place.file) || is_library_name(found.name) || is_builtin_rust_type(type) ||
                          found.name.ends_with("__va_list_tag");
   return {.name = std::move(found.name),
           .canonical = std::move(found.canonical),
           .aliases = std::move(found.aliases),
-          .kind = key == RecordKey::kUnion   ? "union"
-                  : key == RecordKey::kClass ? "class"
-                                             : "struct",
+          .kind = std::string(type.as_record()->keyword()),
           .size = type.size,
           .align = type.align,
           .padding = type.padding_bits,
           .unknown = type.unknown_bits,
           .place = std::move(place),
+ .large_variant = large_variant_of(type),
           .is_system = is_system,
           .type = &type};
 }
 
 // Types in a function or an anonymous namespace are free to share a name.
 bool may_share_name(const FoundType& found) {
-  return found.type->as_record()->is_local || found.name.find("(anonymous") != std::string::npos ||
+  return found.type->as_record()->is_local || !found.type->as_record()->is_c_family() || found.name.find("(anonymous") != std::string::npos ||
          found.name.find("lambda") != std::string::npos;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/smallest_order.h"
+#include "model/variants.h"
 #include "output/json.h"
 #include "output/page.h"
 
@@ -29,6 +30,7 @@ struct ScannedType {
   Bits unknown;
   std::optional<uint64_t> best_size;
   SourceLine place;
+  std::optional<LargeVariant> large_variant;
   bool has_namesake = false;
   bool is_system = false;
   // A saved scan has members in place of a type.

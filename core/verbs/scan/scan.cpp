@@ -51,6 +51,8 @@ std::vector<ScannedType> scan_host(Context& context) {
         "'{}'.",
         more.front());
   context.release_process();
+  if (context.has_only_native_types())
+    return list_records(context.host.native_types()->records(nullptr));
   context.need_debug_info();
   const Module& main = context.program.module(0);
   return scan_modules(context.program, [&](Module& module) {
@@ -154,14 +156,15 @@ void keep_matching(std::vector<ScannedType>& types, const std::vector<NameQuery>
 }
 
 Verb scan_verb() {
-  return {.name = "scan",
-          .summary = "Every record of the program, ranked by waste",
-          .shell_operands = "PROGRAM...",
-          .reads = Verb::Reads::kModules,
-          .options = {option::kAll, option::kCacheLine, option::kName, option::kSource, kContains,
-                      kMinSize, kMaxSize, kMinWaste, kReorderable, kMisaligned, kFalseSharing,
-                      kSystem, option::kTop, kNoPadding, kBudget, option::kHtml},
-          .run = run};
+  return {
+      .name = "scan",
+      .summary = "Every record of the program, ranked by waste",
+      .shell_operands = "PROGRAM...",
+      .reads = Verb::Reads::kModules,
+      .options = {option::kAll, option::kCacheLine, option::kName, option::kSource, kContains,
+                  kMinSize, kMaxSize, kMinWaste, kReorderable, kMisaligned, kFalseSharing, kSystem,
+                  option::kTop, kNoPadding, kBudget, option::kHtml, option::kTypesFrom},
+      .run = run};
 }
 
 }  // namespace padlens

@@ -35,6 +35,19 @@ void print_namesakes(const std::vector<const ScannedType*>& types, size_t most, 
   }
 }
 
+void print_large_variants(std::vector<const ScannedType*> types, size_t most, Page& page) {
+  std::erase_if(types, [](const ScannedType* type) { return !type->large_variant; });
+  if (types.empty()) return;
+  std::ranges::stable_sort(types, std::greater(), [](const ScannedType* type) { return type->large_variant->bytes - type->large_variant->next_bytes; });
+  page.blank_line();
+  page.paragraph(fmt::format("{} that one variant makes large. A Box around its data would shrink the enum:", counted(types.size(), "enum")));
+  for (const ScannedType* type : std::span(types).first(std::min(most, types.size()))) {
+    const auto& [name, bytes, next_bytes] = *type->large_variant;
+    page.paragraph(fmt::format("{}, {}: {} holds {}, and no other variant more than {}.", type_text(type->name, page), counted(type->size, "byte"), name, bytes, next_bytes), Ink::kPlain, 2);
+  }
+  if (types.size() > most) page.paragraph(fmt::format("and {} more (--all).", types.size() - most), Ink::kFaint, 2);
+}
+
 void print_ranking(const ScanReport& report, Page& page) {
   const std::vector<ScannedType>& types = report.types;
   const size_t top = report.most_listed;
@@ -74,6 +87,7 @@ void print_ranking(const ScanReport& report, Page& page) {
         fmt::format("{} from system headers (--system)", types.size() - wanted.size()));
   if (!left_out.empty())
     page.paragraph(fmt::format("Left out: {}.", fmt::join(left_out, ", and ")), Ink::kFaint);
+  print_large_variants(wanted, top == SIZE_MAX ? top : 5, page);
   print_namesakes(wanted, top == SIZE_MAX ? top : 5, page);
 }
 

@@ -4,8 +4,8 @@ namespace padlens {
 namespace {
 
 std::string_view kind_name(const MemberNode& node) {
-  constexpr std::array<std::string_view, 5> kRoles = {"field", "bit-field", "base", "virtual base",
-                                                      "vtable pointer"};
+  constexpr std::array<std::string_view, 7> kRoles = {"field", "bit-field", "base", "virtual base",
+                                                      "vtable pointer", "tag", "variant"};
   return node.type->innermost().kind == Kind::kOpaque ? "unknown"
                                                       : kRoles.at(static_cast<size_t>(node.role));
 }

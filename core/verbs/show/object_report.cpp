@@ -26,6 +26,10 @@ MemberNode member_tree(const Object& object, const ShowOptions& options, Progres
     if (count % 1024 == 0)
       progress.step("Laying out", part.offset.floor_bytes(), object.type->size);
     const size_t depth = trail.size() - 1;
+    if (object.content && part.member != nullptr && part.member->role == Role::kVariant) {
+      const std::optional<ChoiceState> state = choice_state(trail[depth - 1], *object.content);
+      if (state && state->active && state->active->member != part.member) return Selection::none();
+    }
     open.resize(depth);
     MemberNode& node = depth == 0 ? root : open.back()->members.emplace_back();
     open.push_back(&node);

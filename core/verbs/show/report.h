@@ -61,6 +61,8 @@ struct Row {
     kRoundsAtomicUp,
     kRoundsVectorUp,
     kBeyondX87Value,
+ kBeyondWidth,
+ kNiche,  // A tag that lies in the data of the variant `reason`.
     kHoldsType,  // A variant, of which `held` is the active member's type.
     kNotRecognised,
     kSpareCapacity,  // For `element_count` more.
@@ -75,6 +77,7 @@ struct Row {
   Step step = Step::kMember;
   bool is_bit_field = false;
   bool is_marked = false;
+  ByteOrder order = ByteOrder::kLittle;  // In which the bits of `range` are numbered.
   unsigned depth = 0;
   BitRange range;
   std::string name;  // Of a member or an element.

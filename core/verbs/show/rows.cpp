@@ -10,6 +10,7 @@
 
 #include "abi/derivation.h"
 #include "model/holders.h"
+#include "model/variants.h"
 #include "support/limits.h"
 #include "value/contents.h"
 #include "value/residue.h"
@@ -30,6 +31,8 @@ struct TooManyRows {};
 struct Surroundings {
   // Holes past this are left to an outer record, whose members use the room.
   Bits limit;
+  // That of the innermost record, whose byte order numbers the bits.
+  const Target* target = nullptr;
   unsigned depth = 0;
   // Members overlap here, so a gap is padding only where the object's mask says so.
   bool is_shared = false;
@@ -39,6 +42,8 @@ struct Surroundings {
   bool in_library = false;
   // Inside the value of an optional or a variant, which lists the unused bytes of all of it.
   bool in_choice = false;
+  // Inside an enum with data, which lists all the holes in it.
+  bool in_variant = false;
 
   Surroundings up_to(Bits end) const {
     Surroundings narrower = *this;
@@ -110,7 +115,7 @@ class RowBuilder {
 
   void build() {
     const Part whole{object_.type};
-    const Surroundings top{.limit = whole.type->bits()};
+    const Surroundings top{.limit = whole.type->bits(), .target = whole.type->target};
     table_.rows.clear();
     trail_ = {whole};
     if (const std::optional<ElementsOf>& elements = table_.elements_of;
@@ -138,19 +143,23 @@ class RowBuilder {
     Row& row = table_.rows.emplace_back();
     row.kind = kind;
     row.depth = around.depth;
+    row.order = around.target->order;
     row.range = range;
-    if (object_.content && kind != Row::Kind::kGroup && !row.is_fold()) {
-      const Slice start = object_.content->slice(
-          range.first_byte(), std::min<uint64_t>(range.bytes_touched(), Row::kPreviewBytes));
-      row.take_preview(start.bytes, start.missing);
-    }
+    if (kind != Row::Kind::kGroup && !row.is_fold()) take_preview(row);
     return row;
+  }
+
+  void take_preview(Row& row) const {
+    if (!object_.content) return;
+    const Slice start = object_.content->slice(
+        row.range.first_byte(), std::min<uint64_t>(row.range.bytes_touched(), Row::kPreviewBytes));
+    row.take_preview(start.bytes, start.missing);
   }
 
   Row& add_hole(Row::Kind kind, BitRange range, const Surroundings& around) {
     Row& row = add_row(kind, range, around);
     if (!object_.content) return row;
-    Residue residue = residue_in(range, object_);
+    Residue residue = residue_in(range, object_, around.target);
     if (residue.is_dirty() && range.offset < flexible_start(*object_.type))
       row.alarms.push_back({.kind = Alarm::Kind::kResidue, .subject = std::move(residue.text)});
     if (residue.kind != Residue::Kind::kUnavailable) row.value = "";
@@ -160,7 +169,7 @@ class RowBuilder {
   void add_padding(Row::Kind kind, Bits from, Bits to, const Surroundings& around,
                    Row::Remark remark, const std::string& reason = {}) {
     to = std::min(to, around.limit);
-    if (from >= to) return;
+    if (from >= to || around.in_variant) return;
     const BitRange gap = BitRange::between(from, to);
     for (const BitRange run : around.is_shared ? unshown_.take(gap) : std::vector{gap}) {
       Row& row = add_hole(kind, run, around);
@@ -172,7 +181,9 @@ class RowBuilder {
   void add_members(const Part& whole, Surroundings around) {
     const Type& type = whole.type->bare();
     const Record& record = *type.record;
-    const bool shows_unused = !around.in_union && has_library_rule(type);
+    around.target = type.target;
+    if (record.has_variants()) return add_variants(whole, around);
+    const bool shows_unused = !around.in_union && has_rule_for_unused(type);
     around.is_shared |= record.members_overlap;
     around.in_library |= is_library_internal(type);
     around.in_union |= record.is_union() || shows_unused;
@@ -201,6 +212,64 @@ class RowBuilder {
       add_padding(Row::Kind::kTailPadding, covered, end, around, Row::Remark::kHoleReason,
                   reasons.tail());
     if (shows_unused) add_inner_holes({&type, whole.offset}, around, InnerHoles::kUnused);
+  }
+
+  // A value shows only its active variant. A type shows each one, and then the padding that is
+  // left where none of them has data.
+  void add_variants(const Part& whole, Surroundings around) {
+    const Record& record = *whole.type->as_record();
+    const std::optional<ChoiceState> state =
+        object_.content ? choice_state(whole, *object_.content) : std::nullopt;
+    const Member* active = state && state->active ? state->active->member : nullptr;
+    const bool shows_unused = active != nullptr && !around.in_union;
+    const auto first_row = std::ssize(table_.rows);
+    around.in_library &= !is_library_internal(*whole.type);
+    Surroundings inside = around;
+    inside.is_shared = inside.in_variant = true;
+    inside.in_union |= active == nullptr;
+    for_each_part(whole, {}, [&](const Part& part) {
+      if (part.member->role != Role::kVariant) {
+        if (active == nullptr || !holds_niche(record, *active))
+          add_tag(part, record, active, inside);
+      } else if (active == nullptr || active == part.member) {
+        add_variant(part, inside, active != nullptr);
+      }
+    });
+    if (around.in_variant) return;
+    add_inner_holes({whole.type, whole.offset}, around,
+                    shows_unused ? InnerHoles::kBoth : InnerHoles::kPadding);
+    if (active != nullptr)
+      std::ranges::stable_sort(table_.rows.begin() + first_row, table_.rows.end(), {},
+                               [](const Row& row) { return row.range.offset; });
+  }
+
+  void add_tag(const Part& tag, const Record& record, const Member* active,
+               const Surroundings& around) {
+    const size_t index = table_.rows.size();
+    add_member(tag, around);
+    Row& row = table_.rows[index];
+    if (active != nullptr && row.value) *row.value += fmt::format(" ({})", active->name);
+    for (const Member& variant : record.members) {
+      if (variant.role != Role::kVariant || !holds_niche(record, variant)) continue;
+      row.remark = Row::Remark::kNiche;
+      row.reason = variant.name;
+    }
+  }
+
+  void add_variant(const Part& variant, Surroundings around, bool is_active) {
+    if (!is_active) {
+      Row& row = add_row(Row::Kind::kGroup,
+                         extent_of_variant(*variant.member).moved_by(variant.offset), around);
+      row.name = variant.member->name;
+      row.value = "";
+      around = around.deeper();
+      if (options_.depth && around.depth >= *options_.depth) return;
+    }
+    trail_.push_back(variant);
+    for_each_part(variant, {.by_offset = true}, [&](const Part& member) {
+      add_member(member, around.up_to(member.range().end()));
+    });
+    trail_.pop_back();
   }
 
   void add_member(const Part& part, const Surroundings& around) {
@@ -255,7 +324,8 @@ class RowBuilder {
     if (type.innermost().kind == Kind::kOpaque) return add_unknown(part, around);
     const bool has_rows = type.bare().record ? !type.bare().has_no_data() : has_element_rows(part);
     const bool is_summarised = is_library_internal(type) && !around.in_library;
-    if (is_summarised && !options_.all && is_choice(type)) return add_choice(part, around);
+    if (is_summarised && !options_.all && is_choice(type) && !type.has_variants())
+      return add_choice(part, around);
     if (!has_rows || (is_summarised && !options_.all)) return add_closed(part, around);
     if (options_.depth && around.depth + 1 >= *options_.depth) {
       Row& row = add_leaf(part, around);
@@ -267,6 +337,11 @@ class RowBuilder {
     row.type = &type;
     row.value = "";
     if (is_summarised) describe(row, {.in_library = true});
+    if (type.has_variants()) {
+      describe(row, around);
+      row.contents.clear();
+      if (row.value) row.value = row.value->substr(0, row.value->find('('));
+    }
     type.bare().record ? add_members(part, around.deeper())
                        : add_elements(part, around.deeper(), runs_shown());
     add_padding(Row::Kind::kPadding, part.offset + type.bare().bits(), part.range().end(),
@@ -307,19 +382,29 @@ class RowBuilder {
     Row& row = add_row(Row::Kind::kUnknown, part.range(), around);
     row.type = part.type;
     row.value = "";
-    const std::string& reason = part.type->innermost().why_opaque;
-    if (!std::ranges::contains(table_.why_unknown, reason)) table_.why_unknown.push_back(reason);
+    note_unknown(*part.type);
     return row;
+  }
+
+  void note_unknown(const Type& type) {
+    const Type* inner = &type;
+    while (inner->element != nullptr) inner = inner->element;
+    if (!inner->why_opaque.empty() && !std::ranges::contains(table_.why_unknown, inner->why_opaque))
+      table_.why_unknown.push_back(inner->why_opaque);
   }
 
   // One row for the whole part, and rows for the holes in it.
   Row& add_closed(const Part& part, const Surroundings& around) {
     const Type& bare = part.type->bare();
     Row& row = add_leaf(part, around);
-    if (bare.kind == Kind::kFloat && value_bytes(bare) < part.type->size) {
-      row.range.size = Bits::of_bytes(value_bytes(bare));
-      add_padding(Row::Kind::kPadding, row.range.end(), part.range().end(), around,
-                  Row::Remark::kBeyondX87Value);
+    if (!bare.unknown_bits.is_zero()) note_unknown(bare);
+    if (!bare.record && bare.element == nullptr && !bare.padding_bits.is_zero()) {
+      const Row::Remark remark =
+          bare.kind == Kind::kFloat ? Row::Remark::kBeyondX87Value : Row::Remark::kBeyondWidth;
+      row.range = bits_of_scalar(bare).possible_value().moved_by(part.offset);
+      take_preview(row);
+      add_padding(Row::Kind::kPadding, part.offset, row.range.offset, around, remark);
+      add_padding(Row::Kind::kPadding, row.range.end(), part.range().end(), around, remark);
       return row;
     }
     if (object_.content && is_character_array(bare) && !around.in_union) {
@@ -333,6 +418,7 @@ class RowBuilder {
   }
 
   void add_inner_holes(const Part& part, const Surroundings& around, InnerHoles wanted) {
+    if (around.in_variant) return;
     std::map<Bits, std::pair<Row::Kind, BitRange>> holes;
     if (wanted != InnerHoles::kUnused && !part.type->padding_bits.is_zero() &&
         part.offset < around.limit) {

@@ -55,7 +55,7 @@ void mark_rows(Table& table, const Object& object) {
     for (uint64_t byte = row.range.first_byte();
          !unwritten.empty() && byte < row.range.end().ceil_bytes(); ++byte) {
       count += Bits(std::popcount<uint8_t>(
-          unwritten[byte] & bits_in_byte(row.range, byte, object.type->target->order)));
+          unwritten[byte] & bits_in_byte(row.range, byte, row.order)));
     }
     if (!count.is_zero()) row.alarms = {{.kind = Alarm::Kind::kNeverWritten, .amount = count}};
   }
@@ -131,9 +131,9 @@ void add_elements_table(Table& table, const Object& object, ShowOptions options,
 Table make_table(const Object& object, const ShowOptions& options, Progress& progress) {
   Table table;
   Description whole;
-  if (const Part part{object.type}; is_library_internal(*object.type))
+  if (const Part part{object.type}; is_library_internal(*object.type) || object.type->has_variants())
     whole = ValueText(object).describe({&part, 1});
-  const bool is_known = whole.text && !whole.text->empty() && !whole.is_unrecognised &&
+  const bool is_known = !object.type->has_variants() && whole.text && !whole.text->empty() && !whole.is_unrecognised &&
                         library_kind(*object.type) != LibraryKind::kOther;
   table.shows_insides = !is_known || options.all || options.is_for_drawing || object.marked_byte;
   if (table.shows_insides) {

@@ -14,8 +14,8 @@ constexpr size_t kWidestBytes = 23;
 constexpr size_t kNarrowestBytes = 11;
 
 // A byte that is only partly the row's is drawn bit by bit, highest first. Returns its columns.
-size_t append_byte(std::string& out, const Row& row, size_t index, ByteOrder order) {
-  const uint8_t owned = bits_in_byte(row.range, row.range.first_byte() + index, order);
+size_t append_byte(std::string& out, const Row& row, size_t index) {
+  const uint8_t owned = bits_in_byte(row.range, row.range.first_byte() + index, row.order);
   const uint8_t byte = row.preview.bytes[index];
   const uint8_t missing = row.preview.missing[index];
   if (owned == 0xff && (missing == 0 || missing == 0xff)) {
@@ -30,12 +30,12 @@ size_t append_byte(std::string& out, const Row& row, size_t index, ByteOrder ord
   return 8;
 }
 
-void append_bytes(std::string& out, const Row& row, ByteOrder order, size_t room) {
+void append_bytes(std::string& out, const Row& row, size_t room) {
   size_t used = 0;
   for (size_t i = 0; i < row.preview.size; ++i) {
     if (i > 0) out += ' ';
     const size_t before = out.size();
-    used += append_byte(out, row, i, order) + (i > 0 ? 1 : 0);
+    used += append_byte(out, row, i) + (i > 0 ? 1 : 0);
     if (used + (i + 1 == row.preview.size ? 0 : 2) > room) {
       out.replace(before, std::string::npos, "…");
       return;
@@ -114,7 +114,7 @@ class RowPrinter {
         row.type != nullptr ? std::string_view(type_names_[row.type]) : "";
     text_.clear();
     if ((bytes_width_ != 0 && value_width(row) <= value_room_) || is_dirty_hole(row))
-      append_bytes(text_, row, table_.type->target->order,
+      append_bytes(text_, row,
                    is_dirty_hole(row) ? kWidestBytes : bytes_width_);
     if (bytes_width_ != 0 || text_.empty()) columns.put({type, Ink::kFaint});
     if (bytes_width_ != 0) columns.put({text_, ink});
@@ -263,6 +263,10 @@ std::string remark_text(const Row& row) {
       return "rounds a vector up";
     case Row::Remark::kBeyondX87Value:
       return "x87 uses 10 bytes";
+    case Row::Remark::kBeyondWidth:
+      return "beyond the integer's width";
+    case Row::Remark::kNiche:
+      return "a niche in " + row.reason;
     case Row::Remark::kHoldsType:
       return "holds " + short_type_name(row.held->name, Scopes::kDrop);
     case Row::Remark::kNotRecognised:
