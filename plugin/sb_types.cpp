@@ -125,9 +125,27 @@ TypeSketch sketch_to_depth(SBType type, const std::optional<lldb::SBModule>& mod
   return sketch;
 }
 
+// LLDB takes each PE file for MSVC's. MinGW's have C++ names of the Itanium kind, or call __main.
+bool is_from_mingw(lldb::SBModule module) {
+  for (size_t i = 0; i < module.GetNumSymbols(); ++i) {
+    const lldb::SBSymbol symbol = module.GetSymbolAtIndex(i);
+    if (text_of(symbol.GetMangledName()).starts_with("_Z") ||
+        is_one_of(text_of(symbol.GetName()), "__main", "___main", "__mingw_app_type"))
+      return true;
+  }
+  return false;
+}
+
+bool is_msvc_to_lldb(lldb::SBTarget& target) {
+  return text_of(target.GetTriple()).contains("msvc");
+}
+
 const Target& target_of(lldb::SBTarget& target) {
+  std::string triple = text_of(target.GetTriple());
+  if (is_msvc_to_lldb(target) && is_from_mingw(target.GetModuleAtIndex(0)))
+    triple.replace(triple.find("msvc"), std::string::npos, "gnu");
   return target_of_file(
-      text_of(target.GetTriple()), target.GetAddressByteSize(),
+      triple, target.GetAddressByteSize(),
       target.GetByteOrder() == lldb::eByteOrderBig ? ByteOrder::kBig : ByteOrder::kLittle);
 }
 
@@ -170,7 +188,8 @@ const Type* SbTypes::build(SBType type, const std::string& name) {
   Type draft{.kind = kind_of(canonical), .name = name, .target = &target_};
   const size_t declarator =
       name.find_first_of(")[", name.ends_with('>') ? name.size() : name.rfind('>') + 1);
-  if (draft.kind == Kind::kPointer && declarator != std::string::npos) {
+  if ((draft.kind == Kind::kPointer || draft.kind == Kind::kMemberPointer) &&
+      declarator != std::string::npos) {
     draft.spelled_before = name.substr(0, declarator);
     draft.spelled_after = name.substr(declarator);
   }
@@ -360,7 +379,7 @@ const Type* SbTypes::settle(Type draft) {
 
 // The crash is inside LLDB's parser, and its API cannot tell beforehand which types lead there.
 void SbTypes::run_guarded(const std::function<void()>& look_up, const std::string& subject) {
-  if (debugged_.IsValid() && target_.record_abi == RecordAbi::kMicrosoft && would_crash(look_up))
+  if (debugged_.IsValid() && is_msvc_to_lldb(debugged_) && would_crash(look_up))
     fail(
         "this LLDB would crash on {}, as 14 and 19 do on a member pointer under MSVC's ABI. Use "
         "LLDB 22.",

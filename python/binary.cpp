@@ -53,7 +53,9 @@ std::pair<std::string, uint32_t> TypeHandle::declared_at() const {
 
 std::optional<uint64_t> TypeHandle::best_size() const {
   const auto held = lock();
-  return padlens::best_size(*type);
+  const std::optional<uint64_t> best = padlens::best_size(*type);
+  return best < type->size && best ? padlens::best_size(*type, program->common_prefixes().of(*type))
+                                   : best;
 }
 
 TypeHandle TypeHandle::moved_to(const std::string& abi, std::optional<uint32_t> pack) const {
@@ -69,9 +71,10 @@ TypeHandle TypeHandle::moved_to(const std::string& abi, std::optional<uint32_t> 
 std::string TypeHandle::reorder_json(const std::vector<std::string>& pinned,
                                      bool free_first) const {
   const auto held = lock();
-  return json_text(
-      json_of(report_on_order(reorder(*type, {.pinned = pinned, .free_first = free_first}),
-                              type->target->cache_line, *program)));
+  return json_text(json_of(report_on_order(
+      safe_order(*type, {.pinned = pinned, .free_first = free_first},
+                 [&]() -> const CommonPrefixes& { return program->common_prefixes(); }),
+      type->target->cache_line, *program)));
 }
 
 std::string TypeHandle::why_json() const {
@@ -120,7 +123,7 @@ ShownValue Binary::value(const std::string& expression, std::optional<uint64_t> 
     const std::optional<uint64_t> address = parse_number(text);
     Object object = address ? object_holding(context, *address)
                             : object_behind_address(context, object_of_expression(context, text));
-    object.notes.insert_range(object.notes.begin(), context.frame_notes);
+    object.notes.insert_range(object.notes.begin(), context.notes);
     // Both now, as a process will have moved on by the time they are wanted.
     json = json_of_object(object, {.all = all});
     table = table_of_object(object, {.all = all});

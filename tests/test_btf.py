@@ -77,3 +77,10 @@ def test_an_unknown_kind_and_a_cut_file_are_named(kernel):
     struct.pack_into("<I", content, 28, 27 << 24)
     kernel.write_bytes(content)
     assert "kind 27, which is newer than libbpf" in error("show", kernel, "list")
+
+
+def test_a_complex_number_is_no_long_double(tmp_path):
+    (tmp_path / "unit.c").write_text("struct T { long l; _Complex double z; } t;")
+    run("gcc", "-gbtf", "-c", "unit.c", cwd=tmp_path)
+    layout = report("show", tmp_path / "unit.o", "T")
+    assert (layout["align"], layout["padding_bits"]) == (8, 0)

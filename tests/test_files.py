@@ -180,11 +180,12 @@ def test_big_endian_bit_fields(tmp_path):
     ],
 )
 def test_mach_o_and_pe_files_in_lldb(target, flags, size, tmp_path):
-    source = RECORD + "void __main(void) {}"
+    source = RECORD + ("void __main(void) {}" if target.endswith("gnu") else "")
     program = build(
         tmp_path, source, f"--target={target}", *flags, compiler="clang-19", name="file.exe"
     )
     layout = layouts("lldb-19", program, ["Sample"], start=False)["Sample"]
+    assert layout["abi"].split("-")[1:] == target.removesuffix("11").split("-")[1:]
     assert layout["size"] == size and set_bytes(layout["padding_mask"])[:3] == [1, 2, 3]
     assert report("show", program, "Sample")["size"] == size
     assert "Sample" in [item["type"] for item in report("scan", program)["types"]]

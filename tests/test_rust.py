@@ -103,3 +103,19 @@ def test_a_value_shows_its_active_variant_everywhere(enums, tmp_path):
         values = [member(conn, name)["value"] for name in ("name", "last", "m")]
         assert values == ['"hi"', "Some(7)", "Move {x: 5, y: 6}"]
         assert len(set_bytes(conn["unused_mask"])) == 192
+
+
+def test_a_futures_state_and_an_unsized_tail_are_no_padding(tmp_path):
+    source = """#[repr(C)] pub struct Tail { a: u8, b: u64, c: u8, r#type: u8, rest: [u32] }
+    #[repr(C)] pub struct Pair(u8, u64, u8);
+    pub fn take(_: &Tail, _: Pair, _: &str) {}
+    async fn wait(a: u16, b: u8) -> u16 { a + b as u16 }
+    pub fn size() -> usize { size_of_val(&wait(1, 2)) }"""
+    path = rustc(tmp_path, source, "unit", "--crate-type=lib", "--emit=obj").with_suffix(".o")
+    future = report("show", path, "unit::wait::*")["types"][0]
+    assert (future["size"], future["padding_bits"]) == (4, 0)
+    tail = report("reorder", path, "Tail")
+    assert (tail["order"][-1], tail["best_size"]) == ("rest", 16)
+    assert "rest: [u32]" in tail["source"]
+    rustc(tmp_path, tail["source"] + report("reorder", path, "Pair")["source"] + "fn main() {}")
+    assert report("show", path, "&str")["size"] == 16

@@ -13,7 +13,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import ROOT, _run, source_tree
+from programs import ROOT, run_script, source_tree
 
 FOLDER = ROOT / ".deps/corpus"
 
@@ -225,6 +225,6 @@ def built(name: str) -> Path:
         # GCC 12 still accepts this old code, and Valgrind 3.19 reads all of DWARF 4.
         flags = f"-g -gdwarf-4 {program.level}"
         compilers = {"CC": "gcc-12", "CXX": "g++-12"}
-        _run(program.recipe, tree, compilers | {"CFLAGS": flags, "CXXFLAGS": flags})
+        run_script(program.recipe, tree, compilers | {"CFLAGS": flags, "CXXFLAGS": flags})
         stamp.write_text(repr(program))
     return tree

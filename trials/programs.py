@@ -59,7 +59,7 @@ _RECIPES = {
 }
 
 
-def _run(script: str, folder: Path, environment: dict[str, str] | None = None) -> None:
+def run_script(script: str, folder: Path, environment: dict[str, str] | None = None) -> None:
     log = folder / "trial.log"
     with log.open("a") as output:
         result = subprocess.run(
@@ -74,30 +74,30 @@ def _run(script: str, folder: Path, environment: dict[str, str] | None = None) -
         raise SystemExit(f"`{script}` failed. See {log}.")
 
 
-def _apt_options() -> str:
+def _apt_options(suite: str) -> str:
     """Lists source packages in a folder of our own, so that the machine's settings stay."""
-    sources = FOLDER / "sources.list"
+    sources = FOLDER / f"{suite}.list"
     options = (
         f"-o Dir::Etc::SourceList={sources} -o Dir::Etc::SourceParts=-"
-        f" -o Dir::State::Lists={FOLDER}/lists -o Dir::Cache={FOLDER}/lists"
+        f" -o Dir::State::Lists={FOLDER}/lists-{suite} -o Dir::Cache={FOLDER}/lists-{suite}"
     )
     if not sources.exists():
-        (FOLDER / "lists/partial").mkdir(parents=True, exist_ok=True)
+        (FOLDER / f"lists-{suite}/partial").mkdir(parents=True, exist_ok=True)
         query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Codename: bookworm"]
         mirror = subprocess.check_output([*query, "Origin: Debian"], text=True).split()[0]
         keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-        sources.write_text(f"deb-src [signed-by={keyring}] {mirror} bookworm main\n")
-        _run(f"apt-get update {options}", FOLDER)
+        sources.write_text(f"deb-src [signed-by={keyring}] {mirror} {suite} main\n")
+        run_script(f"apt-get update {options}", FOLDER)
     return options
 
 
-def source_tree(package: str) -> Path:
-    tree = FOLDER / package / "source"
+def source_tree(package: str, suite: str = "bookworm") -> Path:
+    tree = FOLDER / (package if suite == "bookworm" else f"{package}-{suite}") / "source"
     if not tree.exists():
-        options = _apt_options()
+        options = _apt_options(suite)
         tree.parent.mkdir(exist_ok=True)
-        _run(f"apt-get source --download-only {options} {package}", tree.parent)
-        _run("dpkg-source -x *.dsc source", tree.parent)
+        run_script(f"apt-get source --download-only {options} {package}", tree.parent)
+        run_script("dpkg-source -x *.dsc source", tree.parent)
     return tree
 
 
@@ -110,7 +110,7 @@ def built(package: str, toolchain: Toolchain) -> Path:
         flags = f"-g {toolchain.level}"
         compilers = {"CC": toolchain.compiler, "CXX": toolchain.cxx_compiler}
         # These sources are older than C23 and CMake 4.
-        _run(
+        run_script(
             _RECIPES[package],
             tree,
             compilers

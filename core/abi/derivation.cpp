@@ -58,10 +58,12 @@ std::string rules_text(const Type& record) {
   const Rules rules = facts.rules.value_or(Rules());
   std::vector<std::string> parts;
   if (facts.language == Language::kRust) {
-    const std::string how = rules.pack != 0 ? fmt::format("repr(packed({}))", rules.pack) : "natural alignment";
+    const std::string how =
+        rules.pack != 0 ? fmt::format("repr(packed({}))", rules.pack) : "natural alignment";
     return facts.is_in_compilers_order ? how + ", in the order that rustc chose" : how;
   }
-  if (rules.pack > 1) parts.push_back(fmt::format("#pragma pack({0}) or -fpack-struct={0}", rules.pack));
+  if (rules.pack > 1)
+    parts.push_back(fmt::format("#pragma pack({0}) or -fpack-struct={0}", rules.pack));
   if (rules.pack == 1) parts.emplace_back("#pragma pack(1) or the packed attribute");
   if (rules.packed) parts.emplace_back("the packed attribute");
   if (rules.ms_bitfields != record.target->ms_bitfields)
@@ -109,8 +111,8 @@ Derivation explain(const Type& record) {
     if (result.aligned_by.empty() && line.step.effective_align == type.align)
       result.aligned_by = name_in_prose(member);
     const Type& part = member.type->innermost();
-    if (part.record && !part.is_dense() && !part.has_no_data() && !part.is_anonymous &&
-        std::ranges::count(result.nested, part.name) == 0) {
+    if (part.record && !part.has_variants() && !part.is_dense() && !part.has_no_data() &&
+        !part.is_anonymous && std::ranges::count(result.nested, part.name) == 0) {
       result.nested.push_back(part.name);
     }
   }

@@ -4,19 +4,15 @@
 
 namespace padlens {
 
-namespace {
-
 const Type* first_unknown_part(const Type& type) {
-  const Type& inner = type.innermost();
-  if (inner.kind == Kind::kOpaque) return &inner;
-  if (!inner.record || inner.unknown_bits.is_zero()) return nullptr;
-  for (const Member& member : inner.record->members) {
+  if (!type.why_opaque.empty()) return &type;
+  if (type.element != nullptr) return first_unknown_part(*type.element);
+  if (!type.record || type.unknown_bits.is_zero()) return nullptr;
+  for (const Member& member : type.record->members) {
     if (const Type* part = first_unknown_part(*member.type)) return part;
   }
   return nullptr;
 }
-
-}  // namespace
 
 Placement lay_out(const LayoutJob& job) {
   return job.type.target->record_abi == RecordAbi::kMicrosoft ? lay_out_microsoft(job)
@@ -27,9 +23,15 @@ Placement derive(const Type& record) {
   const Type& type = record.bare();
   if (!type.record) fail("{} is not a struct, class or union.", record.name);
   if (type.record->has_variants())
-    fail("{} is an enum with data, whose layout the compiler is free to choose. `show` gives its variants.", record.name);
+    fail(
+        "{} is an enum with data, and its rules are not modelled. `show` gives its tag, its "
+        "variants and its padding.",
+        record.name);
   if (type.record->language == Language::kOther)
-    fail("{} is not from C, C++ or Rust, and its language's rules are not modelled. `show` gives its layout.", record.name);
+    fail(
+        "{} is not from C, C++ or Rust, and its language's rules are not modelled. `show` gives "
+        "its layout.",
+        record.name);
   if (!type.record->rules) {
     const Type* unknown = first_unknown_part(type);
     fail("the rules of {} do not reproduce the layout of {} in the file, so there is no what-if.{}",

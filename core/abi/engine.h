@@ -41,6 +41,9 @@ Placement lay_out_microsoft(const LayoutJob& job);
 // The record's own layout again, step by step. Fails if no rules reproduce it.
 Placement derive(const Type& record);
 
+// The first part, at any depth, whose bits are not all known. Null if there is none.
+const Type* first_unknown_part(const Type& type);
+
 // Whether [[no_unique_address]] members could make a class empty. An array always takes room.
 bool may_be_empty(const Type& type);
 // Whether a member takes no room of its own.

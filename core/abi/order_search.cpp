@@ -67,13 +67,6 @@ OrderSearch::OrderSearch(const Type& record, std::vector<bool> fixed)
   lower_bound_ = std::min(best_size_, round_up(needed.ceil_bytes(), type_.align));
 }
 
-std::vector<Member> OrderSearch::arranged(const Order& order) const {
-  std::vector<Member> members;
-  members.reserve(order.size());
-  for (const size_t index : order) members.push_back(members_[index]);
-  return members;
-}
-
 uint64_t OrderSearch::size_of(const Order& order) {
   // Names play no part, and copying them would take most of the time.
   if (scratch_.empty()) {

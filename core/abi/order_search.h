@@ -24,7 +24,6 @@ class OrderSearch {
   uint64_t size() const { return best_size_; }
   uint64_t lower_bound() const { return lower_bound_; }
   bool is_proven() const { return best_size_ <= lower_bound_ || free_.size() <= kExactMembers; }
-  std::vector<Member> arranged(const Order& order) const;
 
  private:
   static constexpr size_t kExactMembers = 8;

@@ -38,10 +38,12 @@ std::optional<uint64_t> size_by_typedef(std::string_view qualified, const Type& 
                                         const Target& target) {
   std::string_view name = leaf_name(qualified);
   while (name.starts_with('_')) name.remove_prefix(1);
-  const bool is_of_system = is_one_of(name, "int_fast8_t", "uint_fast8_t", "int_fast16_t", "uint_fast16_t", "int_fast32_t",
-                                      "uint_fast32_t", "off_t", "ino_t");
+  const bool is_of_system =
+      is_one_of(name, "int_fast8_t", "uint_fast8_t", "int_fast16_t", "uint_fast16_t",
+                "int_fast32_t", "uint_fast32_t", "off_t", "ino_t");
   // The file knows best what its own target has, as with _TIME_BITS=64.
-  if ((is_of_system || name == "time_t") && underlying.target->is_same_machine(target)) return underlying.size;
+  if ((is_of_system || name == "time_t") && underlying.target->is_same_machine(target))
+    return underlying.size;
   if (is_of_system) return size_of_system_typedef(name, underlying, target);
   if (is_one_of(name, "size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"))
     return target.pointer_size;
@@ -93,7 +95,9 @@ uint64_t smallest_size_for(const Type& enumeration) {
   uint64_t size = 1;
   for (const Enumerator& item : enumeration.enumerators) {
     const auto number = static_cast<int64_t>(item.value);
-    const int width = enumeration.is_signed ? std::bit_width(static_cast<uint64_t>(number < 0 ? ~number : number)) + 1 : std::bit_width(item.value);
+    const int width = enumeration.is_signed
+                          ? std::bit_width(static_cast<uint64_t>(number < 0 ? ~number : number)) + 1
+                          : std::bit_width(item.value);
     size = std::max(size, std::bit_ceil(Bits(width).ceil_bytes()));
   }
   return size;
@@ -102,11 +106,16 @@ uint64_t smallest_size_for(const Type& enumeration) {
 // Debug info gives every enum an underlying type. Where the source names none, it is a plain
 // integer of the size that the target chooses, and is signed only if a value is negative.
 bool has_size_by_default(const Type& enumeration) {
-  const auto is_negative = [](const Enumerator& item) { return static_cast<int64_t>(item.value) < 0; };
+  const auto is_negative = [](const Enumerator& item) {
+    return static_cast<int64_t>(item.value) < 0;
+  };
   const Target& target = *enumeration.target;
-  return !enumeration.is_scoped && (enumeration.underlying == nullptr || !enumeration.underlying->is_typedef) &&
-         (target.record_abi == RecordAbi::kMicrosoft || enumeration.is_signed == std::ranges::any_of(enumeration.enumerators, is_negative)) &&
-         enumeration.size == std::max<uint64_t>(smallest_size_for(enumeration), target.short_enums ? 1 : target.int_size);
+  return !enumeration.is_scoped &&
+         (enumeration.underlying == nullptr || !enumeration.underlying->is_typedef) &&
+         (target.record_abi == RecordAbi::kMicrosoft ||
+          enumeration.is_signed == std::ranges::any_of(enumeration.enumerators, is_negative)) &&
+         enumeration.size == std::max<uint64_t>(smallest_size_for(enumeration),
+                                                target.short_enums ? 1 : target.int_size);
 }
 
 class Retargeter {
@@ -131,8 +140,10 @@ class Retargeter {
       if (!type.is_vector) copy.size = copy.element->size * copy.count;
       if (type.is_vector)
         copy.count = std::min(copy.count, copy.size / std::max<uint64_t>(copy.element->size, 1));
-    } else if (type.kind == Kind::kEnum && type.target->short_enums != target_.short_enums && has_size_by_default(type)) {
-      copy.size = std::max<uint64_t>(smallest_size_for(type), target_.short_enums ? 1 : target_.int_size);
+    } else if (type.kind == Kind::kEnum && type.target->short_enums != target_.short_enums &&
+               has_size_by_default(type)) {
+      copy.size =
+          std::max<uint64_t>(smallest_size_for(type), target_.short_enums ? 1 : target_.int_size);
     } else if (type.underlying != nullptr) {
       copy.size = enum_size(type);
     } else {
@@ -170,9 +181,11 @@ class Retargeter {
     if (type.is_bit_precise) {
       type.size = bit_int_size(type.most_width, target_);
       if (type.size != bit_int_size(type.least_width, target_))
-        fail("the size of a _BitInt on {} depends on its width, which the debug info leaves out.", target_.name);
+        fail("the size of a _BitInt on {} depends on its width, which the debug info leaves out.",
+             target_.name);
     } else if (type.float_format == FloatFormat::kX87OrQuad) {
-      fail("the debug info does not say whether {} is made of long double or of __float128.", type.name);
+      fail("the debug info does not say whether {} is made of long double or of __float128.",
+           type.name);
     } else if (type.is_pointer()) {
       type.size = target_.pointer_size;
     } else if (type.kind == Kind::kMemberPointer) {
@@ -229,7 +242,10 @@ class Retargeter {
     derive(type);
     const Record& source = *type.record;
     if (!source.is_c_family())
-      fail("{} is a Rust type, and the debug info does not say which of its parts depend on the target. Build it with --target.", type.name);
+      fail(
+          "{} is a Rust type, and the debug info does not say which of its parts depend on the "
+          "target. Build it with --target.",
+          type.name);
     Rules rules = source.rules.value_or(Rules());
     if (rules.ms_bitfields == type.target->ms_bitfields ||
         target_.record_abi == RecordAbi::kMicrosoft)
@@ -240,8 +256,8 @@ class Retargeter {
     copy.record =
         std::make_shared<Record>(Record{.key = source.key,
                                         .language = source.language,
- .may_hide_alignment = source.may_hide_alignment,
-                                        .is_local = source.is_local,
+                                        .may_hide_alignment = source.may_hide_alignment,
+
                                         .is_dynamic = source.is_dynamic,
                                         .has_special_members = source.has_special_members});
     for (const DirectBase& base : source.bases) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "abi/order_search.h"
 #include "model/holders.h"
 #include "support/error.h"
@@ -51,6 +53,14 @@ std::vector<bool> fixed_members(const Type& type, const ReorderOptions& options,
   if (record.is_in_compilers_order && cautions != nullptr)
     cautions->emplace_back("rustc chose its order. Only a repr(C) struct keeps the declared one.");
   if (fields.size() < 2) return fixed;
+  if (const CommonPrefix* prefix = options.common_prefix) {
+    std::fill_n(fixed.begin(), prefix->count, true);
+    if (cautions != nullptr)
+      cautions->push_back(fmt::format(
+          "All up to {} stays: it is a common initial sequence with {}, on which {} may rely.",
+          label_of(record.members[prefix->count - 1]), prefix->other,
+          prefix->holder.starts_with('(') ? "a union" : "the union " + prefix->holder));
+  }
   if (record.language == Language::kC && !options.free_first &&
       record.members[fields.front()].type->as_record() != nullptr) {
     keep(fields.front(),
@@ -99,10 +109,18 @@ void add_cautions(Reordering& result) {
   }
   if (record.may_hide_alignment)
     result.cautions.emplace_back(
-        "This source of types does not record explicit alignment, so check the declaration for "
-        "one.");
+        "This source of types may leave out explicit alignment, _Atomic and _BitInt, so check the "
+        "declaration for those.");
   if (record.language == Language::kRust) {
     result.cautions.emplace_back("It is repr(C), so change any C declaration that mirrors it too.");
+    if (record.members.front().name == "__0")
+      result.cautions.emplace_back("It is a tuple struct, so its fields get other numbers.");
+    if (result.type.name.contains('<') ||
+        std::ranges::any_of(record.members,
+                            [](const Member& member) { return member.type->name.contains('&'); }))
+      result.cautions.emplace_back(
+          "Debug info has no lifetimes and no type parameters, so make the moves in your own "
+          "declaration.");
     return;
   }
   result.cautions.emplace_back(
@@ -113,31 +131,49 @@ void add_cautions(Reordering& result) {
 
 }  // namespace
 
-Reordering reorder(const Type& record, const ReorderOptions& options) {
-  derive(record);
+Reordering in_order(const Type& record, std::vector<size_t> order) {
   const Type& type = record.bare();
-  Reordering result{record};
-  OrderSearch search(type, fixed_members(type, options, &result.cautions));
-  search.shrink();
-  if (options.fewest_moves) search.calm();
-  result.members = search.arranged(search.order());
+  Reordering result{.type = record, .moved = moved_members(order), .order = std::move(order)};
+  for (const size_t index : result.order) result.members.push_back(type.record->members[index]);
   const Placement placement = lay_out({type, result.members, type.record->rules.value_or(Rules())});
   for (size_t i = 0; Member& member : result.members) member.offset = placement.steps[i++].offset;
-  result.size = search.size();
+  result.lower_bound = result.size = placement.size;
+  return result;
+}
+
+const Type& type_after(const Reordering& reordering, TypeArena& arena) {
+  Type type = reordering.type.bare();
+  type.size = reordering.size;
+  type.record = std::make_shared<Record>(*type.record);
+  type.record->members = reordering.members;
+  for (Member& member : type.record->members)
+    member.size = std::min(member.size, type.bits() - std::min(member.offset, type.bits()));
+  return *arena.add(std::move(type));
+}
+
+Reordering reorder(const Type& record, const ReorderOptions& options) {
+  derive(record);
+  std::vector<std::string> cautions;
+  std::vector<bool> fixed = fixed_members(record.bare(), options, &cautions);
+  OrderSearch search(record.bare(), fixed);
+  search.shrink();
+  if (options.fewest_moves) search.calm();
+  Reordering result = in_order(record, search.order());
   result.lower_bound = search.lower_bound();
   result.is_proven_smallest = search.is_proven();
-  result.moved = moved_members(search.order());
+  result.fixed = std::move(fixed);
+  result.cautions = std::move(cautions);
   add_cautions(result);
   return result;
 }
 
 Reordering unmoved(const Type& record) {
   derive(record);
-  const std::vector<Member>& members = record.as_record()->members;
-  return {record, members, record.size, record.size, false, std::vector<bool>(members.size())};
+  return in_order(record, std::ranges::to<std::vector>(
+                              std::views::iota(size_t{0}, record.as_record()->members.size())));
 }
 
-std::optional<uint64_t> best_size(const Type& record) {
+std::optional<uint64_t> best_size(const Type& record, const CommonPrefix* common_prefix) {
   const Type& type = record.bare();
   if (type.has_variants() || (type.record && type.record->is_in_compilers_order)) return type.size;
   if (!type.record || !type.record->rules) return std::nullopt;
@@ -148,7 +184,7 @@ std::optional<uint64_t> best_size(const Type& record) {
       needed += member.lends_space || is_overlaid(member) ? Bits() : member.size;
   }
   if (type.record->is_union() || needed.aligned_to(type.align) >= type.bits()) return type.size;
-  std::vector<bool> fixed = fixed_members(type, {}, nullptr);
+  std::vector<bool> fixed = fixed_members(type, {.common_prefix = common_prefix}, nullptr);
   if (sort_without_holes(*type.record, fixed)) return needed.aligned_to(type.align).floor_bytes();
   OrderSearch search(type, std::move(fixed));
   search.shrink();

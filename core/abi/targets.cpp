@@ -190,13 +190,18 @@ const Target& with_byte_order(const Target& target, ByteOrder order) {
 
 uint64_t bit_int_size(uint32_t width, const Target& target) {
   const uint64_t bytes = Bits(width).ceil_bytes();
-  return round_up(bytes, std::min<uint64_t>({std::bit_ceil(bytes), target.max_bit_int_align, target.max_scalar_align}));
+  return round_up(bytes, std::min<uint64_t>({std::bit_ceil(bytes), target.max_bit_int_align,
+                                             target.max_scalar_align}));
 }
 
 void set_unrecorded_width(Type& type) {
   type.least_width = type.most_width = type.bits().count();
-  while (type.least_width > 1 && bit_int_size(type.least_width - 1, *type.target) == type.size) --type.least_width;
-  type.why_opaque = "this compiler does not record the width of a _BitInt, so its top bits may be padding (gcc and clang 22 do)";
+  while (type.least_width > 1 && bit_int_size(type.least_width - 1, *type.target) == type.size)
+    --type.least_width;
+  type.spelled_before = fmt::format("{}({} /* at most */)", type.name, type.most_width);
+  type.why_opaque =
+      "this compiler does not record the width of a _BitInt, so its top bits may be padding (gcc "
+      "and clang 22 do)";
 }
 
 void set_natural_alignment(Type& type) {

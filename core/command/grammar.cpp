@@ -95,10 +95,11 @@ void check_values(const Request& request) {
     fail("--types-from takes lldb or dwarf, not '{}'.", source);
   if (const std::string& name = options[option::kDebugger]; !is_one_of(name, "", "lldb", "gdb"))
     fail("--debugger takes lldb or gdb, not '{}'.", name);
-  if (options[option::kJson] && options[option::kHtml])
-    fail("--json and --html exclude each other.");
-  if (options[option::kJson] && options[option::kSarif])
-    fail("--json and --sarif exclude each other.");
+  std::vector<std::string_view> forms;
+  for (const Flag& form : {option::kJson, option::kHtml, option::kSarif}) {
+    if (options[form]) forms.push_back(form.name);
+  }
+  if (forms.size() > 1) fail("{} and {} exclude each other.", forms[0], forms[1]);
   if (!options[option::kCore].empty() && options[option::kPid])
     fail("--core and --pid exclude each other.");
   if (request.names_process()) return;

@@ -55,7 +55,7 @@ Status Session::run(const Request& request, Host& host, Console& console) {
   context.release_process();
   console.end_progress();
   deliver(context, answer);
-  for (const std::string& note : context.frame_notes) console.note(note);
+  for (const std::string& note : context.notes) console.note(note);
   for (const std::string& warning : context.warnings()) console.warn(warning);
   return answer.status;
 }

@@ -35,7 +35,15 @@ enum class Kind : uint8_t {
 enum class Language : uint8_t { kC, kCxx, kRust, kOther };
 
 // The last two are the parts of an enum with data.
-enum class Role : uint8_t { kField, kBitField, kBase, kVirtualBase, kVtablePointer, kTag, kVariant };
+enum class Role : uint8_t {
+  kField,
+  kBitField,
+  kBase,
+  kVirtualBase,
+  kVtablePointer,
+  kTag,
+  kVariant
+};
 enum class Access : uint8_t { kPublic, kProtected, kPrivate };
 
 // Inferred: debug info leaves these out. A width of zero closes a unit of `unit` bytes.
@@ -112,6 +120,26 @@ struct ClassSizes {
   const Type* primary_virtual_base = nullptr;
 };
 
+struct VirtualFunction {
+  std::string signature;  // Such as "draw(int) const".
+  uint64_t slot = 0;
+};
+
+// What few questions need to know of a record, and so is read only when it is asked for.
+class RecordDetails {
+ public:
+  virtual ~RecordDetails() = default;
+
+  // The source file that was compiled, in which the definition was found.
+  virtual std::string unit() const = 0;
+  // Empty unless the record is defined inside a function.
+  virtual std::string function() const = 0;
+  // One for each field, in the declared order.
+  virtual std::vector<SourceLine> field_places() const = 0;
+  // Those that the class itself declares, but for its destructor.
+  virtual std::vector<VirtualFunction> virtual_functions() const = 0;
+};
+
 struct Record {
   RecordKey key = RecordKey::kStruct;
   // The vtable pointer, direct bases, fields as declared, then every virtual base, once.
@@ -125,7 +153,7 @@ struct Record {
   bool is_in_compilers_order = false;
   // The source cannot tell an explicit alignment that leaves no trace in the offsets.
   bool may_hide_alignment = false;
-  bool is_local = false;
+
   bool is_dynamic = false;
   // A constructor, destructor or assignment operator that rules out POD.
   bool has_special_members = false;
@@ -141,6 +169,8 @@ struct Record {
   const Type* complete_class = nullptr;
   // The Nth type among a template's arguments; null if the source does not give it.
   std::function<const Type*(unsigned)> template_argument;
+
+  std::shared_ptr<const RecordDetails> details;  // Null if the source has none.
 
   bool is_cxx() const { return language == Language::kCxx; }
   bool is_c_family() const { return language == Language::kC || is_cxx(); }
@@ -199,7 +229,7 @@ struct Type {
   const Type* underlying = nullptr;  // Of an enum, where the source gives it.
   std::shared_ptr<Record> record;
   std::string why_opaque;
-  // Of a record or a typedef.
+  // Of a record, an enum or a typedef.
   std::function<SourceLine()> declared_at;
 
   // Derived by TypeArena::add.

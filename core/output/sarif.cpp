@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "output/json.h"
-#include "support/text.h"
+#include "support/files.h"
 
 namespace padlens {
 namespace {
@@ -13,9 +11,7 @@ namespace {
 // Relative if it is under the current folder, since a host knows files by their place in a
 // checkout.
 std::string uri_of(const std::string& file) {
-  const std::string relative =
-      std::filesystem::path(file).lexically_relative(std::filesystem::current_path());
-  const std::string& path = relative.empty() || relative.starts_with("..") ? file : relative;
+  const std::string path = path_from_here(file);
   std::string uri = path.starts_with('/') ? "file://" : "";
   for (const char letter : path) {
     const bool is_plain = static_cast<uint8_t>(letter) < 0x80 &&

@@ -19,13 +19,18 @@ std::shared_ptr<DebugInfo> open_debug_info(const std::string& path, DebugInfoOpt
       return types_only(path, target, std::move(types));
     }
     case FileKind::kMachOOrPe:
-      fail<NeedsDebugger>("{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.", path);
+      fail<NeedsDebugger>(
+          "{} is a PE or Mach-O file, which only LLDB reads: use `layout` in `padlens lldb`.",
+          path);
     case FileKind::kThinArchive:
       fail("{} is a thin archive: name its object files instead.", path);
     case FileKind::kOther:
       break;
   }
-  fail("{} is not an ELF program, library, object file or archive, nor BTF.", path);
+  fail(
+      "{} is not an ELF program, library, object file or archive, nor BTF, Mach-O or PE. A COFF "
+      "object file must be linked first.",
+      path);
 }
 
 }  // namespace padlens

@@ -32,9 +32,12 @@ struct TypeSketch {
 struct FoundType {
   std::string name;
   const Type* type = nullptr;
-  unsigned distance = 0;             // See NameQuery.
-  std::vector<std::string> aliases;  // The other typedefs of a record that has no name.
-  std::string canonical;             // What namesakes share; see canonical_name.
+  unsigned distance = 0;              // See NameQuery.
+  std::vector<std::string> aliases;   // The other typedefs of a record that has no name.
+  std::string canonical;              // What namesakes share; see canonical_name.
+  std::vector<std::string> typedefs;  // Those of a record that has a name of its own.
+  bool is_local = false;
+  const std::string* module = nullptr;  // For whoever gathers the types of several files.
 };
 
 // A `pc` is an address in the source's file. Types that are in scope there are preferred.
@@ -53,6 +56,10 @@ class TypeSource {
   // Each distinct record that has a name or a typedef. With a filter, the others are not built.
   using NameFilter = bool (*)(std::string_view);
   virtual std::vector<FoundType> records(NameFilter /*is_wanted*/) { return {}; }
+  // Each union, whether or not it has a name. By default, those that the records are or hold.
+  virtual std::vector<const Type*> unions();
+  // Each enum that has a name or a typedef.
+  virtual std::vector<FoundType> enums() { return {}; }
   virtual std::vector<std::string> type_names() { return {}; }
 
   // Empty if it has types. Otherwise it says why not, and what to do.

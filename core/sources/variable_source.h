@@ -18,7 +18,7 @@ struct Variable {
   bool is_external = false;
   bool is_in_unit_of_pc = false;  // Of a global that was sought by name.
   std::string symbol;             // Given only for an external one that has no location.
-  SourceLine declared_at;         // Given only where several globals have one name.
+  SourceLine declared_at;  // Given for all globals, and for those of one name if there are several.
 
   std::optional<uint64_t> address;
   std::optional<uint64_t> thread_offset;

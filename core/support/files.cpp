@@ -45,6 +45,16 @@ std::string source_pattern(const std::string& typed) {
   return is_outside ? fs::absolute(path).lexically_normal() : path;
 }
 
+std::string path_from_here(const std::string& file) {
+  std::error_code ignored;
+  const std::filesystem::path here = std::filesystem::current_path(ignored);
+  for (const std::string relative : {std::filesystem::relative(file, ignored),
+                                     std::filesystem::path(file).lexically_relative(here)}) {
+    if (!relative.empty() && !relative.starts_with("../")) return relative;
+  }
+  return file;
+}
+
 bool write_all(int fd, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = write(fd, content.data(), content.size());

@@ -41,6 +41,8 @@ std::string read_file(const std::string& path);
 size_t read_at(const FileDescriptor& file, uint64_t offset, std::span<uint8_t> out);
 // What to look for at the end of a source path: "./a.c" gives "a.c", and "../a.c" a whole path.
 std::string source_pattern(const std::string& typed);
+// Relative if the file is under the current folder, and otherwise as it is.
+std::string path_from_here(const std::string& file);
 bool write_all(int fd, std::string_view content);
 
 // A file as it was when it was mapped. Writing into it changes the mapping, and reading past a new,

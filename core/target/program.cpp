@@ -161,6 +161,16 @@ std::vector<FoundType> Program::find_types(const NameQuery& query, std::optional
   return found;
 }
 
+const CommonPrefixes& Program::common_prefixes() {
+  const auto add_unions = [&](Module& module) {
+    if (!searched_for_unions_.insert(&module).second) return false;
+    for (const Type* type : module.types().unions()) common_prefixes_.add_union(*type);
+    return false;
+  };
+  search(std::nullopt, add_unions, Modules::kOwn);
+  return common_prefixes_;
+}
+
 std::vector<Module*> Program::dependencies() {
   std::vector<Module*> needed;
   for (Module* module : modules_) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 
+#include "abi/common_prefix.h"
 #include "sources/debug_info.h"
 #include "target/arch/architecture.h"
 #include "target/host.h"
@@ -82,6 +83,8 @@ class Program : private Progress {
               Modules which = Modules::kAll);
 
   std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc);
+  // Of the unions in the program's own modules. It takes an index of all their names.
+  const CommonPrefixes& common_prefixes();
   std::vector<std::string> paths() const;
   std::vector<std::string> warnings() const;
   // Those of another build than the process or the core has.
@@ -103,6 +106,8 @@ class Program : private Progress {
   std::map<std::string, Module> by_path_;
   std::vector<Module*> modules_;
   std::set<std::string> being_completed_;
+  CommonPrefixes common_prefixes_;
+  std::set<const Module*> searched_for_unions_;
 };
 
 // While it lasts, reading the program's debug info reports to `progress`.

@@ -24,7 +24,8 @@ std::string_view take_folder(std::string_view& path) {
 bool is_system_path(const std::string& path) {
   // A compiler and its C++ library may be installed anywhere.
   if (path.ends_with("<built-in>") || path.contains("/include/c++/") ||
-      path.contains("/sysroot/usr/include/") || path.contains("/libgcc/"))
+      path.contains("/sysroot/usr/include/") || path.contains("/libgcc/") ||
+      path.contains("/lib/gcc/") || path.contains("/lib/clang/"))
     return true;
   if (!path.starts_with('/')) return false;
   // clang names its headers as in /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include.

@@ -113,7 +113,8 @@ Description ValueText::of_record(Part record, std::span<const PathStep> path) {
   // An iterator may be stale and do no harm, so where it leads is not judged.
   if (const std::optional<Part> scalar = only_scalar(record))
     return {.text = of(*scalar->type, scalar->range())};
-  return {.text = "", .is_unrecognised = !record.type->has_no_data()};
+  return {.text = "",
+          .is_unrecognised = !record.type->has_no_data() && record.type->as_record()->is_cxx()};
 }
 
 std::optional<Description> ValueText::of_library_type(Part value) {

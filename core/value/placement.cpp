@@ -1,7 +1,6 @@
 #include "value/placement.h"
 
 #include "model/parts.h"
-#include "value/stdlib/names.h"
 
 namespace padlens {
 namespace {
@@ -25,11 +24,6 @@ void visit_placed_parts(const Type& type, const Visit& visit) {
 
 }  // namespace
 
-bool share_line(BitRange earlier, BitRange later, uint64_t start, uint32_t line_size) {
-  return !earlier.overlaps(later) && (start + earlier.end().ceil_bytes() - 1) / line_size ==
-                                         (start + later.first_byte()) / line_size;
-}
-
 bool has_misaligned_member(const Type& type) {
   bool found = false;
   visit_placed_parts(type, [&](const Part& part) {
@@ -37,19 +31,6 @@ bool has_misaligned_member(const Type& type) {
     return !found;
   });
   return found;
-}
-
-bool has_synchronisers_sharing_line(const Type& type, uint32_t line_size) {
-  std::vector<BitRange> ranges;
-  visit_placed_parts(type, [&](const Part& part) {
-    if (!is_synchroniser(*part.type)) return true;
-    ranges.push_back({part.offset, part.type->bits()});
-    return false;
-  });
-  std::ranges::sort(ranges, {}, &BitRange::offset);
-  return std::ranges::adjacent_find(ranges, [&](BitRange a, BitRange b) {
-           return share_line(a, b, 0, line_size);
-         }) != ranges.end();
 }
 
 }  // namespace padlens

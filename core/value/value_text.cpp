@@ -65,13 +65,15 @@ Description ValueText::read(const Type& type, BitRange range, std::span<const Pa
     return {.text = real && imaginary ? std::optional(fmt::format("{} + {}i", *real, *imaginary))
                                       : std::nullopt};
   }
-  if (range.size >= bare.bits()) range = bits_of_scalar(bare).possible_value().moved_by(range.offset);
-  if (range.size > Bits(128)) return {.text = ""};
+  if (range.size >= bare.bits())
+    range = bits_of_scalar(bare).possible_value().moved_by(range.offset);
+  if (range.size > Bits(128)) return {.text = of_wide_integer(bare, range)};
   const std::optional<__uint128_t> bits = object_.content->number(range, bare.target->order);
   if (!bits) return {.is_pointer = bare.is_pointer()};
   // The signature in its top bits would make any address look wild.
   for (const Type* level = &type; level != &bare; level = level->element) {
-    if (level->is_authenticated) return {.text = fmt::format("{:#x} (signed)", *bits), .is_pointer = true};
+    if (level->is_authenticated)
+      return {.text = fmt::format("{:#x} (signed)", *bits), .is_pointer = true};
   }
   if (bare.is_pointer()) return of_pointer(bare, static_cast<uint64_t>(*bits));
   return {.text = scalar_text(bare, *bits, range.size)};
@@ -120,6 +122,21 @@ void ValueText::judge(const Type& type, Description& description) {
     description.text = fmt::format("size={}", description.elements.value_or(ElementCount()).count);
     description.contents.clear();
   }
+}
+
+// In hex, as its bits are.
+std::optional<std::string> ValueText::of_wide_integer(const Type& type, BitRange range) {
+  constexpr Bits kWord(64);
+  if (range.size > Bits::of_bytes(kLongestString) || type.target->order != ByteOrder::kLittle)
+    return "";
+  std::string digits;
+  for (Bits at = range.offset; at < range.end(); at += kWord) {
+    const auto word =
+        object_.content->number({at, std::min(kWord, range.end() - at)}, type.target->order);
+    if (!word) return std::nullopt;
+    digits.insert(0, fmt::format("{:016x}", *word));
+  }
+  return "0x" + digits.substr(std::min(digits.find_first_not_of('0'), digits.size() - 1));
 }
 
 std::string ValueText::c_string_at(uint64_t address, const Type& character) {

@@ -41,6 +41,7 @@ class ValueText {
   void judge(const Type& type, Description& description);
   // The same as `of`, but it notes whether the part has a flaw.
   std::optional<std::string> of_element(const Part& part);
+  std::optional<std::string> of_wide_integer(const Type& type, BitRange range);
   std::optional<std::string> of_array(Part array);
   std::optional<std::string> of_member_pointer(Part pointer);
   Description of_pointer(const Type& pointer, uint64_t address);

@@ -70,6 +70,15 @@ bool Context::has_only_native_types() const {
          (!program.module(0).info || options[option::kTypesFrom] == "lldb");
 }
 
+const CommonPrefixes& Context::common_prefixes() {
+  if (!has_only_native_types()) return program.common_prefixes();
+  if (!native_prefixes_) {
+    native_prefixes_.emplace();
+    for (const Type* type : host.native_types()->unions()) native_prefixes_->add_union(*type);
+  }
+  return *native_prefixes_;
+}
+
 Page Context::page() {
   Style style = console.style();
   if (const auto width = options[option::kWidth]) style.width = terminal_style(*width, false).width;

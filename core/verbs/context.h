@@ -39,9 +39,9 @@ class Context {
   // Holds the types made from the program's: arrays of them, or their form on other ABIs.
   TypeArena arena;
   ModuleCheck module_check;
-  // Says which frame a local was found in, if not the selected one. A report that has notes takes
-  // these, and any that are left are printed beside the answer.
-  std::vector<std::string> frame_notes;
+  // Such as which frame a local was found in, if not the selected one. A report that has notes
+  // takes these, and any that are left are printed beside the answer.
+  std::vector<std::string> notes;
 
   // Whether there are only files, with no debugger, core or process.
   bool is_on_files() const { return !host.is_debugger() && host.snapshot() == nullptr; }
@@ -62,6 +62,9 @@ class Context {
   // Whether types must come from the debugger: the reader cannot use the program, or the user says
   // so.
   bool has_only_native_types() const;
+
+  // The same as the program's, or else those of the debugger's types.
+  const CommonPrefixes& common_prefixes();
 
   Page page();
   // The answer of a verb that has one report, as JSON if that was asked for and otherwise as text.
@@ -89,6 +92,7 @@ class Context {
  private:
   ProgressScope reporting_;
   std::unique_ptr<AddressSpace> space_;
+  std::optional<CommonPrefixes> native_prefixes_;
   std::vector<std::string> earlier_warnings_;
   std::vector<std::string> warnings_;
 };

@@ -103,6 +103,11 @@ Object resolve(Context& context, const std::string& typed, Want want) {
   // With a core of another program, the name might be found in one of that program's libraries.
   if (context.host.snapshot() != nullptr) context.need_process(fmt::format("'{}'", text));
   const NameQuery query(text);
+  // Rust has types named &str, &[u8] and (u8, u32).
+  if (const Type* type = context.is_on_files() && (text.starts_with('&') || text.starts_with('('))
+                             ? find_type(context, text)
+                             : nullptr)
+    return object_of_type(*type, text);
   if (!query.could_be_type() ||
       (!query.is_tagged() && names_variable_of_process(context, text, query)))
     return object_of_expression(context, text);

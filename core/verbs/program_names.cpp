@@ -69,7 +69,7 @@ Lvalue ProgramNames::variable(const std::string& name) {
       snapshot_ != nullptr ? other_scope_of(*snapshot_, name, NameUse::kInPath) : std::nullopt;
   if (other && !snapshot_->was_frame_chosen()) {
     const std::string where = describe_other_scope(*snapshot_, *other, name);
-    if (!std::ranges::contains(context_.frame_notes, where)) context_.frame_notes.push_back(where);
+    if (!std::ranges::contains(context_.notes, where)) context_.notes.push_back(where);
     return local(*other, name);
   }
   if (other)

@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;
   const std::string_view text = as_chars({data, size});
   attempt([&](Console& console) {
-    const std::vector<ScannedType> before = read_scan(text.substr(0, text.find('\0')), "old");
-    const std::vector<ScannedType> after = read_scan(text.substr(text.find('\0') + 1), "new");
+    const Scan before = read_scan(text.substr(0, text.find('\0')), "old");
+    const Scan after = read_scan(text.substr(text.find('\0') + 1), "new");
     BuildDiff diff = diff_builds(before, after);
     diff.most_listed = 2;
     Page page(console.style());

@@ -22,6 +22,17 @@ std::span<const btf_member> members_of(const btf_type& record) {
   return {btf_members(&record), btf_vlen(&record)};
 }
 
+void set_float_format(Type& type) {
+  const Target& target = *type.target;
+  type.float_format = float_format_of(type.name, type.size, target);
+  if (type.name != "long double" || type.size <= 8 || target.order != ByteOrder::kLittle ||
+      find_target(target.name) != nullptr)
+    return;
+  type.float_format = FloatFormat::kX87OrQuad;
+  type.why_opaque =
+      "this BTF does not tell its processor, on which a long double may end in padding";
+}
+
 }  // namespace
 
 BtfTypes::BtfTypes(BtfData data, const Target* target)
@@ -175,15 +186,19 @@ const Type* BtfTypes::read_scalar(const btf_type& source, Type type, Builder& bu
   if (btf_is_ptr(&source)) {
     type.kind = Kind::kPointer;
     type.pointee = [this, target = source.type] { return read(target); };
+  } else if (btf_is_float(&source) && type.name.contains("complex")) {
+    Type part{.kind = Kind::kFloat,
+              .name = type.name.substr(type.name.find(' ') + 1),
+              .target = target_,
+              .size = type.size / 2};
+    set_float_format(part);
+    set_natural_alignment(part);
+    type.kind = Kind::kComplex;
+    type.count = 2;
+    type.element = builder.arena.add(std::move(part));
   } else if (btf_is_float(&source)) {
     type.kind = Kind::kFloat;
-    type.float_format = float_format_of(type.name, type.size, *target_);
-    if (type.name == "long double" && type.size > 8 && target_->order == ByteOrder::kLittle &&
-        find_target(target_->name) == nullptr) {
-      type.float_format = FloatFormat::kX87OrQuad;
-      type.why_opaque =
-          "this BTF does not tell its processor, on which a long double may end in padding";
-    }
+    set_float_format(type);
   } else if (btf_is_int(&source)) {
     type.kind = (btf_int_encoding(&source) & BTF_INT_BOOL) != 0 ? Kind::kBool
                 : type.name == "char"                           ? Kind::kCharacter
@@ -286,6 +301,7 @@ std::vector<FoundType> BtfTypes::records(NameFilter is_wanted) {
                });
   std::vector<FoundType> found;
   absl::flat_hash_map<uint32_t, size_t> nameless;
+  absl::flat_hash_map<const Type*, std::vector<std::string>> typedefs;
   for (uint32_t id = data_.first_own_type(); id < count_; ++id) {
     const btf_type& source = entry(id);
     if (!is_named_type(source) || (is_wanted != nullptr && !is_wanted(name_at(source.name_off))))
@@ -296,6 +312,8 @@ std::vector<FoundType> BtfTypes::records(NameFilter is_wanted) {
       const Type* inner = read(id)->element;
       while (inner != nullptr && inner->kind == Kind::kAlias && !inner->is_typedef)
         inner = inner->element;
+      if (inner != nullptr && inner->record && !inner->is_anonymous)
+        typedefs[inner].push_back(name);
       if (inner == nullptr || !inner->record || !inner->is_anonymous) continue;
       if (const auto [first, is_new] = nameless.try_emplace(source.type, found.size()); !is_new) {
         found[first->second].aliases.push_back(name);
@@ -305,6 +323,31 @@ std::vector<FoundType> BtfTypes::records(NameFilter is_wanted) {
       continue;
     }
     found.push_back({.name = name, .type = read(id), .canonical = name});
+  }
+  for (FoundType& record : found) {
+    if (auto names = typedefs.extract(record.type)) record.typedefs = std::move(names.mapped());
+  }
+  return found;
+}
+
+std::vector<const Type*> BtfTypes::unions() {
+  std::vector<const Type*> found;
+  for (uint32_t id = 1; id < count_; ++id) {
+    if (btf_is_union(&entry(id))) found.push_back(read(id));
+  }
+  return found;
+}
+
+std::vector<FoundType> BtfTypes::enums() {
+  std::vector<FoundType> found;
+  for (uint32_t id = data_.first_own_type(); id < count_; ++id) {
+    const btf_type& source = entry(id);
+    const bool names_enum =
+        btf_is_any_enum(&source) ||
+        (btf_is_typedef(&source) && source.type < count_ && btf_is_any_enum(&entry(source.type)) &&
+         entry(source.type).name_off == 0);
+    if (names_enum && source.name_off != 0)
+      found.push_back({std::string(name_at(source.name_off)), read(id)});
   }
   return found;
 }

@@ -22,6 +22,8 @@ class BtfTypes final : public TypeSource {
 
   std::vector<FoundType> find_types(const NameQuery& query, std::optional<uint64_t> pc) override;
   std::vector<FoundType> records(NameFilter is_wanted) override;
+  std::vector<const Type*> unions() override;
+  std::vector<FoundType> enums() override;
   std::vector<std::string> type_names() override;
   std::string why_no_types() override { return data_.problem(); }
   std::vector<std::string> warnings() const override;

@@ -32,7 +32,11 @@ class DwarfFile final : public DebugInfo, private TypeSource {
   // BTF serves where there is no DWARF, as in a stripped kernel or module.
   TypeSource& types() override {
     if (!has_btf_ || reader().has_types) return *this;
-    if (!btf_) btf_ = std::make_unique<BtfTypes>(BtfData::of_section(file_.path(), file_.section_named(".BTF"), file_.section_named(".BTF.base"), file_.section_named(".modinfo")), &file_.target());
+    if (!btf_)
+      btf_ = std::make_unique<BtfTypes>(
+          BtfData::of_section(file_.path(), file_.section_named(".BTF"),
+                              file_.section_named(".BTF.base"), file_.section_named(".modinfo")),
+          &file_.target());
     return *btf_;
   }
   VariableSource& variables() override { return reader().variables; }
@@ -78,13 +82,17 @@ class DwarfFile final : public DebugInfo, private TypeSource {
   std::vector<FoundType> records(NameFilter is_wanted) override {
     return reader().finder.records(is_wanted);
   }
+  std::vector<const Type*> unions() override { return reader().finder.unions(); }
+  std::vector<FoundType> enums() override { return reader().finder.enums(); }
   std::vector<std::string> type_names() override { return reader().finder.names(false); }
 
   struct Reader {
     explicit Reader(DwarfFile& owner)
         : units(owner.file_, *owner.options_.progress),
-          types(owner.file_, units,
-                [&owner](const std::string& name) { return owner.complete(name); }),
+          types(
+              owner.file_, units,
+              [&owner](const std::string& name) { return owner.complete(name); },
+              [this](const std::string& name) { return finder.has_wide_pointer_to(name); }),
           finder(units, types, owner.options_),
           code(units),
           variables(owner.file_, owner.call_frames_, units, code, types, finder),

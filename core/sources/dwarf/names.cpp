@@ -106,13 +106,6 @@ const Outline& DieNames::outline_for(Dwarf_Die& die) {
   return *facts_[index].outline;
 }
 
-bool DieNames::is_local(Dwarf_Die& die) {
-  if (is_c(die)) return false;
-  const Outline& outline = outline_for(die);
-  const Outline::Item* item = outline.find(address_of(die));
-  return item != nullptr && outline.is_local(item->scope);
-}
-
 std::string DieNames::qualified(Dwarf_Die& die) {
   std::string name(text_of(die, DW_AT_name));
   if (name.empty() || is_c(die)) return name;
@@ -277,6 +270,14 @@ Declarator DieNames::spell_once(Dwarf_Die& die, unsigned depth) {
       return {name.empty() ? "?" : canonical_name(name), ""};
     }
   }
+}
+
+std::string DieNames::signature_of(Dwarf_Die& function) {
+  const std::string name(text_of(function, DW_AT_name));
+  const std::string symbol = demangled(text_of(
+      function, has(function, DW_AT_linkage_name) ? DW_AT_linkage_name : DW_AT_MIPS_linkage_name));
+  const size_t at = symbol.rfind("::" + name + "(");
+  return at != std::string::npos ? symbol.substr(at + 2) : name + spell_function(function, 1).after;
 }
 
 SourceLine DieNames::declared_at(Dwarf_Die& die) {

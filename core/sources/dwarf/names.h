@@ -22,11 +22,13 @@ class DieNames {
   // The compiler of the DIE's unit, with any options that it has recorded.
   std::string_view producer(Dwarf_Die& die);
   bool is_from_clang(Dwarf_Die& die) { return producer(die).contains("clang"); }
-  bool is_local(Dwarf_Die& die);
+
   // Empty if anonymous.
   std::string qualified(Dwarf_Die& die);
   // No DIE means void.
   Declarator spell(std::optional<Dwarf_Die> die, unsigned depth = 0);
+  // "draw(int) const". It has no typedefs, so that a new name for a type does not change it.
+  std::string signature_of(Dwarf_Die& function);
   SourceLine declared_at(Dwarf_Die& die);
   // Of an inlined call.
   SourceLine called_at(Dwarf_Die& die);

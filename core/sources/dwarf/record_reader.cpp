@@ -3,6 +3,7 @@
 
 #include "abi/settle.h"
 #include "sources/dwarf/attributes.h"
+#include "sources/dwarf/record_details.h"
 #include "sources/dwarf/type_reader.h"
 #include "support/limits.h"
 
@@ -96,7 +97,9 @@ struct MemberAttributes {
 
   Access access_or(Access by_default) const {
     if (!access) return by_default;
-    return access == DW_ACCESS_public ? Access::kPublic : access == DW_ACCESS_private ? Access::kPrivate : Access::kProtected;
+    return access == DW_ACCESS_public    ? Access::kPublic
+           : access == DW_ACCESS_private ? Access::kPrivate
+                                         : Access::kProtected;
   }
 
   // The location reads "the word this far before the vtable's address point".
@@ -131,10 +134,11 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
   if (type.size > limits::kTypeBytes)
     fail("it claims {} bytes; the limit is {}", type.size, limits::kTypeBytes);
   type.is_anonymous = text_of(die, DW_AT_name).empty();
-  type.record = std::make_shared<Record>(Record{
-      .key = key_of(tag_of(die)), .language = names_.language(die), .is_local = names_.is_local(die)});
+  type.record = std::make_shared<Record>(
+      Record{.key = key_of(tag_of(die)), .language = names_.language(die)});
   type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
   Record& record = *type.record;
+  record.details = std::make_shared<DwarfRecordDetails>(names_, die);
   if (type.name.ends_with('>')) {
     record.template_argument = [this, die](unsigned index) mutable {
       const Type* argument = nullptr;
@@ -160,11 +164,15 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
   record.members.reserve(parts.size());
   for (Dwarf_Die& part : parts)
     tag_of(part) == DW_TAG_member ? read_member(part, type) : read_inheritance(part, type);
-  for (Dwarf_Die& part : variant_parts) parts.empty() && variant_parts.size() == 1 ? read_variant_part(part, type) : add_variant_part(part, type);
+  for (Dwarf_Die& part : variant_parts)
+    parts.empty() && variant_parts.size() == 1 ? read_variant_part(part, type)
+                                               : add_variant_part(part, type);
   // The bits of a record's bit-fields are numbered in the order in which its scalars are stored.
   for (const Member& member : record.members) {
-    if (member.type->target->is_reversed && !member.type->innermost().record) type.target = member.type->target;
+    if (member.type->target->is_reversed && !member.type->innermost().record)
+      type.target = member.type->target;
   }
+  if (record.language == Language::kRust && !record.is_union()) find_unsized_tail(type);
   if (!record.is_c_family()) return settle_foreign(std::move(type), arena_);
   // gcc lists no members for a transparent union.
   if (record.is_union() && record.members.empty() && type.size > 1) {
@@ -176,6 +184,22 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
   }
   const auto read_vtable = [&] { return file_.vtables().of(names_.qualified(die)); };
   return settle_recorded(std::move(type), arena_, {.read_vtable = read_vtable});
+}
+
+// rustc gives a slice at the end of a struct the type of one element.
+void TypeReader::find_unsized_tail(Type& type) {
+  if (type.record->members.empty()) return;
+  Member& last = type.record->members.back();
+  const Record* inner = last.type->as_record();
+  const bool is_tail_itself =
+      last.type->name.starts_with("dyn ") ||
+      (inner != nullptr && !inner->members.empty() && inner->members.back().type->is_flexible);
+  if (is_tail_itself || (last.range().end() <= type.bits() && !is_unsized_(type.name))) return;
+  Type slice = draft_array(*last.type, std::nullopt);
+  slice.name = slice.spelled_before = fmt::format("[{}]", last.type->name);
+  slice.spelled_after.clear();
+  last.type = arena_.add(std::move(slice));
+  last.size = Bits();
 }
 
 void TypeReader::read_member(Dwarf_Die& die, Type& type) {
@@ -191,7 +215,8 @@ void TypeReader::read_member(Dwarf_Die& die, Type& type) {
                 .offset = attributes.offset(member_type),
                 .size = member_type.bits()};
   if (attributes.bit_size && !member_type.is(Kind::kOpaque)) {
-    if (member_type.bare().element != nullptr || member_type.as_record() != nullptr) fail("the bit-field {} is no integer", member.name);
+    if (member_type.bare().element != nullptr || member_type.as_record() != nullptr)
+      fail("the bit-field {} is no integer", member.name);
     // In C++ a bit-field may be wider than its type; the rest is padding.
     member.role = Role::kBitField;
     member.size = std::min(member.size, Bits(*attributes.bit_size));
@@ -199,9 +224,14 @@ void TypeReader::read_member(Dwarf_Die& die, Type& type) {
     fail("{} starts inside a byte, but is no bit-field", member.name);
   }
   // DWARF 2 has public as the default even in a class.
-  member.access = attributes.access_or(type.record->key == RecordKey::kClass && units_.all()[units_.index_of(address_of(die))].version > 2 ? Access::kPrivate : Access::kPublic);
+  member.access =
+      attributes.access_or(type.record->key == RecordKey::kClass &&
+                                   units_.all()[units_.index_of(address_of(die))].version > 2
+                               ? Access::kPrivate
+                               : Access::kPublic);
   // rustc repeats each type's alignment, even where a pack lowers it.
-  if (std::has_single_bit(attributes.align) && type.record->is_c_family()) member.explicit_align = attributes.align;
+  if (std::has_single_bit(attributes.align) && type.record->is_c_family())
+    member.explicit_align = attributes.align;
   type.record->members.push_back(std::move(member));
 }
 
@@ -209,8 +239,11 @@ void TypeReader::read_inheritance(Dwarf_Die& die, Type& type) {
   MemberAttributes attributes(die);
   const Type& base = type_of(die)->bare();
   if (!base.record && base.kind != Kind::kOpaque) fail("its base {} is no class", base.name);
-  type.record->bases.push_back({&base, attributes.is_virtual, attributes.access_or(type.record->key == RecordKey::kClass ? Access::kPrivate : Access::kPublic),
-                                attributes.is_virtual ? attributes.vtable_slot() : std::nullopt});
+  type.record->bases.push_back(
+      {&base, attributes.is_virtual,
+       attributes.access_or(type.record->key == RecordKey::kClass ? Access::kPrivate
+                                                                  : Access::kPublic),
+       attributes.is_virtual ? attributes.vtable_slot() : std::nullopt});
   if (!attributes.is_virtual)
     type.record->members.push_back(base_member(base, Role::kBase, attributes.byte_offset()));
 }

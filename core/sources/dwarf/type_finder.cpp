@@ -259,17 +259,82 @@ std::vector<FoundType> TypeFinder::records(TypeSource::NameFilter is_wanted) {
   std::vector<FoundType> found;
   reserve_large(found, entries.size());
   std::vector<Nameless> behind_typedefs;
+  Entries typedefs;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
     if (entry.name.empty() || (is_wanted != nullptr && !is_wanted(entry.name))) continue;
     if (is_record_tag(entry.tag)) {
-      if (const Type* type = type_for(entry); type->record) found.push_back({entry.name, type});
+      if (const Type* type = type_for(entry); type->record)
+        found.push_back({.name = entry.name, .type = type, .is_local = entry.is_local});
     } else if (entry.tag == DW_TAG_typedef) {
       if (const auto nameless = nameless_behind(entry)) behind_typedefs.push_back(*nameless);
+      // A template has many typedefs of its own, by which nobody names a record.
+      if (!entry.name.contains('<')) typedefs.push_back(&entry);
     }
   }
   add_nameless(std::move(behind_typedefs), found);
   keep_distinct(found);
+  if (is_wanted == nullptr) add_typedefs(typedefs, found);
+  return found;
+}
+
+// By name, as the typedef's own unit may only declare the record.
+void TypeFinder::add_typedefs(const Entries& typedefs, std::vector<FoundType>& found) {
+  absl::flat_hash_map<std::string, std::set<std::string>> by_record;
+  for (const Catalog::Entry* entry : typedefs) {
+    Dwarf_Die record = past_signature(peeled(units_.die_at(entry->die)));
+    if (!is_record_tag(tag_of(record)) || entry->is_local) continue;
+    try {
+      if (std::string name = types_.names().qualified(record); name != entry->name)
+        by_record[std::move(name)].insert(entry->name);
+    } catch (
+        const Error&) {  // NOLINT(bugprone-empty-catch): reading the record reports the damage.
+    }
+  }
+  for (size_t i = 0; i < found.size() && !by_record.empty(); ++i) {
+    if (const auto names = by_record.find(found[i].name); names != by_record.end())
+      found[i].typedefs.assign_range(names->second);
+  }
+}
+
+bool TypeFinder::has_wide_pointer_to(const std::string& name) {
+  if (!behind_wide_pointers_) {
+    behind_wide_pointers_.emplace();
+    for (const Catalog::Entry& entry : everything().entries()) {
+      for (const std::string_view prefix :
+           {"&", "&mut ", "*const ", "*mut ", "alloc::boxed::Box<"}) {
+        if (!entry.name.starts_with(prefix)) continue;
+        const std::string_view rest = std::string_view(entry.name).substr(prefix.size());
+        behind_wide_pointers_->insert(prefix.ends_with('<') ? rest.substr(0, rest.rfind(", "))
+                                                            : rest);
+      }
+    }
+  }
+  return behind_wide_pointers_->contains(name);
+}
+
+std::vector<const Type*> TypeFinder::unions() {
+  std::vector<const Type*> found;
+  for (const Catalog::Entry& entry : everything().entries()) {
+    if (entry.tag == DW_TAG_union_type && !entry.name.starts_with("std::"))
+      found.push_back(type_for(entry));
+  }
+  return found;
+}
+
+std::vector<FoundType> TypeFinder::enums() {
+  std::vector<FoundType> found;
+  for (const Catalog::Entry& entry : everything().entries()) {
+    if (entry.name.empty() || entry.is_local ||
+        (entry.tag != DW_TAG_enumeration_type && entry.tag != DW_TAG_typedef))
+      continue;
+    Dwarf_Die die = units_.die_at(entry.die);
+    Dwarf_Die named =
+        entry.tag == DW_TAG_typedef ? past_signature(die_of(die, DW_AT_type).value_or(die)) : die;
+    if (tag_of(named) == DW_TAG_enumeration_type &&
+        (entry.tag != DW_TAG_typedef || !has(named, DW_AT_name)))
+      found.push_back({entry.name, type_for(entry)});
+  }
   return found;
 }
 

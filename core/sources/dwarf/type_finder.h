@@ -1,6 +1,8 @@
 // Finds types by name or by a debugger's sketch of them, and decides how much to index for that.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <map>
 
 #include "sources/debug_info.h"
@@ -20,6 +22,10 @@ class TypeFinder {
   const Type* definition_of(const std::string& name);
   std::vector<Dwarf_Die> variables(const NameQuery& query, std::optional<size_t> unit);
   std::vector<FoundType> records(TypeSource::NameFilter is_wanted);
+  // In Rust, a pointer to an unsized type has a length or a vtable too, and so is a struct.
+  bool has_wide_pointer_to(const std::string& name);
+  std::vector<const Type*> unions();
+  std::vector<FoundType> enums();
   std::vector<std::string> names(bool of_variables);
   const std::string& damage() const { return damage_; }
 
@@ -34,6 +40,7 @@ class TypeFinder {
   };
 
   std::optional<Nameless> nameless_behind(const Catalog::Entry& entry) const;
+  void add_typedefs(const Entries& typedefs, std::vector<FoundType>& found);
   void add_nameless(std::vector<Nameless> all, std::vector<FoundType>& found);
   const Catalog& everything();
   const Catalog& keep(const CatalogFilter& filter);
@@ -55,6 +62,7 @@ class TypeFinder {
   std::map<size_t, const Catalog*> by_unit_;
   std::set<std::string> defined_leaves_;
   absl::flat_hash_map<std::string, Entries> definitions_;
+  std::optional<absl::flat_hash_set<std::string_view>> behind_wide_pointers_;
   std::string damage_;
 };
 

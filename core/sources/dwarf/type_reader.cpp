@@ -83,16 +83,19 @@ const Type* TypeReader::build(Dwarf_Die& die) {
     case kPointerAuthenticationTag:
       return read_alias(die);
     case DW_TAG_subrange_type:
-      return has(die, DW_AT_type) && number_of(die, DW_AT_byte_size).value_or(type_of(die)->size) == type_of(die)->size
+      return has(die, DW_AT_type) && number_of(die, DW_AT_byte_size).value_or(type_of(die)->size) ==
+                                         type_of(die)->size
                  ? read_alias(die)
-                 : read_unmodelled(die, "a range of numbers with a size of its own is not modelled");
+                 : read_unmodelled(die,
+                                   "a range of numbers with a size of its own is not modelled");
     case DW_TAG_string_type:
     case DW_TAG_set_type:
     case DW_TAG_file_type:
     case DW_TAG_dynamic_type:
     case DW_TAG_coarray_type:
     case DW_TAG_interface_type:
-      return read_unmodelled(die, "the debug info gives no parts for a string, a set, a file or an interface");
+      return read_unmodelled(
+          die, "the debug info gives no parts for a string, a set, a file or an interface");
     case DW_TAG_array_type:
       return read_array(die);
     case DW_TAG_enumeration_type:
@@ -116,18 +119,22 @@ const Type* TypeReader::build(Dwarf_Die& die) {
 Type TypeReader::draft(Dwarf_Die& die, Kind kind) {
   Declarator spelled = names_.spell(die);
   const uint64_t align = number_of(die, DW_AT_alignment).value_or(0);
-  const uint64_t endianity = has(die, DW_AT_endianity) ? number_of(die, DW_AT_endianity).value_or(0) : 0;
+  const uint64_t endianity =
+      has(die, DW_AT_endianity) ? number_of(die, DW_AT_endianity).value_or(0) : 0;
   return {.kind = kind,
           .name = without_keywords(spelled.joined()),
           .spelled_before = std::move(spelled.before),
           .spelled_after = std::move(spelled.after),
-          .target = endianity == DW_END_default ? &file_.target() : &with_byte_order(file_.target(), endianity == DW_END_big ? ByteOrder::kBig : ByteOrder::kLittle),
+          .target =
+              endianity == DW_END_default
+                  ? &file_.target()
+                  : &with_byte_order(file_.target(), endianity == DW_END_big ? ByteOrder::kBig
+                                                                             : ByteOrder::kLittle),
           .size = number_of(die, DW_AT_byte_size).value_or(0),
           .explicit_align = std::has_single_bit(align) ? static_cast<uint32_t>(align) : 0};
 }
 
 const Type* TypeReader::add_scalar(Type type) {
-  
   if (type.size > kLargestScalar) fail("a scalar claims {} bytes", type.size);
   set_natural_alignment(type);
   if (type.explicit_align != 0) type.align = type.explicit_align;
@@ -137,17 +144,18 @@ const Type* TypeReader::add_scalar(Type type) {
 const Type* TypeReader::read_base(Dwarf_Die& die) {
   Type type = draft(die, Kind::kInteger);
   const uint64_t encoding = number_of(die, DW_AT_encoding).value_or(0);
-  type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char || encoding == DW_ATE_signed_fixed;
+  type.is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char ||
+                   encoding == DW_ATE_signed_fixed;
   if (encoding == DW_ATE_boolean) type.kind = Kind::kBool;
   if (type.name == "char" || type.name == "wchar_t" || encoding == DW_ATE_UTF)
     type.kind = Kind::kCharacter;
   if (encoding == DW_ATE_float || encoding == DW_ATE_decimal_float) {
     type.kind = Kind::kFloat;
-    type.float_format = encoding == DW_ATE_float
-                            ? float_format(die, type.name, type.size)
-                            : FloatFormat::kDecimal;
+    type.float_format =
+        encoding == DW_ATE_float ? float_format(die, type.name, type.size) : FloatFormat::kDecimal;
   }
-  if (encoding == DW_ATE_complex_float || encoding == DW_ATE_lo_user) read_complex(die, type, encoding == DW_ATE_complex_float);
+  if (encoding == DW_ATE_complex_float || encoding == DW_ATE_lo_user)
+    read_complex(die, type, encoding == DW_ATE_complex_float);
   if (has(die, DW_AT_data_bit_offset) || has(die, DW_AT_bit_offset))
     return read_unmodelled(die, "a number that starts inside its own bytes is not modelled");
   type.is_bit_precise = type.name.contains("_BitInt");
@@ -164,7 +172,8 @@ const Type* TypeReader::read_base(Dwarf_Die& die) {
 FloatFormat TypeReader::float_format(Dwarf_Die& die, std::string_view name, uint64_t size) {
   const FloatFormat usual = float_format_of(name, size, file_.target());
   const std::string_view producer = names_.producer(die);
-  const bool is_quad = producer.contains("-mlong-double-128") || producer.contains("-mandroid") || producer.starts_with("Android");
+  const bool is_quad = producer.contains("-mlong-double-128") || producer.contains("-mandroid") ||
+                       producer.starts_with("Android");
   return usual == FloatFormat::kX87 && is_quad ? FloatFormat::kIeee : usual;
 }
 
@@ -177,11 +186,16 @@ void TypeReader::read_complex(Dwarf_Die& die, Type& type, bool is_float) {
   if (is_float) part.float_format = float_format(die, type.name, part.size);
   // clang calls all of them "complex".
   if (type.name == "complex" && is_float) {
-    part.name = part.size == 2 ? "_Float16" : part.size == 4 ? "float" : part.size == 8 ? "double" : "long double";
+    part.name = part.size == 2   ? "_Float16"
+                : part.size == 4 ? "float"
+                : part.size == 8 ? "double"
+                                 : "long double";
     if (part.float_format == FloatFormat::kX87 && part.size == 16) {
       part.name = "long double or __float128";
       part.float_format = FloatFormat::kX87OrQuad;
-      part.why_opaque = "clang does not record whether a complex number of 32 bytes has x87 parts, which end in padding";
+      part.why_opaque =
+          "clang does not record whether a complex number of 32 bytes has x87 parts, which end in "
+          "padding";
     }
     type.spelled_before = fmt::format("_Complex {}", part.name.substr(0, part.name.find(" or")));
     type.name = "_Complex " + part.name;
@@ -240,12 +254,17 @@ const Type* TypeReader::read_alias(Dwarf_Die& die) {
 const Type* TypeReader::read_array(Dwarf_Die& die) {
   const std::vector<std::optional<uint64_t>> bounds = array_bounds(die);
   const Type* element = type_of(die);
-  bool has_stride = has(die, DW_AT_bit_stride) || number_of(die, DW_AT_byte_stride).value_or(element->size) != element->size;
+  bool has_stride = has(die, DW_AT_bit_stride) ||
+                    number_of(die, DW_AT_byte_stride).value_or(element->size) != element->size;
   const bool is_c_family = names_.language(die) <= Language::kCxx;
   if (!is_c_family)
-    for_each_child(die, [&](Dwarf_Die& range) { has_stride |= has(range, DW_AT_bit_stride) || has(range, DW_AT_byte_stride); });
-  if (has_stride || has(die, DW_AT_data_location) || (!is_c_family && std::ranges::contains(bounds, std::optional<uint64_t>())))
-    return read_unmodelled(die, "an array with a descriptor, a stride or no constant bounds is not modelled");
+    for_each_child(die, [&](Dwarf_Die& range) {
+      has_stride |= has(range, DW_AT_bit_stride) || has(range, DW_AT_byte_stride);
+    });
+  if (has_stride || has(die, DW_AT_data_location) ||
+      (!is_c_family && std::ranges::contains(bounds, std::optional<uint64_t>())))
+    return read_unmodelled(
+        die, "an array with a descriptor, a stride or no constant bounds is not modelled");
   for (size_t i = bounds.size() - 1; i > 0; --i)
     element = arena_.add(draft_array(*element, bounds[i]));
   Type type = draft_array(*element, bounds.front());
@@ -267,6 +286,7 @@ const Type* TypeReader::read_enum(Dwarf_Die& die) {
   Type type = draft(die, Kind::kEnum);
   type.is_anonymous = text_of(die, DW_AT_name).empty();
   type.is_scoped = has(die, DW_AT_enum_class);
+  type.declared_at = [this, die]() mutable { return names_.declared_at(die); };
   type.is_signed = number_of(die, DW_AT_encoding) == DW_ATE_signed;
   if (has(die, DW_AT_type)) {
     type.underlying = type_of(die);
@@ -296,7 +316,9 @@ const Type* TypeReader::read_declaration(Dwarf_Die& die) {
           ? "its type unit is missing"
           : fmt::format("{} is incomplete in the debug info; build its definition with -g{}",
                         type.name,
-                        names_.language(die) == Language::kCxx ? fmt::format(", or this code with {}", advice) : "");
+                        names_.language(die) == Language::kCxx
+                            ? fmt::format(", or this code with {}", advice)
+                            : "");
   return arena_.add(std::move(type));
 }
 

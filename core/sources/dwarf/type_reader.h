@@ -16,8 +16,15 @@ class TypeReader {
   // Finds the definition of a record or enum that a unit only declares; null if there is none.
   using Completer = std::function<const Type*(const std::string& name)>;
 
-  TypeReader(ElfFile& file, const Units& units, Completer complete)
-      : file_(file), units_(units), names_(units), complete_(std::move(complete)) {}
+  // Whether the Rust struct of this name ends in a slice, a str or a trait object.
+  using UnsizedTest = std::function<bool(const std::string& name)>;
+
+  TypeReader(ElfFile& file, const Units& units, Completer complete, UnsizedTest is_unsized)
+      : file_(file),
+        units_(units),
+        names_(units),
+        complete_(std::move(complete)),
+        is_unsized_(std::move(is_unsized)) {}
 
   // Never fails on bad debug info: a damaged type comes back opaque, with the cause.
   const Type* read(Dwarf_Die die);
@@ -51,6 +58,7 @@ class TypeReader {
   const Type* read_record(Dwarf_Die& die);
   void read_member(Dwarf_Die& die, Type& type);
   void read_inheritance(Dwarf_Die& die, Type& type);
+  void find_unsized_tail(Type& type);
   // Makes `type` an enum with data.
   void read_variant_part(Dwarf_Die& die, Type& type);
   // The members among the children of `die`, as a record like `outer`.
@@ -62,6 +70,7 @@ class TypeReader {
   const Units& units_;
   DieNames names_;
   Completer complete_;
+  UnsizedTest is_unsized_;
   const Catalog* catalog_ = nullptr;
   TypeArena arena_;
   // Null while a type is being built, which is how a cycle shows.

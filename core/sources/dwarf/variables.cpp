@@ -74,12 +74,13 @@ void VariableReader::locate_static(Dwarf_Die& die, Variable& variable) const {
 }
 
 Variable VariableReader::global(Dwarf_Die die) {
+  Dwarf_Attribute attribute;
   Variable variable{.name = types_.names().qualified(die),
                     .type = types_.type_of(die),
-                    .is_external = dwarf_hasattr_integrate(&die, DW_AT_external) != 0};
+                    .is_external = find_attribute(die, DW_AT_external, attribute) != nullptr};
   locate_static(die, variable);
   if (variable.is_external && !has(die, DW_AT_location) &&
-      dwarf_hasattr_integrate(&die, DW_AT_const_value) == 0)
+      find_attribute(die, DW_AT_const_value, attribute) == nullptr)
     variable.symbol = symbol_of(die);
   return variable;
 }
@@ -110,7 +111,8 @@ std::vector<Variable> VariableReader::all_with(std::optional<uint64_t> Variable:
       const int tag = tag_of(die);
       Variable untyped;
       if (tag == DW_TAG_variable && has(die, DW_AT_location)) locate_static(die, untyped);
-      if (untyped.*place) found.push_back(global(die));
+      if (untyped.*place)
+        found.emplace_back(global(die)).declared_at = types_.names().declared_at(die);
       return may_hold_functions(tag) && !has(die, DW_AT_declaration);
     });
   }

@@ -31,15 +31,19 @@ std::vector<Variant::TagValues> tag_values(Dwarf_Die& variant, const Type& tag) 
   Dwarf_Block block;
   if (dwarf_attr(&variant, DW_AT_discr_value, &attribute) != nullptr) {
     __uint128_t value = number_of(&attribute).value_or(0);
-    if (Dwarf_Sword number = 0; is_signed && dwarf_formsdata(&attribute, &number) == 0) value = __int128_t{number};
-    if (dwarf_formblock(&attribute, &block) == 0) value = read_unsigned({block.data, block.length}, tag.target->order);
+    if (Dwarf_Sword number = 0; is_signed && dwarf_formsdata(&attribute, &number) == 0)
+      value = __int128_t{number};
+    if (dwarf_formblock(&attribute, &block) == 0)
+      value = read_unsigned({block.data, block.length}, tag.target->order);
     values.push_back({value, value});
   } else if (dwarf_formblock(dwarf_attr(&variant, DW_AT_discr_list, &attribute), &block) == 0) {
     Cursor cursor(ByteView(block.data, block.length), 0, tag.target->order);
     const auto number = [&] {
       const uint8_t* start = cursor.position();
       const __uint128_t bits = cursor.leb();
-      return is_signed ? sign_extended(bits, Bits(std::min<uint64_t>(7 * (cursor.position() - start), 64))) : bits;
+      return is_signed ? sign_extended(
+                             bits, Bits(std::min<uint64_t>(7 * (cursor.position() - start), 64)))
+                       : bits;
     };
     while (!cursor.at_end()) {
       const bool is_range = cursor.byte() == DW_DSC_range;
@@ -55,7 +59,8 @@ std::vector<Variant::TagValues> tag_values(Dwarf_Die& variant, const Type& tag) 
 void TypeReader::add_variant_part(Dwarf_Die& die, Type& type) {
   Type part = draft_part_of(type, "(variants)");
   read_variant_part(die, part);
-  type.record->members.push_back({.type = settle_foreign(std::move(part), arena_), .size = type.bits()});
+  type.record->members.push_back(
+      {.type = settle_foreign(std::move(part), arena_), .size = type.bits()});
 }
 
 void TypeReader::read_variant_part(Dwarf_Die& die, Type& type) {
@@ -63,12 +68,14 @@ void TypeReader::read_variant_part(Dwarf_Die& die, Type& type) {
   record.key = RecordKey::kEnum;
   if (std::optional<Dwarf_Die> tag = die_of(die, DW_AT_discr)) {
     read_member(*tag, type);
-    if (record.members.empty() || !record.members.back().type->is_whole_number() || record.members.back().range().end() > type.bits())
+    if (record.members.empty() || !record.members.back().type->is_whole_number() ||
+        record.members.back().range().end() > type.bits())
       fail("its tag is no number inside it");
     record.tag = record.members.back();
-    // A tag with a name is a plain member of the record around the variants.
+    // Outside Rust, a tag with a name is a plain member of the record around the variants.
     record.members.clear();
-    if (record.tag->name.empty() && record.tag->role == Role::kField) {
+    if ((record.tag->name.empty() || record.language == Language::kRust) &&
+        record.tag->role == Role::kField) {
       record.tag->role = Role::kTag;
       record.tag->name = "(tag)";
       record.members.push_back(*record.tag);
@@ -77,8 +84,12 @@ void TypeReader::read_variant_part(Dwarf_Die& die, Type& type) {
   for_each_child(die, [&](Dwarf_Die& child) {
     if (tag_of(child) != DW_TAG_variant) return;
     const Type* data = read_variant(child, type);
-    record.variants.push_back({record.members.size(), record.tag ? tag_values(child, *record.tag->type) : std::vector<Variant::TagValues>()});
-    record.members.push_back({.name = data->is_anonymous ? fmt::format("(variant {})", record.variants.size()) : std::string(leaf_name(data->name)),
+    record.variants.push_back({record.members.size(), record.tag
+                                                          ? tag_values(child, *record.tag->type)
+                                                          : std::vector<Variant::TagValues>()});
+    record.members.push_back({.name = data->is_anonymous
+                                          ? fmt::format("(variant {})", record.variants.size())
+                                          : std::string(leaf_name(data->name)),
                               .type = data,
                               .size = data->bits(),
                               .role = Role::kVariant});
@@ -88,14 +99,16 @@ void TypeReader::read_variant_part(Dwarf_Die& die, Type& type) {
 const Type* TypeReader::read_variant(Dwarf_Die& die, const Type& outer) {
   ++depth_;
   const absl::Cleanup leave = [&] { --depth_; };
-  if (depth_ > limits::kTypeNesting) fail("its variants nest more than {} levels deep", limits::kTypeNesting);
+  if (depth_ > limits::kTypeNesting)
+    fail("its variants nest more than {} levels deep", limits::kTypeNesting);
   Type data = draft_part_of(outer, "(variant)");
   for_each_child(die, [&](Dwarf_Die& child) {
     if (tag_of(child) == DW_TAG_member) read_member(child, data);
     if (tag_of(child) == DW_TAG_variant_part) add_variant_part(child, data);
   });
   const std::vector<Member>& members = data.record->members;
-  const bool is_wrapper = outer.record->language == Language::kRust && members.size() == 1 && members[0].type->record && members[0].offset.is_zero();
+  const bool is_wrapper = outer.record->language == Language::kRust && members.size() == 1 &&
+                          members[0].type->record && members[0].offset.is_zero();
   return is_wrapper ? members[0].type : settle_foreign(std::move(data), arena_);
 }
 

@@ -1,5 +1,7 @@
 #include "value/stdlib/names.h"
 
+#include <absl/strings/match.h>
+
 #include "model/type_name.h"
 #include "support/text.h"
 
@@ -33,20 +35,43 @@ bool is_borrower(const Type& record) {
 
 bool has_rule_for_unused(const Type& type) {
   const std::string name = std_template(type.bare().name);
-  return type.has_variants() || name == "std::basic_string" || name == "std::optional" || name == "std::variant";
+  return type.has_variants() || name == "std::basic_string" || name == "std::optional" ||
+         name == "std::variant";
 }
 
 bool is_builtin_rust_type(const Type& type) {
   if (type.as_record() == nullptr || type.as_record()->language != Language::kRust) return false;
   const std::string_view name = type.bare().name;
-  return !name.empty() && (!is_identifier_char(name.front()) || name.starts_with("dyn ") || is_one_of(name.substr(0, name.find("::")), "core", "alloc", "std", "hashbrown"));
+  return !name.empty() &&
+         (!is_identifier_char(name.front()) || name.starts_with("dyn ") ||
+          is_one_of(name.substr(0, name.find("::")), "core", "alloc", "std", "hashbrown"));
 }
 
 bool is_library_internal(const Type& type) {
   if (type.as_record() == nullptr) return false;
-  if (!type.as_record()->is_c_family()) return is_builtin_rust_type(type) && !type.bare().name.starts_with('(');
+  if (!type.as_record()->is_c_family()) {
+    // Tuples, ranges and durations are plain data, where the other types of `core` wrap one value.
+    const std::string& name = type.bare().name;
+    const auto has_data = [](const Member& member) { return !member.size.is_zero(); };
+    const bool is_plain =
+        name.starts_with('(') || (name.starts_with("core::") && !type.has_variants() &&
+                                  (type.as_record()->is_union() ||
+                                   std::ranges::count_if(type.as_record()->members, has_data) > 1));
+    return is_builtin_rust_type(type) && !is_plain;
+  }
   const std::string name = std_template(type.bare().name);
   return !name.empty() && name != "std::pair" && name != "std::array";
+}
+
+bool is_lock(const Type& type) {
+  const Type* level = &type;
+  for (; level->kind == Kind::kAlias; level = level->element) {
+    if (level->is_atomic || (level->is_typedef && is_one_of(level->name, "atomic_t", "atomic64_t",
+                                                            "refcount_t", "atomic_flag")))
+      return false;
+  }
+  return is_synchroniser(type) &&
+         !absl::StartsWithIgnoreCase(std::string(leaf_name(level->name)), "atomic");
 }
 
 bool is_synchroniser(const Type& type) {
@@ -80,6 +105,9 @@ bool is_synchroniser(const Type& type) {
        level = level->kind == Kind::kAlias ? level->element : nullptr) {
     if (level->is_atomic) return true;
     if (!level->is_typedef && !level->record) continue;
+    if (is_builtin_rust_type(*level))
+      return level->name.starts_with("core::sync::atomic::Atomic") ||
+             is_one_of(leaf_name(level->name), "Mutex", "RwLock");
     const std::string in_std = std_template(level->name);
     if (std::ranges::count(kNames, in_std.empty() ? level->name : in_std) > 0) return true;
   }
@@ -92,7 +120,8 @@ LibraryKind library_kind(const Type& type) {
   using enum LibraryKind;
   if (type.has_variants()) return kChoice;
   const std::string qualified = std_template(type.bare().name);
-  if (qualified.empty() || type.as_record() == nullptr || !type.as_record()->is_c_family()) return kOther;
+  if (qualified.empty() || type.as_record() == nullptr || !type.as_record()->is_c_family())
+    return kOther;
   const std::string_view name = leaf_name(qualified);
   if (is_one_of(name, "basic_string", "basic_string_view")) return kString;
   if (is_one_of(name, "vector", "deque", "list", "forward_list", "stack", "queue", "priority_queue",

@@ -27,6 +27,7 @@ bool is_choice(const Type& type);
 bool is_borrower(const Type& record);
 // An atomic or a lock, which suffers from sharing a cache line with another.
 bool is_synchroniser(const Type& type);
+bool is_lock(const Type& type);
 
 // A std::array, which wraps a plain one.
 bool is_array_wrapper(std::string_view qualified);

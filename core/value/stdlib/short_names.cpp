@@ -65,15 +65,21 @@ std::string_view without_suffix(std::string_view word) {
 std::string shortened(std::string_view text, Scopes scopes, unsigned depth);
 
 std::string template_text(std::string_view word, std::vector<std::string_view> arguments,
-                          bool in_library, unsigned depth) {
-  while (in_library && arguments.size() > 1 && is_default_argument(word, arguments.back()))
+                          bool in_library, Scopes scopes, unsigned depth) {
+  // A template may be given a default's own template with other arguments, as in less<void>.
+  const auto is_other_instance = [&] {
+    return scopes == Scopes::kAsInSource && arguments.back().ends_with("<void>");
+  };
+  while (in_library && arguments.size() > 1 && is_default_argument(word, arguments.back()) &&
+         !is_other_instance())
     arguments.pop_back();
   std::vector<std::string> texts;
   const bool may_be_typedef = in_library && word.starts_with("basic_") && arguments.size() == 1 &&
                               !arguments.front().contains('<');
   if (depth == 0 && !may_be_typedef) return std::string(word) + "<…>";
   for (const std::string_view argument : arguments)
-    texts.push_back(shortened(argument, Scopes::kDrop, std::max(depth, 1U) - 1));
+    texts.push_back(shortened(argument, scopes == Scopes::kAsInSource ? scopes : Scopes::kDrop,
+                              std::max(depth, 1U) - 1));
   return (may_be_typedef ? character_typedef(word, texts) : std::nullopt)
       .value_or(std::string(word) + "<" + absl::StrJoin(texts, ", ") + ">");
 }
@@ -94,12 +100,15 @@ std::string shortened(std::string_view text, Scopes scopes, unsigned depth) {
                text.starts_with("::")) {
       in_library |= is_library_name(std::string(word) + "::");
       text.remove_prefix(2);
-      if (scopes == Scopes::kKeep && !(in_library && is_library_namespace(word)))
+      const bool is_inline = is_one_of(word, "__cxx11", "__1", "__2", "__ndk1", "__fs", "_V2");
+      if (scopes == Scopes::kAsInSource
+              ? !(in_library && is_inline)
+              : scopes == Scopes::kKeep && !(in_library && is_library_namespace(word)))
         out.append(word).append("::");
     } else {
       std::vector<std::string_view> arguments;
       const size_t end = text.starts_with('<') ? bracketed_length(text, arguments) : 0;
-      out += end != 0 ? template_text(word, arguments, in_library, depth)
+      out += end != 0 ? template_text(word, arguments, in_library, scopes, depth)
                       : std::string(without_suffix(word));
       // Brackets that never close would be searched again from each word in them.
       if (end == 0 && text.starts_with('<')) return out.append(text);

@@ -11,7 +11,8 @@
 
 namespace padlens {
 
-enum class Scopes : uint8_t { kKeep, kDrop };
+// The last keeps every scope that source needs, in template arguments too.
+enum class Scopes : uint8_t { kKeep, kDrop, kAsInSource };
 
 // `scopes` is for the outermost name. Template arguments below `depth` become an ellipsis.
 std::string short_type_name(std::string_view name, Scopes scopes = Scopes::kKeep,

@@ -14,6 +14,7 @@
 #include "verbs/census/tally.h"
 #include "verbs/objects.h"
 #include "verbs/operands.h"
+#include "verbs/show/show.h"
 
 namespace padlens {
 namespace {
@@ -51,6 +52,19 @@ void check_hints(std::span<const Hint> hints, Population& population) {
   }
 }
 
+std::string web_page_of(Context& context, const CensusReport& report) {
+  WebPage page(std::filesystem::path(context.program.image(0).path).filename());
+  for (const OverviewTable& table : overview_of(report)) page.add(table);
+  for (const CensusRow& row : report.tally.rows) {
+    if (row.type->is_anonymous) continue;
+    DrawnType drawn = draw_type(context, *row.type);
+    drawn.count = row.count;
+    drawn.is_system = row.is_plumbing;
+    page.add(drawn);
+  }
+  return page.text();
+}
+
 Answer run(Context& context) {
   const Options& options = context.options;
   const bool has_process = context.space().process().state != ProcessInfo::State::kNone;
@@ -58,6 +72,7 @@ Answer run(Context& context) {
     context.need_process(has_process ? "A census" : "The heap");
   context.need_debug_info();
   if (options[kBlocks] && !options[option::kJson]) fail("--blocks needs --json.");
+  if (options[kDirty] && options[option::kHtml]) fail("--dirty and --html exclude each other.");
   const Type* only = context.request.operands.empty()
                          ? nullptr
                          : resolve(context, context.request.text(), Want::kType).type;
@@ -89,7 +104,7 @@ Answer run(Context& context) {
     report.heap = summarise_heap(population, batches,
                                  options[kBlocks] ? Addresses::kList : Addresses::kLeaveOut);
   WhatIf what_if(batches);
-  report.tally = count_by_type(population.shapes, batches, what_if);
+  report.tally = count_by_type(population.shapes, batches, what_if, context.program);
   report.savings = rank_savings(population, batches, report.tally, idle, what_if);
   report.skipped_pointers = population.bad_pointers;
   report.problems = population.problems;
@@ -99,18 +114,21 @@ Answer run(Context& context) {
                   [&](const CensusRow& row) { return !is_same_type(*row.type, *only); });
     std::erase_if(report.savings, [&](const Saving& saving) { return saving.type != wanted.name; });
   }
-  return context.answer(report, is_whole ? Status::kDone : Status::kError);
+  const Status status = is_whole ? Status::kDone : Status::kError;
+  return options[option::kHtml] ? Answer{web_page_of(context, report), status}
+                                : context.answer(report, status);
 }
 
 }  // namespace
 
 Verb census_verb() {
-  return {.name = "census",
-          .summary = "Where the bytes of a heap are, by type, and what would save most",
-          .operands = "[TYPE]",
-          .shell_operands = "PROGRAM [--core CORE] [TYPE]",
-          .options = {option::kAll, option::kPick, option::kTop, kAs, kBlocks, kDirty},
-          .run = run};
+  return {
+      .name = "census",
+      .summary = "Where the bytes of a heap are, by type, and what would save most",
+      .operands = "[TYPE]",
+      .shell_operands = "PROGRAM [--core CORE] [TYPE]",
+      .options = {option::kAll, option::kPick, option::kTop, kAs, kBlocks, kDirty, option::kHtml},
+      .run = run};
 }
 
 }  // namespace padlens

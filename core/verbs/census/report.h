@@ -3,6 +3,7 @@
 
 #include "model/block_kinds.h"
 #include "model/type.h"
+#include "output/html.h"
 #include "output/json.h"
 #include "output/page.h"
 
@@ -85,7 +86,8 @@ struct CensusRow {
   const Type* type = nullptr;
   uint64_t count = 0;
   uint64_t inferred = 0;  // How many of those.
-  uint64_t saving = 0;    // Of a smaller order, with the allocator's rounding.
+  uint64_t best_size = 0;
+  uint64_t saving = 0;  // Of a smaller order, with the allocator's rounding.
   // The standard library's inner workings and nameless records, which would crowd out the others.
   bool is_plumbing = false;
 };
@@ -139,6 +141,12 @@ constexpr std::string_view name_of(IdleMember::State state) {
 
 // What is in a row's blocks, such as "Node", "Edge *[]" or "nodes of pair<int, Item>".
 std::string blocks_text(const HeapRow& row, const Page& page);
+std::string holder_text(const HeapRow& row, const Page& page);
+std::string change_text(const Saving& saving, const Page& page);
+// Never 0% or 100% unless that is exact.
+std::string share_text(uint64_t part, uint64_t whole);
+std::string heap_text(const HeapSummary& heap);
+std::vector<OverviewTable> overview_of(const CensusReport& report);
 void print(const CensusReport& report, Page& page);
 Json json_of(const CensusReport& report);
 

@@ -20,7 +20,7 @@ void add_reorderings(const Tally& tally, std::vector<Saving>& savings) {
                        .type = row.type->name,
                        .count = row.count,
                        .size = row.type->size,
-                       .new_size = best_size(*row.type).value_or(0),
+                       .new_size = row.best_size,
                        .bytes = row.saving});
   }
 }

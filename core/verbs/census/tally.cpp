@@ -6,7 +6,8 @@
 
 namespace padlens {
 
-Tally count_by_type(const Shapes& shapes, const std::vector<Batch>& batches, WhatIf& what_if) {
+Tally count_by_type(const Shapes& shapes, const std::vector<Batch>& batches, WhatIf& what_if,
+                    Program& program) {
   Tally tally;
   std::map<std::pair<uint32_t, Evidence>, uint64_t> outermost;
   for (const Batch& batch : batches) {
@@ -31,8 +32,11 @@ Tally count_by_type(const Shapes& shapes, const std::vector<Batch>& batches, Wha
   for (auto& [number, row] : rows) {
     const Type& type = *(row.type = shapes[number].type);
     row.is_plumbing = is_library_plumbing(type.name) || (type.is_anonymous && !type.is_typedef);
-    if (const uint64_t best = best_size(type).value_or(type.size); best < type.size)
-      row.saving = what_if.saving(type, *what_if.with_size(type, best));
+    row.best_size = best_size(type).value_or(type.size);
+    if (row.best_size < type.size)
+      row.best_size = best_size(type, program.common_prefixes().of(type)).value_or(type.size);
+    if (row.best_size < type.size)
+      row.saving = what_if.saving(type, *what_if.with_size(type, row.best_size));
     tally.rows.push_back(row);
   }
   const auto weight = [](const CensusRow& row) {

@@ -6,6 +6,7 @@
 
 namespace padlens {
 
-Tally count_by_type(const Shapes& shapes, const std::vector<Batch>& batches, WhatIf& what_if);
+Tally count_by_type(const Shapes& shapes, const std::vector<Batch>& batches, WhatIf& what_if,
+                    Program& program);
 
 }  // namespace padlens

@@ -15,20 +15,6 @@ void print_left_out(size_t all, size_t top, Page& page) {
   page.blank_line();
 }
 
-// Never 0% or 100% unless that is exact.
-std::string share_text(uint64_t part, uint64_t whole) {
-  const double share =
-      100.0 * static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
-  if (part != 0 && share < 0.05) return "<0.1%";
-  return part != whole && share >= 99.95 ? ">99.9%" : fmt::format("{:.1f}%", share);
-}
-
-std::string holder_text(const HeapRow& row, const Page& page) {
-  if (!row.is_reachable) return "(unreachable)";
-  if (row.held_by) return type_text(*row.held_by, page);
-  return row.main_holder.empty() ? "" : type_text(row.main_holder, page) + ", ...";
-}
-
 void print_heap_rows(const HeapSummary& heap, size_t top, Page& page) {
   Columns columns({{"bytes", true},
                    {"share", true},
@@ -69,12 +55,7 @@ void print_heap(const HeapSummary& heap, size_t top, Page& page) {
                  Ink::kStrong);
   page.blank_line();
   print_heap_rows(heap, top, page);
-  page.paragraph(fmt::format(
-      "Types are proved for {} of it and inferred for {}; {} could not be attributed to a type. "
-      "Beside it, the allocator has {} of free blocks and headers, and {} is mapped in other ways.",
-      share_text(heap.bytes - heap.inferred_bytes - heap.untyped_bytes, heap.bytes),
-      share_text(heap.inferred_bytes, heap.bytes), share_text(heap.untyped_bytes, heap.bytes),
-      size_text(heap.overhead_bytes), size_text(heap.mapped_bytes)));
+  page.paragraph(heap_text(heap));
   if (const auto& hint = heap.hint; hint && hint->bytes * 200 >= heap.bytes) {
     page.paragraph(fmt::format("The hint that would explain most, {}, is --as '{}={}'{}.",
                                size_text(hint->bytes), hint->holder, hint->type.value_or("TYPE"),
@@ -101,27 +82,6 @@ void print_globals(const Globals& globals, size_t top, Page& page) {
   }
   if (!globals.rows.empty()) columns.print(page);
   print_left_out(globals.rows.size(), top, page);
-}
-
-std::string change_text(const Saving& saving, const Page& page) {
-  const std::string type = type_text(saving.type, page);
-  const std::string sizes = fmt::format("from {} to {} bytes", saving.size, saving.new_size);
-  switch (saving.kind) {
-    case Saving::Kind::kReorder:
-      return fmt::format("Reorder {}, {}", type, sizes);
-    case Saving::Kind::kSizeClass:
-      return fmt::format("Shrink {} {}, to fit a smaller size class", type, sizes);
-    case Saving::Kind::kSpareCapacity:
-      return fmt::format("Give back the spare capacity of {}, in {}",
-                         saving.held_by ? type_text(*saving.held_by, page) : type + "[]",
-                         counted(saving.count, "block"));
-    default:
-      const auto described = std::views::transform(saving.members, [](const IdleMember& member) {
-        return fmt::format("{} ({})", member.name, name_of(member.state));
-      });
-      return fmt::format("Take out of {}, {}, what is alike in all {}: {}", type, sizes,
-                         saving.count, fmt::join(described, ", "));
-  }
 }
 
 void print_savings(const std::vector<Saving>& savings, size_t top, Page& page) {
@@ -200,6 +160,49 @@ void print_dirty_holes(const std::vector<DirtyHole>& holes, size_t top, Page& pa
 }
 
 }  // namespace
+
+std::string share_text(uint64_t part, uint64_t whole) {
+  const double share =
+      100.0 * static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
+  if (part != 0 && share < 0.05) return "<0.1%";
+  return part != whole && share >= 99.95 ? ">99.9%" : fmt::format("{:.1f}%", share);
+}
+
+std::string holder_text(const HeapRow& row, const Page& page) {
+  if (!row.is_reachable) return "(unreachable)";
+  if (row.held_by) return type_text(*row.held_by, page);
+  return row.main_holder.empty() ? "" : type_text(row.main_holder, page) + ", ...";
+}
+
+std::string change_text(const Saving& saving, const Page& page) {
+  const std::string type = type_text(saving.type, page);
+  const std::string sizes = fmt::format("from {} to {} bytes", saving.size, saving.new_size);
+  switch (saving.kind) {
+    case Saving::Kind::kReorder:
+      return fmt::format("Reorder {}, {}", type, sizes);
+    case Saving::Kind::kSizeClass:
+      return fmt::format("Shrink {} {}, to fit a smaller size class", type, sizes);
+    case Saving::Kind::kSpareCapacity:
+      return fmt::format("Give back the spare capacity of {}, in {}",
+                         saving.held_by ? type_text(*saving.held_by, page) : type + "[]",
+                         counted(saving.count, "block"));
+    default:
+      const auto described = std::views::transform(saving.members, [](const IdleMember& member) {
+        return fmt::format("{} ({})", member.name, name_of(member.state));
+      });
+      return fmt::format("Take out of {}, {}, what is alike in all {}: {}", type, sizes,
+                         saving.count, fmt::join(described, ", "));
+  }
+}
+
+std::string heap_text(const HeapSummary& heap) {
+  return fmt::format(
+      "Types are proved for {} of it and inferred for {}; {} could not be attributed to a type. "
+      "Beside it, the allocator has {} of free blocks and headers, and {} is mapped in other ways.",
+      share_text(heap.bytes - heap.inferred_bytes - heap.untyped_bytes, heap.bytes),
+      share_text(heap.inferred_bytes, heap.bytes), share_text(heap.untyped_bytes, heap.bytes),
+      size_text(heap.overhead_bytes), size_text(heap.mapped_bytes));
+}
 
 std::string blocks_text(const HeapRow& row, const Page& page) {
   if (!row.type) return "(unknown)";

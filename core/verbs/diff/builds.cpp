@@ -1,146 +1,23 @@
-// Compares the layouts of two builds, each a list of scanned records.
+// Compares the layouts of two builds, each a list of scanned records and enums.
 //
-// Records are paired by name. Where several share one, those from the same file pair first, and a
-// record that has only typedefs for a name pairs through any of them. One changed record changes
-// all that hold it, so the changes that follow from others are told apart from their root causes.
+// Records are paired by name, or else through a typedef. Namesakes need more: they are one record
+// only if the same function defines them, or if most of their members have the same names. One
+// changed record changes all that hold it, so the changes that follow from others are told apart
+// from their root causes.
+
+#include <absl/container/flat_hash_set.h>
 
 #include <map>
 #include <set>
 
-#include "model/type_name.h"
 #include "support/namesakes.h"
 #include "verbs/diff/diff.h"
+#include "verbs/diff/records.h"
 
 namespace padlens {
 namespace {
 
-// A saved scan need not have strides.
-std::optional<std::pair<uint64_t, uint64_t>> changed_strides(const ScannedMember& before,
-                                                             const ScannedMember& after) {
-  if (!before.stride || !after.stride || before.stride == after.stride) return std::nullopt;
-  return std::pair(*before.stride, *after.stride);
-}
-
-struct FlatMember {
-  std::string name;
-  ScannedMember member;
-  bool has_inner = false;
-
-  bool operator==(const FlatMember& other) const {
-    return name == other.name && member.range == other.member.range &&
-           !changed_strides(member, other.member);
-  }
-};
-
-// A record with no name is replaced by its members.
-void flatten(std::vector<ScannedMember> members, const std::string& prefix,
-             std::vector<FlatMember>& out) {
-  for (ScannedMember& member : members) {
-    std::vector<ScannedMember> inner = std::exchange(member.inner, {});
-    const std::string inner_prefix =
-        member.name.empty() || inner.empty() ? prefix : prefix + member.name + ".";
-    if (!member.name.empty())
-      out.push_back({prefix + canonical_name(member.name), std::move(member), !inner.empty()});
-    flatten(std::move(inner), inner_prefix, out);
-  }
-}
-
-std::vector<FlatMember> flat_members(const ScannedType& type) {
-  std::vector<FlatMember> members;
-  flatten(type.members(), "", members);
-  return members;
-}
-
-// Spares two builds' records, most of which are unchanged, from being listed member by member.
-bool are_twins(const Type& a, const Type& b) {
-  return a.signature == b.signature &&
-         std::ranges::equal(a.as_record()->members, b.as_record()->members,
-                            [](const Member& left, const Member& right) {
-                              return left.name == right.name &&
-                                     !left.type->innermost().is_anonymous &&
-                                     !right.type->innermost().is_anonymous;
-                            });
-}
-
-bool same_layout(const ScannedType& a, const ScannedType& b) {
-  if (a.size != b.size || a.align != b.align) return false;
-  return (a.type != nullptr && b.type != nullptr && are_twins(*a.type, *b.type)) ||
-         flat_members(a) == flat_members(b);
-}
-
-// Each gap, by the member that it follows.
-std::map<std::string, BitRange> gaps_of(const ScannedType& type) {
-  std::vector<FlatMember> members = flat_members(type);
-  std::ranges::stable_sort(members, {},
-                           [](const FlatMember& flat) { return flat.member.range.offset; });
-  std::map<std::string, BitRange> gaps;
-  std::string previous;
-  Bits covered;
-  for (const FlatMember& flat : members) {
-    if (flat.member.range.offset > covered)
-      gaps[previous] = BitRange::between(covered, flat.member.range.offset);
-    if (flat.member.range.end() >= covered) previous = flat.name;
-    covered = std::max(covered, flat.member.range.end());
-  }
-  if (covered < Bits::of_bytes(type.size))
-    gaps[previous] = BitRange::between(covered, Bits::of_bytes(type.size));
-  return gaps;
-}
-
-TypeChange compare(const ScannedType& before, const ScannedType& after) {
-  TypeChange change{&before, &after};
-  std::map<std::string, ScannedMember> old_members;
-  for (FlatMember& flat : flat_members(before)) old_members[flat.name] = std::move(flat.member);
-  for (const FlatMember& flat : flat_members(after)) {
-    const auto old = old_members.extract(flat.name);
-    const BitRange range = flat.member.range;
-    if (old.empty()) {
-      change.members.push_back(
-          {.kind = MemberChange::Kind::kAdded, .name = flat.name, .after = range});
-      continue;
-    }
-    const BitRange old_range = old.mapped().range;
-    const auto strides = changed_strides(old.mapped(), flat.member);
-    if (old_range == range && !strides) continue;
-    MemberChange::Kind kind = strides ? MemberChange::Kind::kReshaped : MemberChange::Kind::kMoved;
-    if (old_range.size != range.size) kind = MemberChange::Kind::kResized;
-    change.members.push_back(
-        {.kind = kind, .name = flat.name, .before = old_range, .after = range, .strides = strides});
-  }
-  for (const auto& [name, member] : old_members)
-    change.members.push_back(
-        {.kind = MemberChange::Kind::kRemoved, .name = name, .before = member.range});
-  std::ranges::stable_partition(change.members, [](const MemberChange& member) {
-    return member.kind != MemberChange::Kind::kMoved;
-  });
-  const std::map<std::string, BitRange> old_gaps = gaps_of(before);
-  for (const auto& [previous, gap] : gaps_of(after)) {
-    const auto old = old_gaps.find(previous);
-    if (old == old_gaps.end() || old->second.size < gap.size) change.new_holes.push_back(gap);
-  }
-  std::ranges::sort(change.new_holes, {}, &BitRange::offset);
-  return change;
-}
-
-// A change follows from others if the members are the same, in order, and only those of changed
-// types differ in size.
-std::vector<std::string> causes_of(const TypeChange& change,
-                                   const std::set<std::string>& reshaped) {
-  const std::vector<FlatMember> before = flat_members(*change.before);
-  const std::vector<FlatMember> after = flat_members(*change.after);
-  if (!std::ranges::equal(before, after, {}, &FlatMember::name, &FlatMember::name)) return {};
-  std::set<std::string> causes;
-  for (size_t i = 0; i < after.size(); ++i) {
-    const ScannedMember& member = after[i].member;
-    const bool is_changed =
-        reshaped.contains(member.record) && member.type == before[i].member.type;
-    if (is_changed) causes.insert(member.record);
-    const bool is_resized = member.range.size != before[i].member.range.size ||
-                            changed_strides(before[i].member, member);
-    if (!is_changed && !after[i].has_inner && is_resized) return {};
-  }
-  return {causes.begin(), causes.end()};
-}
+using Records = std::vector<const ScannedType*>;
 
 // How many trailing parts two paths share, as builds may be in different folders.
 size_t shared_tail(const std::string& left, const std::string& right) {
@@ -149,92 +26,223 @@ size_t shared_tail(const std::string& left, const std::string& right) {
   return left == right ? SIZE_MAX : std::count(left.rbegin(), end, '/');
 }
 
-void pair_namesakes(std::vector<const ScannedType*> before, std::vector<const ScannedType*> after,
-                    BuildDiff& diff) {
-  // A saved scan is ranked and a build is not, and both must pair alike.
-  for (std::vector<const ScannedType*>* side : {&before, &after}) {
-    std::ranges::sort(*side, {}, [](const ScannedType* type) {
-      return std::tie(type->place.file, type->place.line, type->size, type->padding);
-    });
+class Pairing {
+ public:
+  Pairing(std::vector<RecordPair> chosen, RecordComparer& comparer)
+      : pairs(std::move(chosen)), comparer_(comparer) {}
+
+  void pair_by_names(const Scan& before, const Scan& after) {
+    absl::flat_hash_set<const ScannedType*> old_chosen;
+    absl::flat_hash_set<const ScannedType*> new_chosen;
+    for (const auto& [old_type, new_type] : pairs) {
+      old_chosen.insert(old_type);
+      new_chosen.insert(new_type);
+    }
+    Records both;
+    for (const ScannedType& type : before.types) {
+      if (!old_chosen.contains(&type)) both.push_back(&type);
+    }
+    const size_t old_count = both.size();
+    for (const ScannedType& type : after.types) {
+      if (!new_chosen.contains(&type)) both.push_back(&type);
+    }
+    std::vector<bool> has_namesake(both.size());
+    for (const Namesakes& namesakes : group_namesakes(both, &ScannedType::canonical)) {
+      std::array<Records, 2> sides;
+      for (const size_t index : namesakes) {
+        sides[index < old_count ? 0 : 1].push_back(both[index]);
+        has_namesake[index] = true;
+      }
+      pair_namesakes(std::move(sides[0]), std::move(sides[1]));
+    }
+    for (size_t index = 0; index < both.size(); ++index) {
+      if (!has_namesake[index]) (index < old_count ? removed : added).push_back(both[index]);
+    }
   }
-  // A scan lists equal namesakes once, so a new layout under the one old name may be one of them.
-  if (before.size() == 1) before.resize(std::max<size_t>(after.size(), 1), before.front());
-  while (!before.empty() && !after.empty()) {
-    std::tuple<size_t, bool, size_t, size_t> best;
-    for (size_t i = 0; i < before.size(); ++i) {
-      for (size_t j = 0; j < after.size(); ++j) {
-        best = std::max(best, {shared_tail(before[i]->place.file, after[j]->place.file),
-                               same_layout(*before[i], *after[j]), i, j});
+
+  // A compiler leaves out a typedef that is not used, so a nameless record may go by another one.
+  // And a record that has gained or changed its tag is still known by its typedef.
+  void pair_by_typedefs() {
+    const auto names_of = [](const ScannedType& type) {
+      std::vector<std::string_view> names = {type.name};
+      names.append_range(type.aliases);
+      names.append_range(type.typedefs);
+      return names;
+    };
+    std::map<std::string_view, const ScannedType*> by_old_name;
+    for (const ScannedType* type : removed) {
+      for (const std::string_view name : names_of(*type)) by_old_name.emplace(name, type);
+    }
+    std::set<const ScannedType*> paired;
+    for (const ScannedType* type : added) {
+      for (const std::string_view name : names_of(*type)) {
+        const auto old = by_old_name.find(name);
+        if (old == by_old_name.end() || old->second->canonical == type->canonical ||
+            paired.contains(type))
+          continue;
+        paired.insert({old->second, type});
+        pairs.emplace_back(old->second, type);
       }
     }
-    const auto [tail, is_same, i, j] = best;
-    if (!is_same) diff.changes.push_back(compare(*before[i], *after[j]));
-    before.erase(before.begin() + static_cast<ptrdiff_t>(i));
-    after.erase(after.begin() + static_cast<ptrdiff_t>(j));
+    for (Records* side : {&removed, &added})
+      std::erase_if(*side, [&](const ScannedType* type) { return paired.contains(type); });
   }
-  diff.removed.insert(diff.removed.end(), before.begin(), before.end());
-  diff.added.insert(diff.added.end(), after.begin(), after.end());
+
+  std::vector<RecordPair> pairs;
+  Records removed;
+  Records added;
+
+ private:
+  // Higher is likelier. Nothing if they are two different records.
+  std::optional<std::tuple<bool, size_t, double>> likeness(const ScannedType& before,
+                                                           const ScannedType& after,
+                                                           bool is_only_choice) {
+    const size_t tail = shared_tail("/" + before.place.file, "/" + after.place.file);
+    if (!comparer_.compare(before, after)) return std::tuple(true, tail, 1);
+    const std::string old_function = before.function();
+    const std::string new_function = after.function();
+    const double share = share_of_common_members(before, after);
+    const bool are_local = !old_function.empty() && !new_function.empty();
+    // Each file may have a record of its own under a name, if that is in a function or has no
+    // linkage.
+    const bool is_private = !old_function.empty() || !new_function.empty() ||
+                            (before.name.contains("(anonymous namespace)") && tail == 0);
+    const bool is_same = are_local ? old_function == new_function || (share == 1 && tail > 0)
+                                   : share > 0.5 || (!is_private && (is_only_choice || tail > 0));
+    return is_same ? std::optional(std::tuple(false, tail, share)) : std::nullopt;
+  }
+
+  void pair_namesakes(Records before, Records after) {
+    const bool is_only_choice = before.size() == 1 && after.size() == 1;
+    if (is_only_choice && before[0]->function().empty() && after[0]->function().empty() &&
+        !before[0]->name.contains("(anonymous namespace)")) {
+      pairs.emplace_back(before[0], after[0]);
+      return;
+    }
+    // A saved scan is ranked and a build is not, and both must pair alike.
+    for (Records* side : {&before, &after})
+      std::ranges::sort(*side, {}, [](const ScannedType* type) {
+        return std::tie(type->place.file, type->place.line, type->size, type->padding);
+      });
+    std::multimap<std::tuple<bool, size_t, double>, RecordPair, std::greater<>> candidates;
+    for (const ScannedType* old_type : before) {
+      for (const ScannedType* new_type : after) {
+        if (const auto rank = likeness(*old_type, *new_type, is_only_choice))
+          candidates.emplace(*rank, RecordPair(old_type, new_type));
+      }
+    }
+    const bool has_one_old = before.size() == 1;
+    for (const auto& [rank, pair] : candidates) {
+      // A scan lists equal namesakes once, so a new layout under the one old name may be one of
+      // them.
+      const bool may_be_copy =
+          has_one_old && std::get<double>(rank) > 0.5 && pair.second->function().empty();
+      if (!std::ranges::contains(after, pair.second) ||
+          (!std::ranges::contains(before, pair.first) && !may_be_copy))
+        continue;
+      std::erase(before, pair.first);
+      std::erase(after, pair.second);
+      pairs.push_back(pair);
+    }
+    removed.append_range(before);
+    added.append_range(after);
+  }
+
+  RecordComparer& comparer_;
+};
+
+// A new enumerator changes nothing for those that were there, nor does a new name for a value.
+std::vector<NumberChange> changed_values(const ScannedEnum& before, const ScannedEnum& after) {
+  const std::map<std::string, int64_t> old_values(before.values.begin(), before.values.end());
+  const std::map<std::string, int64_t> new_values(after.values.begin(), after.values.end());
+  std::set<int64_t> newly_named;
+  for (const auto& [name, value] : new_values) {
+    if (!old_values.contains(name)) newly_named.insert(value);
+  }
+  std::vector<NumberChange> changes;
+  for (const auto& [name, value] : old_values) {
+    const auto found = new_values.find(name);
+    if (found == new_values.end() ? !newly_named.contains(value) : found->second != value)
+      changes.push_back(
+          {name, value, found != new_values.end() ? std::optional(found->second) : std::nullopt});
+  }
+  std::ranges::stable_sort(changes, {}, &NumberChange::before);
+  return changes;
 }
 
-// A compiler leaves out a typedef that is not used, so a nameless record may go by another one.
-void pair_by_aliases(BuildDiff& diff) {
-  std::map<std::string_view, const ScannedType*> by_old_name;
-  for (const ScannedType* type : diff.removed) {
-    by_old_name.emplace(type->name, type);
-    for (const std::string& alias : type->aliases) by_old_name.emplace(alias, type);
-  }
-  std::set<const ScannedType*> paired;
-  for (const ScannedType* type : diff.added) {
-    auto old = by_old_name.find(type->name);
-    for (const std::string& alias : type->aliases) {
-      if (old == by_old_name.end()) old = by_old_name.find(alias);
+void compare_enums(const Scan& before, const Scan& after, const ScanFilter& filter,
+                   const std::set<std::string_view>& chosen_records, BuildDiff& diff) {
+  std::multimap<std::string_view, const ScannedEnum*> new_enums;
+  for (const ScannedEnum& item : after.enums) new_enums.emplace(item.name, &item);
+  std::map<std::string_view, size_t> old_counts;
+  for (const ScannedEnum& item : before.enums) ++old_counts[item.name];
+  for (const ScannedEnum& old : before.enums) {
+    const auto [first, last] = new_enums.equal_range(old.name);
+    const bool has_namesakes = old_counts[old.name] > 1 || std::distance(first, last) > 1 ||
+                               old.name.contains("(anonymous namespace)");
+    std::optional<EnumChange> nearest;
+    for (const auto& [name, item] : std::ranges::subrange(first, last)) {
+      const bool is_chosen = filter.allows(old.name, old.place) ||
+                             filter.allows(item->name, item->place) ||
+                             std::ranges::any_of(old.holders, [&](const std::string& holder) {
+                               return chosen_records.contains(holder);
+                             });
+      if (!is_chosen ||
+          (has_namesakes && shared_tail("/" + old.place.file, "/" + item->place.file) == 0))
+        continue;
+      EnumChange change{&old, item, changed_values(old, *item)};
+      if (!nearest || change.values.size() < nearest->values.size()) nearest = std::move(change);
     }
-    if (old == by_old_name.end() || old->second->canonical == type->canonical) continue;
-    paired.insert({old->second, type});
-    if (!same_layout(*old->second, *type)) diff.changes.push_back(compare(*old->second, *type));
+    diff.compared += nearest ? 1 : 0;
+    if (nearest && (!nearest->values.empty() || old.size != nearest->after->size))
+      diff.enum_changes.push_back(std::move(*nearest));
   }
-  for (std::vector<const ScannedType*>* side : {&diff.removed, &diff.added})
-    std::erase_if(*side, [&](const ScannedType* type) { return paired.contains(type); });
+}
+
+void find_root_causes(std::vector<TypeChange>& changes) {
+  std::set<std::string> reshaped;
+  for (const TypeChange& change : changes) {
+    if (change.before->size != change.after->size || change.before->align != change.after->align ||
+        change.before->padding != change.after->padding)
+      reshaped.insert(change.after->name);
+  }
+  for (TypeChange& change : changes) change.caused_by = causes_of(change, reshaped);
+  std::ranges::stable_partition(changes,
+                                [](const TypeChange& change) { return change.caused_by.empty(); });
 }
 
 }  // namespace
 
-BuildDiff diff_builds(const std::vector<ScannedType>& before,
-                      const std::vector<ScannedType>& after) {
-  std::vector<const ScannedType*> both;
-  both.reserve(before.size() + after.size());
-  for (const ScannedType& type : before) both.push_back(&type);
-  for (const ScannedType& type : after) both.push_back(&type);
-  BuildDiff diff;
-  std::vector<bool> is_paired(both.size());
-  for (const Namesakes& namesakes : group_namesakes(both, &ScannedType::canonical)) {
-    std::array<std::vector<const ScannedType*>, 2> sides;
-    for (const size_t index : namesakes) {
-      sides[index < before.size() ? 0 : 1].push_back(both[index]);
-      is_paired[index] = true;
-    }
-    pair_namesakes(std::move(sides[0]), std::move(sides[1]), diff);
+BuildDiff diff_builds(const Scan& before, const Scan& after, const ScanFilter& filter,
+                      std::vector<RecordPair> pairs) {
+  RecordComparer comparer(before, after);
+  const size_t chosen_count = pairs.size();
+  Pairing pairing(std::move(pairs), comparer);
+  pairing.pair_by_names(before, after);
+  pairing.pair_by_typedefs();
+
+  BuildDiff diff{.added = std::move(pairing.added), .removed = std::move(pairing.removed)};
+  std::set<std::string_view> chosen_records;
+  for (size_t index = 0; const auto& [old_type, new_type] : pairing.pairs) {
+    if (index++ >= chosen_count && !filter.allows(*old_type) && !filter.allows(*new_type)) continue;
+    if (!filter.is_empty()) chosen_records.insert(old_type->name);
+    ++diff.compared;
+    if (std::optional<TypeChange> change = comparer.compare(*old_type, *new_type))
+      (has_only_new_names(*change) ? diff.renames : diff.changes).push_back(std::move(*change));
   }
-  for (size_t index = 0; index < both.size(); ++index) {
-    if (!is_paired[index])
-      (index < before.size() ? diff.removed : diff.added).push_back(both[index]);
+  compare_enums(before, after, filter, chosen_records, diff);
+  // Which of the library's classes a build has says nothing of the program's own layouts.
+  for (Records* side : {&diff.added, &diff.removed}) {
+    std::erase_if(*side, [&](const ScannedType* type) {
+      return !filter.allows(*type) || (type->is_library && filter.names.empty());
+    });
+    std::ranges::stable_sort(*side, {}, &ScannedType::canonical);
   }
-  pair_by_aliases(diff);
-  std::ranges::stable_sort(diff.added, {}, &ScannedType::canonical);
-  std::ranges::stable_sort(diff.removed, {}, &ScannedType::canonical);
-  std::ranges::stable_sort(diff.changes, {}, [](const TypeChange& change) {
-    return std::string_view(change.after->canonical);
-  });
-  std::set<std::string> reshaped;
-  for (const TypeChange& change : diff.changes) {
-    if (change.before->size != change.after->size || change.before->align != change.after->align ||
-        change.before->padding != change.after->padding) {
-      reshaped.insert(change.after->name);
-    }
-  }
-  for (TypeChange& change : diff.changes) change.caused_by = causes_of(change, reshaped);
-  std::ranges::stable_partition(diff.changes,
-                                [](const TypeChange& change) { return change.caused_by.empty(); });
+  for (std::vector<TypeChange>* list : {&diff.changes, &diff.renames})
+    std::ranges::stable_sort(*list, {}, [](const TypeChange& change) {
+      return std::string_view(change.after->canonical);
+    });
+  find_root_causes(diff.changes);
   return diff;
 }
 

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "verbs/diff/report.h"
-#include "verbs/verb.h"
+#include "verbs/scan/scan.h"
 
 namespace padlens {
 
 Verb diff_verb();
 
-BuildDiff diff_builds(const std::vector<ScannedType>& before,
-                      const std::vector<ScannedType>& after);
+// `pairs` are records to compare whatever their names. Any other pair counts if the filter allows
+// either side of it.
+using RecordPair = std::pair<const ScannedType*, const ScannedType*>;
+BuildDiff diff_builds(const Scan& before, const Scan& after, const ScanFilter& filter = {},
+                      std::vector<RecordPair> pairs = {});
 
 }  // namespace padlens

@@ -12,34 +12,64 @@ std::vector<std::string> names_of(const std::vector<const ScannedType*>& types) 
 
 Json range_or_null(std::optional<BitRange> range) { return range ? range_json(*range) : Json(); }
 
+Json numbers_json(const std::vector<NumberChange>& changes) {
+  Json list = Json::array();
+  for (const auto& [name, before, after] : changes)
+    list.push_back({{"name", name}, {"old", or_null(before)}, {"new", or_null(after)}});
+  return list;
+}
+
+Json member_change_json(const MemberChange& member) {
+  Json json = {{"change", name_of(member.kind)},
+               {"name", member.name},
+               {"old", range_or_null(member.before)},
+               {"new", range_or_null(member.after)}};
+  const auto add_both = [&](const char* key, const auto& pair) {
+    if (!pair) return;
+    json["old"][key] = pair->first;
+    json["new"][key] = pair->second;
+  };
+  add_both("stride", member.strides);
+  add_both("type", member.types);
+  if (!member.old_name.empty()) json["old"]["name"] = member.old_name;
+  return json;
+}
+
+// What the change of a record and that of an enum both have.
+Json change_json(const auto& change) {
+  return {{"type", change.after->name},       {"old_type", change.before->name},
+          {"file", change.after->place.file}, {"old_size", change.before->size},
+          {"new_size", change.after->size},   {"caused_by", Json::array()},
+          {"members", Json::array()},         {"new_holes", Json::array()}};
+}
+
+Json record_change_json(const TypeChange& change) {
+  Json json = change_json(change);
+  json["caused_by"] = change.caused_by;
+  for (const MemberChange& member : change.members)
+    json["members"].push_back(member_change_json(member));
+  for (const BitRange hole : change.new_holes) json["new_holes"].push_back(range_json(hole));
+  if (!change.slots.empty()) json["slots"] = numbers_json(change.slots);
+  return json;
+}
+
 }  // namespace
 
 Json json_of(const BuildDiff& diff) {
-  Json changes = Json::array();
-  for (const TypeChange& change : diff.changes) {
-    Json members = Json::array();
-    Json holes = Json::array();
-    for (const MemberChange& member : change.members) {
-      members.push_back({{"change", name_of(member.kind)},
-                         {"name", member.name},
-                         {"old", range_or_null(member.before)},
-                         {"new", range_or_null(member.after)}});
-      if (!member.strides) continue;
-      members.back()["old"]["stride"] = member.strides->first;
-      members.back()["new"]["stride"] = member.strides->second;
-    }
-    for (const BitRange hole : change.new_holes) holes.push_back(range_json(hole));
-    changes.push_back({{"type", change.after->name},
-                       {"file", change.after->place.file},
-                       {"old_size", change.before->size},
-                       {"new_size", change.after->size},
-                       {"caused_by", change.caused_by},
-                       {"members", std::move(members)},
-                       {"new_holes", std::move(holes)}});
+  Json json = {{"compared", diff.compared},
+               {"changes", Json::array()},
+               {"renames", Json::array()},
+               {"added", names_of(diff.added)},
+               {"removed", names_of(diff.removed)}};
+  for (const EnumChange& change : diff.enum_changes) {
+    json["changes"].push_back(change_json(change));
+    json["changes"].back()["values"] = numbers_json(change.values);
   }
-  return {{"changes", std::move(changes)},
-          {"added", names_of(diff.added)},
-          {"removed", names_of(diff.removed)}};
+  for (const TypeChange& change : diff.changes)
+    json["changes"].push_back(record_change_json(change));
+  for (const TypeChange& change : diff.renames)
+    json["renames"].push_back(record_change_json(change));
+  return json;
 }
 
 Json json_of(const CensusDiff& diff) {

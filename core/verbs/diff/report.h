@@ -9,8 +9,9 @@
 namespace padlens {
 
 struct MemberChange {
-  // An array is reshaped if it keeps its size and its elements do not.
-  enum class Kind : uint8_t { kAdded, kRemoved, kMoved, kResized, kReshaped };
+  // An array is reshaped if it keeps its size and its elements do not. A member is retyped if it
+  // keeps its size, and becomes another kind of thing.
+  enum class Kind : uint8_t { kAdded, kRemoved, kMoved, kResized, kReshaped, kRetyped, kRenamed };
 
   Kind kind = Kind::kAdded;
   std::string name;
@@ -18,25 +19,52 @@ struct MemberChange {
   std::optional<BitRange> after;
   // Of an array whose elements changed in size: the old size and the new.
   std::optional<std::pair<uint64_t, uint64_t>> strides;
+  // The old and the new, where the kind of type or the sign changed.
+  std::optional<std::pair<std::string, std::string>> types;
+  std::string old_name;  // Empty unless it was another.
+};
+
+// The slot of a virtual function, or the value of an enumerator. Nothing where a side lacks it.
+struct NumberChange {
+  std::string name;
+  std::optional<int64_t> before;
+  std::optional<int64_t> after;
 };
 
 struct TypeChange {
   const ScannedType* before = nullptr;
   const ScannedType* after = nullptr;
   std::vector<MemberChange> members;
+  std::vector<NumberChange> slots;
   std::vector<BitRange> new_holes;
   // The changed types that explain all of this change; empty for a root cause.
   std::vector<std::string> caused_by;
 };
 
+struct EnumChange {
+  const ScannedEnum* before = nullptr;
+  const ScannedEnum* after = nullptr;
+  std::vector<NumberChange> values;
+};
+
 struct BuildDiff {
+  size_t compared = 0;              // Pairs of records or of enums.
   std::vector<TypeChange> changes;  // Root causes first.
+  std::vector<EnumChange> enum_changes;
+  // Only the names of their members differ, which is no change of layout.
+  std::vector<TypeChange> renames;
   std::vector<const ScannedType*> added;
   std::vector<const ScannedType*> removed;
   // This cuts each list of names, and that of a type's moved members.
   size_t most_listed = SIZE_MAX;
+  bool counts_only_growth = false;
 };
 
+// A heading, and then a line for each thing that changed.
+std::vector<std::string> lines_of(const TypeChange& change, const std::string& name,
+                                  size_t most_moved);
+std::vector<std::string> lines_of(const EnumChange& change, size_t most);
+std::string sarif_of(const BuildDiff& diff);
 std::string_view name_of(MemberChange::Kind kind);
 void print(const BuildDiff& diff, Page& page);
 Json json_of(const BuildDiff& diff);

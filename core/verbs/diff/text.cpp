@@ -20,6 +20,10 @@ std::string detail_of(const MemberChange& change) {
   if (!change.before || !change.after)
     return fmt::format("{} at {}", amount_text(after.size), offset_text(after.offset));
   std::vector<std::string> parts;
+  if (!change.old_name.empty()) parts.push_back("was " + change.old_name);
+  if (change.types)
+    parts.push_back(fmt::format("{} -> {}", short_type_name(change.types->first),
+                                short_type_name(change.types->second)));
   if (before.size != after.size)
     parts.push_back(
         fmt::format("size {} -> {}", offset_text(before.size), offset_text(after.size)));
@@ -32,30 +36,32 @@ std::string detail_of(const MemberChange& change) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void print_change(const TypeChange& change, size_t most, Page& page) {
-  const ScannedType& before = *change.before;
-  const ScannedType& after = *change.after;
-  page.paragraph(
-      fmt::format("{}: {} -> {} bytes{} ({})", type_text(after.name, page), before.size, after.size,
-                  before.align != after.align
-                      ? fmt::format(", alignment {} -> {}", before.align, after.align)
-                      : "",
-                  short_place(after.place)),
-      Ink::kStrong);
-  for (size_t moved = 0; const MemberChange& member : change.members) {
-    if (member.kind == MemberChange::Kind::kMoved && moved++ == most) {
-      page.paragraph(fmt::format("and {} more moved", &change.members.back() - &member + 1),
-                     Ink::kFaint, 2);
-      break;
-    }
-    page.paragraph(
-        fmt::format("{:<8} {}: {}", name_of(member.kind), member.name, detail_of(member)),
-        Ink::kPlain, 2);
+std::string place_text(const SourceLine& place) {
+  return place.file.empty() ? "" : fmt::format(" ({})", short_place(place));
+}
+
+void add_number_lines(const std::vector<NumberChange>& changes, std::string_view prefix,
+                      std::string_view noun, size_t most, std::vector<std::string>& lines) {
+  for (const auto& [name, before, after] :
+       std::span(changes).first(std::min(most, changes.size()))) {
+    const std::string_view verb = !before          ? "added"
+                                  : !after         ? "removed"
+                                  : prefix.empty() ? "changed"
+                                                   : "moved";
+    const std::string numbers = before && after
+                                    ? fmt::format("{} -> {}", *before, *after)
+                                    : std::to_string(before.value_or(after.value_or(0)));
+    lines.push_back(
+        fmt::format("{:<8} {}{}: {} {}", verb, prefix, short_type_name(name), noun, numbers));
   }
-  for (const BitRange hole : change.new_holes)
-    page.paragraph(
-        fmt::format("new hole {} at {}", amount_text(hole.size), offset_text(hole.offset)),
-        Ink::kPadding, 2);
+  if (changes.size() > most)
+    lines.push_back(fmt::format("and {} (--all)",
+                                counted(changes.size() - most, fmt::format("more {}", noun))));
+}
+
+void print_lines(const std::vector<std::string>& lines, Page& page) {
+  page.paragraph(lines.front(), Ink::kStrong);
+  for (const std::string& line : std::span(lines).subspan(1)) page.paragraph(line, Ink::kPlain, 2);
   page.blank_line();
 }
 
@@ -93,6 +99,44 @@ void print_growth(const std::vector<CensusDiff::Change>& changes, Counted counte
 
 }  // namespace
 
+std::vector<std::string> lines_of(const TypeChange& change, const std::string& name,
+                                  size_t most_moved) {
+  const ScannedType& before = *change.before;
+  const ScannedType& after = *change.after;
+  std::vector<std::string> lines = {fmt::format(
+      "{}{}: {} -> {} bytes{}{}",
+      before.canonical != after.canonical ? short_type_name(before.name) + " and " : "", name,
+      before.size, after.size,
+      before.align != after.align ? fmt::format(", alignment {} -> {}", before.align, after.align)
+                                  : "",
+      place_text(after.place))};
+  for (size_t moved = 0; const MemberChange& member : change.members) {
+    if (member.kind == MemberChange::Kind::kMoved && moved++ == most_moved) {
+      lines.push_back(fmt::format("and {} more moved", &change.members.back() - &member + 1));
+      break;
+    }
+    lines.push_back(
+        fmt::format("{:<8} {}: {}", name_of(member.kind), member.name, detail_of(member)));
+  }
+  add_number_lines(change.slots, "virtual ", "slot", most_moved, lines);
+  for (const BitRange hole : change.new_holes)
+    lines.push_back(
+        fmt::format("new hole {} at {}", amount_text(hole.size), offset_text(hole.offset)));
+  return lines;
+}
+
+std::vector<std::string> lines_of(const EnumChange& change, size_t most) {
+  const ScannedEnum& after = *change.after;
+  std::vector<std::string> lines = {
+      fmt::format("enum {}{}{}", short_type_name(after.name),
+                  change.before->size != after.size
+                      ? fmt::format(": {} -> {} bytes", change.before->size, after.size)
+                      : "",
+                  place_text(after.place))};
+  add_number_lines(change.values, "", "value", most, lines);
+  return lines;
+}
+
 void print(const CensusDiff& diff, Page& page) {
   const auto& [before, after] = diff.heap_bytes;
   if (before && after) {
@@ -127,16 +171,18 @@ void print(const CensusDiff& diff, Page& page) {
 }
 
 std::string_view name_of(MemberChange::Kind kind) {
-  constexpr std::array kNames = {"added", "removed", "moved", "resized", "reshaped"};
+  constexpr std::array kNames = {"added",    "removed", "moved",  "resized",
+                                 "reshaped", "retyped", "renamed"};
   return kNames.at(std::to_underlying(kind));
 }
 
 void print(const BuildDiff& diff, Page& page) {
   const size_t most = diff.most_listed;
+  for (const EnumChange& change : diff.enum_changes) print_lines(lines_of(change, most), page);
   std::vector<std::string> followers;
   for (const TypeChange& change : diff.changes) {
     if (change.caused_by.empty()) {
-      print_change(change, most, page);
+      print_lines(lines_of(change, type_text(change.after->name, page), most), page);
     } else {
       followers.push_back(fmt::format("{} ({} -> {})", type_text(change.after->name, page),
                                       change.before->size, change.after->size));
@@ -145,7 +191,18 @@ void print(const BuildDiff& diff, Page& page) {
   if (!followers.empty())
     page.paragraph(fmt::format("{} changed only by holding those: {}.",
                                counted(followers.size(), "more type"), first_few(followers, most)));
-  if (diff.changes.empty()) page.paragraph("No layout changed.", Ink::kGood);
+  if (diff.changes.empty() && diff.enum_changes.empty())
+    page.paragraph(
+        fmt::format("No layout changed, in {} that both have.", counted(diff.compared, "type")),
+        Ink::kGood);
+  std::vector<std::string> renames;
+  for (const TypeChange& change : diff.renames) {
+    for (const MemberChange& member : change.members)
+      renames.push_back(fmt::format("{}.{} to {}", type_text(change.after->name, page),
+                                    member.old_name, member.name));
+  }
+  if (!renames.empty())
+    page.paragraph(fmt::format("Only renamed: {}.", first_few(renames, most)), Ink::kFaint);
   if (!diff.added.empty())
     page.paragraph(
         fmt::format("Only in the new one: {}.", first_few(short_names(diff.added, page), most)),

@@ -20,7 +20,9 @@ namespace padlens {
 namespace {
 
 std::string_view word_for(Access access) {
-  return access == Access::kPublic ? "public" : access == Access::kPrivate ? "private" : "protected";
+  return access == Access::kPublic    ? "public"
+         : access == Access::kPrivate ? "private"
+                                      : "protected";
 }
 
 std::string_view unsigned_type(uint64_t size) {
@@ -30,11 +32,23 @@ std::string_view unsigned_type(uint64_t size) {
                      : "unsigned long long";
 }
 
-std::string usable(std::string name) {
-  constexpr std::string_view kHidden = "(anonymous namespace)::";
-  for (size_t at = 0; (at = name.find(kHidden)) != std::string::npos;)
-    name.erase(at, kHidden.size());
-  return name;
+std::string usable(std::string_view name) { return short_type_name(name, Scopes::kAsInSource); }
+
+// gcc repeats the alignment of a type on each member of that type, and on the record around it.
+// Under a pack the repeat is all that keeps it, and so it stays.
+uint32_t written_alignment(const Member& member, const Rules& rules) {
+  const bool is_implied = member.explicit_align == member.type->align && !member.packed &&
+                          !rules.packed && rules.pack == 0;
+  return is_implied ? 0 : member.explicit_align;
+}
+
+uint32_t written_alignment(const Type& record) {
+  Type without = record;
+  without.explicit_align = 0;
+  const std::optional<Rules>& rules = record.record->rules;
+  return rules && lay_out({without, record.record->members, *rules}).align == record.align
+             ? 0
+             : record.explicit_align;
 }
 
 std::string enumerator_list(const Type& type) {
@@ -62,19 +76,21 @@ class Writer {
     const Rules rules = record.rules.value_or(Rules());
     std::vector<std::string> attributes;
     if (type.target->is_reversed)
-      attributes.push_back(fmt::format("scalar_storage_order(\"{}-endian\")", type.target->order == ByteOrder::kBig ? "big" : "little"));
+      attributes.push_back(fmt::format("scalar_storage_order(\"{}-endian\")",
+                                       type.target->order == ByteOrder::kBig ? "big" : "little"));
     if (rules.packed) attributes.emplace_back("packed");
     if (rules.ms_bitfields != type.target->ms_bitfields)
       attributes.emplace_back(rules.ms_bitfields ? "ms_struct" : "gcc_struct");
-    if (type.explicit_align != 0)
-      attributes.push_back(fmt::format("aligned({})", type.explicit_align));
+    if (const uint32_t align = written_alignment(type); align != 0)
+      attributes.push_back(fmt::format("aligned({})", align));
     std::string text(record.keyword());
     if (!attributes.empty())
       text += fmt::format(" __attribute__(({}))", fmt::join(attributes, ", "));
     if (!name.empty()) text += " " + name;
     for (const DirectBase& base : record.bases) {
-      text += fmt::format("{} {} {}{}", &base == record.bases.data() ? " :" : ",", word_for(base.access),
-                          base.is_virtual ? "virtual " : "", usable(base.type->name));
+      text += fmt::format("{} {} {}{}", &base == record.bases.data() ? " :" : ",",
+                          word_for(base.access), base.is_virtual ? "virtual " : "",
+                          usable(base.type->name));
     }
     return text + " {\n" + body(type, members, moved, indent) + indent + "}";
   }
@@ -118,7 +134,7 @@ class Writer {
         text += unnamed(*member.unnamed_before,
                         placement.steps[i].offset - member.unnamed_before->width, indent);
       }
-      text += fmt::format("{}{};{}\n", indent, declaration(member, record.is_cxx(), indent),
+      text += fmt::format("{}{};{}\n", indent, declaration(member, record, indent),
                           i < moved.size() && moved[i]
                               ? fmt::format("  // moved to {}", offset_text(member.offset))
                               : "");
@@ -234,18 +250,20 @@ class Writer {
       text = fmt::format("enum{} {}", nameless->size < 4 ? " __attribute__((packed))" : "",
                          enumerator_list(*nameless));
     }
-    return usable(before.replace(mark, nameless->name.size(), text));
+    return usable(before.substr(0, mark)) + text +
+           usable(before.substr(mark + nameless->name.size()));
   }
 
-  std::string declaration(const Member& member, bool is_cxx, const std::string& indent) {
-    std::string text = is_cxx && member.lends_space ? "[[no_unique_address]] " : "";
+  std::string declaration(const Member& member, const Record& record, const std::string& indent) {
+    std::string text = record.is_cxx() && member.lends_space ? "[[no_unique_address]] " : "";
     text += type_prefix(*member.type, indent);
     if (!member.name.empty() && !text.ends_with('*') && !text.ends_with('&')) text += ' ';
     text += member.name + usable(member.type->spelled_after);
     if (member.role == Role::kBitField) text += fmt::format(" : {}", member.size.count());
     if (member.packed) text += " __attribute__((packed))";
-    if (member.explicit_align != 0)
-      text += fmt::format(" __attribute__((aligned({})))", member.explicit_align);
+    if (const uint32_t align = written_alignment(member, record.rules.value_or(Rules()));
+        align != 0)
+      text += fmt::format(" __attribute__((aligned({})))", align);
     return text;
   }
 
@@ -296,7 +314,8 @@ std::string reordered_source(const Reordering& reordering, Program& program) {
 
 std::string explicit_source(const Type& record, Program& program) {
   derive(record);
-  if (record.as_record()->is_in_compilers_order) fail("{} is not repr(C), so rustc is free to move its holes.", record.name);
+  if (record.as_record()->is_in_compilers_order)
+    fail("{} is not repr(C), so rustc is free to move its holes.", record.name);
   if (!record.as_record()->is_c_family()) return rust_source(unmoved(record), true);
   return source_of(record, record.as_record()->members, {}, record.size, Holes::kNamed, program);
 }

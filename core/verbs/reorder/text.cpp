@@ -5,6 +5,14 @@
 
 namespace padlens {
 
+std::string moves_text(const std::vector<Move>& moves) {
+  std::vector<std::string> phrases;
+  for (const auto& [member, after] : moves)
+    phrases.push_back(after ? fmt::format("move `{}` after `{}`", member, *after)
+                            : fmt::format("move `{}` to the front", member));
+  return fmt::format("{}", fmt::join(phrases, ", "));
+}
+
 // All but the source is a comment, so that the whole output compiles.
 void print(const ReorderReport& report, Page& page) {
   if (report.names_holes) {
@@ -24,13 +32,14 @@ void print(const ReorderReport& report, Page& page) {
                         reordering.is_proven_smallest ? "is" : "that was tried is"),
             Ink::kStrong);
   } else {
-    comment(fmt::format("{}: {} -> {} bytes by moving {}. That saves {} and {} (of {}).",
-                        type_text(type, page), type.size, reordering.size,
-                        counted(std::ranges::count(reordering.moved, true), "member"),
-                        counted(type.size - reordering.size, "byte"),
-                        counted(report.lines_before - report.lines_after, "cache line"),
-                        report.lines_before),
+    comment(fmt::format("{}: {} -> {} bytes if you {}.", type_text(type, page), type.size,
+                        reordering.size, moves_text(report.moves)),
             Ink::kStrong);
+    comment(
+        fmt::format("That saves {} and {} (of {}).", counted(type.size - reordering.size, "byte"),
+                    counted(report.lines_before - report.lines_after, "cache line"),
+                    report.lines_before),
+        Ink::kPlain);
     if (reordering.is_proven_smallest)
       comment(reordering.size <= reordering.lower_bound
                   ? "That is the lower bound."
@@ -42,6 +51,10 @@ void print(const ReorderReport& report, Page& page) {
                         reordering.lower_bound),
             Ink::kFaint);
   for (const std::string& caution : reordering.cautions) comment(caution, Ink::kPadding);
+  if (!report.rewrite_command.empty()) {
+    comment("This moves them in initialisers too; add each other file that has one:", Ink::kFaint);
+    page.verbatim("//   " + printable(report.rewrite_command) + "\n");
+  }
   page.verbatim(report.source);
 }
 

@@ -15,72 +15,44 @@
 namespace padlens {
 namespace {
 
-std::vector<ScannedMember> members_of(const Record& record, Bits start, size_t& budget) {
-  std::vector<ScannedMember> members;
-  members.reserve(record.members.size());
-  for (const Member& member : record.members) {
-    ScannedMember& scanned =
-        members.emplace_back(ScannedMember{member.name,
-                                           member.type->name,
-                                           {start + member.offset, member.size},
-                                           member.role == Role::kVariant ? "" : record_name(*member.type)});
-    if (member.type->is(Kind::kArray)) scanned.stride = member.type->bare().element->size;
-    const Record* inner = member.type->innermost().record.get();
-    if (inner != nullptr && scanned.record.empty() && budget > inner->members.size()) {
-      budget -= inner->members.size() + 1;
-      scanned.inner = members_of(*inner, scanned.range.offset, budget);
-    }
-  }
-  return members;
-}
-
 ScannedType describe(FoundType found) {
   const Type& type = *found.type;
-  
+
   std::ranges::sort(found.aliases);
   found.aliases.erase(std::ranges::unique(found.aliases).begin(), found.aliases.end());
   SourceLine place = place_of(type);
+  const bool is_library =
+      (is_library_name(found.name) && is_system_path(place.file)) || is_builtin_rust_type(type);
   // The compiler declares the record behind va_list by itself, in no file.
-  const bool is_system = is_system_path(place.file) || is_library_name(found.name) || is_builtin_rust_type(type) ||
-                         found.name.ends_with("__va_list_tag");
+  const bool is_system = is_system_path(place.file) || is_library_name(found.name) ||
+                         is_builtin_rust_type(type) ||
+                         (found.name.ends_with("__va_list_tag") && type.as_record()->details);
   return {.name = std::move(found.name),
           .canonical = std::move(found.canonical),
           .aliases = std::move(found.aliases),
+          .typedefs = std::move(found.typedefs),
           .kind = std::string(type.as_record()->keyword()),
           .size = type.size,
           .align = type.align,
           .padding = type.padding_bits,
           .unknown = type.unknown_bits,
           .place = std::move(place),
- .large_variant = large_variant_of(type),
+          .large_variant = large_variant_of(type),
+          .is_local = found.is_local,
           .is_system = is_system,
+          .is_library = is_library,
+          .module = found.module,
           .type = &type};
 }
 
 // Types in a function or an anonymous namespace are free to share a name.
 bool may_share_name(const FoundType& found) {
-  return found.type->as_record()->is_local || !found.type->as_record()->is_c_family() || found.name.find("(anonymous") != std::string::npos ||
+  return found.is_local || !found.type->as_record()->is_c_family() ||
+         found.name.find("(anonymous") != std::string::npos ||
          found.name.find("lambda") != std::string::npos;
 }
 
 }  // namespace
-
-std::string record_name(const Type& type) {
-  const Type* named_by = nullptr;
-  const Type* level = &type;
-  for (; level->kind == Kind::kAlias || level->kind == Kind::kArray; level = level->element) {
-    if (level->is_typedef || level->kind == Kind::kArray)
-      named_by = level->is_typedef ? level : nullptr;
-  }
-  if (!level->record) return "";
-  return !level->is_anonymous ? level->name : named_by != nullptr ? named_by->name : "";
-}
-
-std::vector<ScannedMember> ScannedType::members() const {
-  // Records with no name can nest so that their members multiply. No real one comes near this many.
-  size_t budget = 100'000;
-  return type != nullptr ? members_of(*type->as_record(), {}, budget) : saved_members;
-}
 
 std::vector<ScannedType> list_records(std::vector<FoundType> records) {
   std::vector<bool> is_copy(records.size());
@@ -107,7 +79,8 @@ std::vector<ScannedType> list_records(std::vector<FoundType> records) {
   return types;
 }
 
-void rank_by_saving(std::vector<ScannedType>& types, Progress& progress) {
+void rank_by_saving(std::vector<ScannedType>& types, const CommonPrefixes& prefixes,
+                    Progress& progress) {
   // The keys stand in a row of their own, as the sort would miss the cache for each type.
   struct Rank {
     uint64_t saving;
@@ -117,7 +90,7 @@ void rank_by_saving(std::vector<ScannedType>& types, Progress& progress) {
   std::vector<Rank> ranks(types.size());
   parallel_for_each(types.size(), "Reordering", progress, [&](size_t index) {
     ScannedType& type = types[index];
-    type.best_size = best_size(*type.type);
+    type.best_size = best_size(*type.type, prefixes.of(*type.type));
     ranks[index] = {type.saving(), type.padding, &type};
   });
   std::ranges::stable_sort(ranks, [](const Rank& a, const Rank& b) {
@@ -139,7 +112,8 @@ bool matches_source(const std::string& file, const std::string& pattern) {
 bool matches_name(const ScannedType& type, const std::vector<NameQuery>& queries) {
   return std::ranges::any_of(queries, [&](const NameQuery& query) {
     const auto fits = [&](const std::string& name) { return query.fits(name); };
-    return fits(type.name) || std::ranges::any_of(type.aliases, fits);
+    return fits(type.name) || std::ranges::any_of(type.aliases, fits) ||
+           (!query.is_glob() && std::ranges::any_of(type.typedefs, fits));
   });
 }
 

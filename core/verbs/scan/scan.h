@@ -10,15 +10,21 @@ namespace padlens {
 Verb scan_verb();
 
 // The types point into `program`, which is filled from `paths`.
-std::vector<ScannedType> scan_files(Program& program, const std::vector<std::string>& paths);
+Scan scan_files(Program& program, const std::vector<std::string>& paths);
 // From the text of a saved scan. `path` is only for messages.
-std::vector<ScannedType> read_scan(std::string_view text, const std::string& path);
+Scan read_scan(std::string_view text, const std::string& path);
 
 // Each pattern, and the record that it names if it is a typedef.
 std::vector<NameQuery> name_queries(const std::vector<std::string>& patterns, Program& program);
-// Keeps the types that have one of these names, and are declared under one of these paths. An empty
-// list allows all.
-void keep_matching(std::vector<ScannedType>& types, const std::vector<NameQuery>& names,
-                   const std::vector<std::string>& sources);
+// Allows what has one of the names, and is declared under one of the paths. An empty list allows
+// all.
+struct ScanFilter {
+  std::vector<NameQuery> names;
+  std::vector<std::string> sources;
+
+  bool is_empty() const { return names.empty() && sources.empty(); }
+  bool allows(const ScannedType& type) const;
+  bool allows(const std::string& name, const SourceLine& place) const;
+};
 
 }  // namespace padlens

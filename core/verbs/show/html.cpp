@@ -8,37 +8,43 @@ namespace padlens {
 namespace {
 
 DrawnRow drawn_row(const Row& row, const Table& table) {
-  DrawnRow drawn{.name = name_text(row), .type = row.type, .range = row.range};
-  if (row.is_padding()) drawn.kind = DrawnRow::Kind::kPadding;
-  if (row.kind == Row::Kind::kUnused) drawn.kind = DrawnRow::Kind::kUnused;
-  if (row.kind == Row::Kind::kUnknown) drawn.kind = DrawnRow::Kind::kUnknown;
-  std::vector<std::string> alarms;
-  for (const Alarm& alarm : row.alarms) alarms.push_back(alarm_text(alarm, row));
-  const std::string value = value_text(row).value_or(table.has_value() ? "unavailable" : "");
-  drawn.detail = trimmed(fmt::format("{} {} {}", value, fmt::join(alarms, ", "), remark_text(row)));
+  using enum DrawnRow::Kind;
+  DrawnRow drawn{.depth = row.depth, .name = name_text(row), .type = row.type, .range = row.range};
+  drawn.kind = row.is_padding()                  ? kPadding
+               : row.is_fold()                   ? kFold
+               : row.kind == Row::Kind::kUnused  ? kUnused
+               : row.kind == Row::Kind::kUnknown ? kUnknown
+               : row.kind == Row::Kind::kGroup   ? kGroup
+                                                 : kMember;
+  if (row.step == Row::Step::kNone && row.type != nullptr && row.type->as_record() != nullptr &&
+      !row.type->is_anonymous)
+    drawn.name = fmt::format("{} {}", row.name, short_type_name(row.type->name, Scopes::kDrop));
+  std::vector<std::string> parts = {
+      value_text(row).value_or(table.has_value() ? "unavailable" : "")};
+  for (const Alarm& alarm : row.alarms) parts.push_back(alarm_text(alarm, row));
+  parts.push_back(remark_text(row));
+  std::erase(parts, "");
+  drawn.detail = fmt::format("{}", fmt::join(parts, "; "));
   return drawn;
 }
 
 }  // namespace
 
-std::string html_of(std::span<const Table> tables, const std::string& title) {
-  std::vector<DrawnType> types;
-  for (const Table& table : tables) {
-    const Type& type = *table.type;
-    types.push_back(
-        {.name = table.label.empty() ? type.name : fmt::format("{}: {}", table.label, type.name),
-         .type = &type,
-         .place = place_of(type),
-         .line_size = table.line_size,
-         .start_in_line = table.address.value_or(0) % table.line_size,
-         .smaller = table.smaller_order ? &*table.smaller_order : nullptr,
-         .first_bytes = table.first_bytes ? &*table.first_bytes : nullptr});
-    for (const Row& row : table.rows) {
-      if (row.kind != Row::Kind::kGroup && row.range.first_byte() < kDrawnBytes)
-        types.back().rows.push_back(drawn_row(row, table));
+Drawing drawing_of(const Table& table, bool links_records) {
+  Drawing drawing{.size = table.type->size};
+  std::optional<unsigned> closed_depth;
+  for (const Row& row : table.rows) {
+    if (closed_depth && row.depth > *closed_depth) continue;
+    closed_depth.reset();
+    drawing.rows.push_back(drawn_row(row, table));
+    const bool has_own_drawing = row.type != nullptr && row.type->as_record() != nullptr &&
+                                 !row.type->is_anonymous && row.step != Row::Step::kNone;
+    if (links_records && row.kind == Row::Kind::kGroup && has_own_drawing && row.type->is_dense()) {
+      drawing.rows.back().kind = DrawnRow::Kind::kMember;
+      closed_depth = row.depth;
     }
   }
-  return html_page(title, types);
+  return drawing;
 }
 
 }  // namespace padlens

@@ -4,8 +4,8 @@ namespace padlens {
 namespace {
 
 std::string_view kind_name(const MemberNode& node) {
-  constexpr std::array<std::string_view, 7> kRoles = {"field", "bit-field", "base", "virtual base",
-                                                      "vtable pointer", "tag", "variant"};
+  constexpr std::array<std::string_view, 7> kRoles = {
+      "field", "bit-field", "base", "virtual base", "vtable pointer", "tag", "variant"};
   return node.type->innermost().kind == Kind::kOpaque ? "unknown"
                                                       : kRoles.at(static_cast<size_t>(node.role));
 }
@@ -90,6 +90,7 @@ Json json_of(const ObjectReport& report) {
   if (report.bytes) add_bytes(report, json);
   if (report.has_value) json["nonzero_padding_bytes"] = report.dirty_padding_bytes;
   if (report.marked_byte) json["marked_byte"] = *report.marked_byte;
+  if (!report.sharing.lines.empty()) json["false_sharing"] = sharing_json(report.sharing);
   json["notes"] = report.notes;
   add_value_and_members(report.tree, json);
   for (const auto& [address, item] : report.items) {

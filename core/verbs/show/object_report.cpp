@@ -99,6 +99,8 @@ ObjectReport make_object_report(const Object& object, const ShowOptions& options
                       .notes = object.notes};
   if (object.address && object.space != nullptr)
     report.storage = object.space->verdict_on(*object.address);
+  report.sharing = SharingFinder(options.cache_line.value_or(object.type->target->cache_line))
+                       .in_type(*object.type);
   add_items(report, object, options, progress);
   if (object.type->size <= limits::kMaskBytes) report.bytes = bytes_of(object);
   Coverage coverage;

@@ -1,30 +1,42 @@
 #include "verbs/show/placement.h"
 
-#include "value/placement.h"
+#include <ranges>
+
 #include "value/stdlib/names.h"
 
 namespace padlens {
 namespace {
 
-void flag_synchronisers(Table& table, uint64_t start) {
-  Row* previous = nullptr;
+// The row of a member, or else the closed row that holds it.
+Row* row_for(Table& table, BitRange range) {
+  Row* found = nullptr;
   for (Row& row : table.rows) {
-    if (row.type == nullptr || row.range.size.is_zero() ||
-        (previous != nullptr && previous->range.overlaps(row.range)))
-      continue;
-    const Type& bare = row.type->bare();
-    if (row.kind == Row::Kind::kLeaf && bare.count > 1 && bare.element->size < table.line_size &&
-        is_synchroniser(*bare.element)) {
-      row.alarms.push_back({.kind = Alarm::Kind::kElementsShareLine});
-    } else if (!is_synchroniser(*row.type)) {
-      continue;
+    if (!row.is_hole() && row.range.offset <= range.offset && range.end() <= row.range.end() &&
+        (found == nullptr || found->range != range))
+      found = &row;
+  }
+  return found;
+}
+
+void flag_sharing(Table& table) {
+  constexpr size_t kMostFlagged = 100;
+  table.sharing = SharingFinder(table.line_size).in_type(*table.type);
+  for (const SharedLine& line : std::views::take(table.sharing.lines, kMostFlagged)) {
+    for (const auto& [own, other] :
+         {std::tie(line.first, line.second), std::tie(line.second, line.first)}) {
+      Row* row = own.is_written ? row_for(table, own.range) : nullptr;
+      const auto is_sharing = [](const Alarm& alarm) {
+        return alarm.kind >= Alarm::Kind::kSharesLine &&
+               alarm.kind <= Alarm::Kind::kElementsShareLine;
+      };
+      if (row == nullptr || row->is_fold() || std::ranges::any_of(row->alarms, is_sharing))
+        continue;
+      row->alarms.push_back({.kind = line.kind == SharedLine::Kind::kElements
+                                         ? Alarm::Kind::kElementsShareLine
+                                     : line.depends_on_address ? Alarm::Kind::kCanShareLine
+                                                               : Alarm::Kind::kSharesLine,
+                             .subject = other.path});
     }
-    if (previous != nullptr && share_line(previous->range, row.range, start, table.line_size)) {
-      row.alarms.push_back({.kind = Alarm::Kind::kSharesLine, .subject = previous->name});
-      if (previous->alarms.empty())
-        previous->alarms.push_back({.kind = Alarm::Kind::kSharesLine, .subject = row.name});
-    }
-    previous = &row;
   }
 }
 
@@ -46,7 +58,7 @@ void flag_placement(Table& table) {
         (first % table.line_size) + size > table.line_size)
       row.alarms.push_back({.kind = Alarm::Kind::kStraddlesLine});
   }
-  flag_synchronisers(table, start);
+  flag_sharing(table);
 }
 
 }  // namespace padlens

@@ -5,10 +5,11 @@
 #include <array>
 #include <deque>
 
-#include "abi/smallest_order.h"
 #include "model/coverage.h"
+#include "output/html.h"
 #include "output/json.h"
 #include "output/page.h"
+#include "output/sharing.h"
 #include "target/place.h"
 #include "value/flaw.h"
 
@@ -22,7 +23,8 @@ struct Alarm {
     kNeverWritten,  // The program never wrote `amount` of it.
     kMisaligned,
     kStraddlesLine,
-    kSharesLine,  // It is an atomic or a lock, and so is the member `subject`.
+    kSharesLine,  // With the member `subject`.
+    kCanShareLine,
     kElementsShareLine,
     kFlaw,
   };
@@ -61,8 +63,8 @@ struct Row {
     kRoundsAtomicUp,
     kRoundsVectorUp,
     kBeyondX87Value,
- kBeyondWidth,
- kNiche,  // A tag that lies in the data of the variant `reason`.
+    kBeyondWidth,
+    kNiche,      // A tag that lies in the data of the variant `reason`.
     kHoldsType,  // A variant, of which `held` is the active member's type.
     kNotRecognised,
     kSpareCapacity,  // For `element_count` more.
@@ -136,7 +138,7 @@ struct ElementsOf {
 };
 
 struct Table {
-  // The grid and the web page draw no more than this.
+  // The grid draws no more bytes than this, and the web page gives no more in hex.
   static constexpr uint64_t kFirstBytes = 4096;
 
   std::string label;  // The expression; empty for a type.
@@ -161,8 +163,8 @@ struct Table {
   bool has_flexible_array = false;
   uint64_t unused_bytes = 0;
   uint64_t dirty_unused_bytes = 0;
-  std::optional<uint64_t> best_size;        // Only if it is smaller.
-  std::optional<Reordering> smaller_order;  // For the web page alone.
+  std::optional<uint64_t> best_size;  // Only if it is smaller.
+  FalseSharing sharing;
   std::vector<std::string> notes;
   std::vector<std::string> why_unknown;
 
@@ -177,7 +179,9 @@ struct Table {
 void print(const Table& table, Page& page);
 // A hex dump with each member in a colour and under a letter of its own.
 void print_grid(const Table& table, Page& page);
-std::string html_of(std::span<const Table> tables, const std::string& title);
+// The table's rows for the web page. Those inside a named record with no padding are left to that
+// record's own drawing if `links_records`.
+Drawing drawing_of(const Table& table, bool links_records);
 
 struct MemberNode {
   std::string name;
@@ -217,6 +221,7 @@ struct ObjectReport {
   std::optional<References> references;
   std::optional<Bytes> bytes;
   uint64_t dirty_padding_bytes = 0;
+  FalseSharing sharing;
   std::optional<uint64_t> marked_byte;
   std::vector<std::string> at_marked_byte;
   std::vector<std::string> notes;

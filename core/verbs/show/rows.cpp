@@ -387,9 +387,8 @@ class RowBuilder {
   }
 
   void note_unknown(const Type& type) {
-    const Type* inner = &type;
-    while (inner->element != nullptr) inner = inner->element;
-    if (!inner->why_opaque.empty() && !std::ranges::contains(table_.why_unknown, inner->why_opaque))
+    const Type* inner = first_unknown_part(type);
+    if (inner != nullptr && !std::ranges::contains(table_.why_unknown, inner->why_opaque))
       table_.why_unknown.push_back(inner->why_opaque);
   }
 
@@ -431,7 +430,7 @@ class RowBuilder {
         holes[run.offset] = {Row::Kind::kUnused, run};
     }
     for (size_t shown = 0; const auto& [offset, hole] : holes) {
-      if (!options_.all && shown++ == kHolesInFold) {
+      if (!options_.all && !options_.lists_every_hole && shown++ == kHolesInFold) {
         add_row(Row::Kind::kMoreHoles,
                 BitRange::between(offset, holes.rbegin()->second.second.end()), around)
             .value = "";
@@ -446,7 +445,7 @@ class RowBuilder {
     if (amount.is_zero()) return;
     row.remark = Row::Remark::kHoldsPadding;
     row.padding = amount;
-    if (row.range.bytes_touched() > Content::kWindow) return;
+    if (!object_.content || row.range.bytes_touched() > Content::kWindow) return;
     if (const uint64_t dirty = tally_padding(object_, row.range, coverage_).dirty_bytes; dirty != 0)
       row.alarms.push_back({.kind = Alarm::Kind::kDirtyPadding, .amount = Bits::of_bytes(dirty)});
   }
@@ -475,8 +474,16 @@ class RowBuilder {
         row.address = object_.address_of(element.offset).value_or(0);
       }
       row.step = Row::Step::kElement;
-      const uint64_t run = options_.all ? 1 : run_length(element, array.count - index);
-      if (run > 1) add_fold(Row::Kind::kRepeats, whole.element(index + 1), run - 1, around);
+      // The page draws each hole of a short array.
+      const bool lists_each =
+          options_.lists_every_hole && !array.element->is_dense() && array.count <= kRunsShown;
+      const uint64_t run =
+          options_.all || lists_each ? 1 : run_length(element, array.count - index);
+      if (run > 1) {
+        Row& fold = add_fold(Row::Kind::kRepeats, whole.element(index + 1), run - 1, around);
+        if (options_.lists_every_hole)
+          describe_padding(fold, array.element->padding_bits * (run - 1));
+      }
       index += run;
     }
     if (const uint64_t rest = array.count - index; rest > 0)

@@ -45,7 +45,8 @@ ShowOptions show_options(const Options& options) {
   ShowOptions wanted{.all = options[option::kAll],
                      .cache_line = options[option::kCacheLine],
                      .top = options[option::kTop],
-                     .is_for_drawing = options[kGrid] || options[option::kHtml]};
+                     .is_for_drawing = options[kGrid] || options[option::kHtml],
+                     .lists_every_hole = options[option::kHtml]};
   if (const auto depth = options[kDepth])
     wanted.depth = std::clamp<uint64_t>(*depth, 1, UINT32_MAX);
   return wanted;
@@ -85,11 +86,9 @@ Answer answer_as_tables(Context& context, const std::vector<Object>& objects) {
   }
   context.release_process();
   if (context.options[option::kHtml]) {
-    for (Table& table : tables) {
-      if (table.best_size && table.type->as_record() != nullptr)
-        table.smaller_order.emplace(reorder(*table.type, {}));
-    }
-    return {html_of(tables, context.request.text())};
+    WebPage page(context.request.text());
+    for (const Table& table : tables) page.add(draw_table(context, table, false));
+    return {page.text()};
   }
   Page page = context.page();
   for (const Table& table : tables) {
@@ -109,7 +108,7 @@ Answer run(Context& context) {
     if (!has_overlay(context.options) && !context.options[kOffset])
       object = object_behind_address(context, std::move(object));
     apply_overlay(context, object);
-    object.notes.insert_range(object.notes.begin(), std::exchange(context.frame_notes, {}));
+    object.notes.insert_range(object.notes.begin(), std::exchange(context.notes, {}));
     find_definedness(context, object);
     mark_offset(object, context.options[kOffset]);
   }

@@ -17,6 +17,7 @@ struct ShowOptions {
   std::optional<uint64_t> top;
   // A drawing of the bytes needs the members of a library's class, and not its elements.
   bool is_for_drawing = false;
+  bool lists_every_hole = false;
 
   size_t elements_listed(const ElementCount& elements) const {
     // Beyond this, even --all only sums the others up.
@@ -26,6 +27,9 @@ struct ShowOptions {
 };
 
 Table make_table(const Object& object, const ShowOptions& options, Progress& progress);
+// For the web page. With `links_records`, the page has a drawing of each named record too.
+DrawnType draw_table(Context& context, const Table& table, bool links_records);
+DrawnType draw_type(Context& context, const Type& type);
 // An array has only its first element, unless `options.all`.
 ObjectReport make_object_report(const Object& object, const ShowOptions& options,
                                 Progress& progress);

@@ -14,13 +14,15 @@ namespace {
 
 // Without --all or --depth, a table stays about this short.
 constexpr size_t kComfortableRows = 300;
+constexpr size_t kMostDrawnRows = 50'000;
 
 void build_rows(Table& table, const Object& object, ShowOptions options, Progress& progress) {
+  const size_t most_rows = options.lists_every_hole ? kMostDrawnRows : kComfortableRows;
   if (!options.all && !options.depth) {
-    if (fill_rows(table, object, options, kComfortableRows, progress)) return;
+    if (fill_rows(table, object, options, most_rows, progress)) return;
     constexpr unsigned kDeepest = 8;
     for (options.depth = kDeepest; *options.depth > 1; --*options.depth) {
-      if (fill_rows(table, object, options, kComfortableRows, progress)) break;
+      if (fill_rows(table, object, options, most_rows, progress)) break;
     }
     if (object.type->nesting > 2) table.folded_depth = options.depth;
   }
@@ -54,8 +56,8 @@ void mark_rows(Table& table, const Object& object) {
     Bits count;
     for (uint64_t byte = row.range.first_byte();
          !unwritten.empty() && byte < row.range.end().ceil_bytes(); ++byte) {
-      count += Bits(std::popcount<uint8_t>(
-          unwritten[byte] & bits_in_byte(row.range, byte, row.order)));
+      count +=
+          Bits(std::popcount<uint8_t>(unwritten[byte] & bits_in_byte(row.range, byte, row.order)));
     }
     if (!count.is_zero()) row.alarms = {{.kind = Alarm::Kind::kNeverWritten, .amount = count}};
   }
@@ -131,10 +133,11 @@ void add_elements_table(Table& table, const Object& object, ShowOptions options,
 Table make_table(const Object& object, const ShowOptions& options, Progress& progress) {
   Table table;
   Description whole;
-  if (const Part part{object.type}; is_library_internal(*object.type) || object.type->has_variants())
+  if (const Part part{object.type};
+      is_library_internal(*object.type) || object.type->has_variants())
     whole = ValueText(object).describe({&part, 1});
-  const bool is_known = !object.type->has_variants() && whole.text && !whole.text->empty() && !whole.is_unrecognised &&
-                        library_kind(*object.type) != LibraryKind::kOther;
+  const bool is_known = !object.type->has_variants() && whole.text && !whole.text->empty() &&
+                        !whole.is_unrecognised && library_kind(*object.type) != LibraryKind::kOther;
   table.shows_insides = !is_known || options.all || options.is_for_drawing || object.marked_byte;
   if (table.shows_insides) {
     table.summary = whole.whole_text().value_or("");

@@ -114,8 +114,7 @@ class RowPrinter {
         row.type != nullptr ? std::string_view(type_names_[row.type]) : "";
     text_.clear();
     if ((bytes_width_ != 0 && value_width(row) <= value_room_) || is_dirty_hole(row))
-      append_bytes(text_, row,
-                   is_dirty_hole(row) ? kWidestBytes : bytes_width_);
+      append_bytes(text_, row, is_dirty_hole(row) ? kWidestBytes : bytes_width_);
     if (bytes_width_ != 0 || text_.empty()) columns.put({type, Ink::kFaint});
     if (bytes_width_ != 0) columns.put({text_, ink});
     if (bytes_width_ == 0 && !text_.empty()) columns.put_overflowing({text_, ink});
@@ -294,6 +293,8 @@ std::string alarm_text(const Alarm& alarm, const Row& row) {
       return "straddles a cache line";
     case Alarm::Kind::kSharesLine:
       return "shares a cache line with " + alarm.subject;
+    case Alarm::Kind::kCanShareLine:
+      return "can share a cache line with " + alarm.subject;
     case Alarm::Kind::kElementsShareLine:
       return "elements share a cache line";
     case Alarm::Kind::kFlaw:
@@ -341,6 +342,7 @@ void print_totals(const Table& table, Page& page) {
     page.paragraph(
         "Its heap block was freed, so malloc has written into it, and may have reused parts of it.",
         Ink::kAlarm);
+  if (!table.sharing.lines.empty()) page.paragraph(sharing_text(table.sharing));
   for (const std::string& note : table.notes) page.paragraph(note, Ink::kFaint);
   for (const std::string& reason : table.why_unknown)
     page.paragraph(fmt::format("Unknown: {}.", reason), Ink::kFaint);
