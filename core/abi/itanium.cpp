@@ -43,9 +43,9 @@ class ItaniumLayout {
     out_.sizes.non_virtual_align = out_.align;
     place_virtual_bases(primary);
     out_.sizes.data_size = data_size_.ceil_bytes();
-    out_.size =
-        round_up(std::max({size_, overhang_, record_.is_cxx() && record_.is_empty ? uint64_t{1} : 0}),
-                 out_.align);
+    out_.size = round_up(
+        std::max({size_, overhang_, record_.is_cxx() && record_.is_empty ? uint64_t{1} : 0}),
+        out_.align);
     return std::move(out_);
   }
 

@@ -201,7 +201,8 @@ bool follows_c_rules(Type& type) {
   const Rules rules{.pack = type.align < natural ? type.align : 0};
   type.explicit_align = type.align > natural ? type.align : 0;
   const Placement placement = lay_out({type, record.members, rules});
-  if (placement.size != type.size || !std::ranges::equal(placement.steps, record.members, {}, &Step::offset, &Member::offset))
+  if (placement.size != type.size ||
+      !std::ranges::equal(placement.steps, record.members, {}, &Step::offset, &Member::offset))
     return false;
   record.rules = rules;
   return true;
@@ -211,9 +212,13 @@ bool follows_c_rules(Type& type) {
 // to order, so one that follows C's rules as declared and has such room must be repr(C).
 void find_rust_rules(Type& type) {
   Record& record = *type.record;
-  if (record.has_variants() || std::ranges::any_of(record.members, is_opaque) || follows_c_rules(type)) return;
+  if (record.has_variants() || std::ranges::any_of(record.members, is_opaque) ||
+      follows_c_rules(type))
+    return;
   record.is_in_compilers_order = true;
-  std::ranges::stable_sort(record.members, {}, [](const Member& member) { return std::pair(member.offset, member.size); });
+  std::ranges::stable_sort(record.members, {}, [](const Member& member) {
+    return std::pair(member.offset, member.size);
+  });
   follows_c_rules(type);
 }
 

@@ -89,7 +89,8 @@ ScalarBits bits_of_scalar(const Type& scalar) {
   if (scalar.float_format == FloatFormat::kX87OrQuad) least = kX87Width;
   most = std::min(most, scalar.bits());
   least = std::min(least, most);
-  if (scalar.target->order == ByteOrder::kLittle) return {{{}, least}, BitRange::between(least, most)};
+  if (scalar.target->order == ByteOrder::kLittle)
+    return {{{}, least}, BitRange::between(least, most)};
   return {{scalar.bits() - least, least}, {scalar.bits() - most, most - least}};
 }
 
@@ -157,7 +158,8 @@ void Coverage::paint_parts(const Type& type, uint64_t offset, Canvas& canvas) {
   } else {
     const ScalarBits bits = bits_of_scalar(type);
     const Bits start = Bits::of_bytes(offset);
-    set_bits(type.kind == Kind::kOpaque ? canvas.unknown : canvas.owned, canvas.first_byte, bits.value.moved_by(start), order);
+    set_bits(type.kind == Kind::kOpaque ? canvas.unknown : canvas.owned, canvas.first_byte,
+             bits.value.moved_by(start), order);
     set_bits(canvas.unknown, canvas.first_byte, bits.unknown.moved_by(start), order);
   }
 }

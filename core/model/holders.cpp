@@ -65,13 +65,18 @@ Holder holder_in_scalar(Trail trail, Bits bit) {
   Holder holder = whole_holder(trail);
   const Type& type = holder.type->bare();
   if (type.kind == Kind::kOpaque) return holder;
-  const BitRange used =
-      (type.element != nullptr ? BitRange{{}, type.element->bits() * type.count} : bits_of_scalar(type).possible_value()).moved_by(holder.range.offset);
+  const BitRange used = (type.element != nullptr ? BitRange{{}, type.element->bits() * type.count}
+                                                 : bits_of_scalar(type).possible_value())
+                            .moved_by(holder.range.offset);
   if (used.size >= holder.range.size) return holder;
   if (bit < used.offset)
-    return {.path = holder.path, .range = BitRange::between(holder.range.offset, used.offset), .before = holder.path};
+    return {.path = holder.path,
+            .range = BitRange::between(holder.range.offset, used.offset),
+            .before = holder.path};
   if (bit >= used.end())
-    return {.path = holder.path, .range = BitRange::between(used.end(), holder.range.end()), .after = holder.path};
+    return {.path = holder.path,
+            .range = BitRange::between(used.end(), holder.range.end()),
+            .after = holder.path};
   holder.range = used;
   return holder;
 }
@@ -93,7 +98,8 @@ std::string label_of(const Member& member) {
   if (member.role == Role::kBase) return "(base)";
   if (member.role == Role::kVirtualBase && !member.name.starts_with('(')) return "(virtual base)";
   if (!member.name.empty()) return member.name;
-  if (member.type->as_record() != nullptr && member.type->as_record()->has_variants()) return "(variants)";
+  if (member.type->as_record() != nullptr && member.type->as_record()->has_variants())
+    return "(variants)";
   return member.type->as_record() != nullptr && member.type->as_record()->is_union()
              ? "(anonymous union)"
              : "(anonymous struct)";

@@ -12,8 +12,11 @@ bool is_inhabited(const Type& type, absl::flat_hash_set<const Type*>& inhabited)
   const Record* record = type.as_record();
   if (record == nullptr) return type.name != "!";
   if (inhabited.contains(&type)) return true;
-  const auto has_values = [&](const Member& member) { return member.role != Role::kTag && is_inhabited(*member.type, inhabited); };
-  const bool verdict = record->is_union() ? std::ranges::any_of(record->members, has_values) : std::ranges::all_of(record->members, has_values);
+  const auto has_values = [&](const Member& member) {
+    return member.role != Role::kTag && is_inhabited(*member.type, inhabited);
+  };
+  const bool verdict = record->is_union() ? std::ranges::any_of(record->members, has_values)
+                                          : std::ranges::all_of(record->members, has_values);
   if (verdict) inhabited.insert(&type);
   return verdict;
 }
@@ -37,12 +40,14 @@ const Member* variant_for(const Record& record, __uint128_t tag) {
   }
   absl::flat_hash_set<const Type*> inhabited;
   if (defaults.size() > 1)
-    std::erase_if(defaults, [&](const Member* variant) { return !is_inhabited(*variant->type, inhabited); });
+    std::erase_if(defaults,
+                  [&](const Member* variant) { return !is_inhabited(*variant->type, inhabited); });
   return defaults.size() == 1 ? defaults.front() : nullptr;
 }
 
 bool holds_niche(const Record& record, const Member& variant) {
-  return record.tag && std::ranges::any_of(variant.type->as_record()->members, [&](const Member& member) {
+  return record.tag &&
+         std::ranges::any_of(variant.type->as_record()->members, [&](const Member& member) {
            return member.range().overlaps(record.tag->range());
          });
 }
@@ -70,7 +75,8 @@ std::optional<LargeVariant> large_variant_of(const Type& type) {
     largest.next_bytes = std::max(largest.next_bytes, std::min(bytes, largest.bytes));
     if (bytes > largest.bytes) largest = {member.name, bytes, largest.next_bytes};
   }
-  const bool is_large = largest.bytes >= std::max(2 * largest.next_bytes, largest.next_bytes + kWorthABox);
+  const bool is_large =
+      largest.bytes >= std::max(2 * largest.next_bytes, largest.next_bytes + kWorthABox);
   return is_large ? std::optional(largest) : std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #include "output/json.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/core.h>
 
 #include <cmath>
@@ -11,6 +12,16 @@ namespace padlens {
 std::string json_text(const Json& body) {
   const std::string text = body.dump(1, ' ', true, Json::error_handler_t::replace);
   return fmt::format("{{\n \"format\": {},{}\n", kJsonFormat, std::string_view(text).substr(1));
+}
+
+std::string JsonListWriter::opening() const {
+  return fmt::format("{{\n \"format\": {},\n \"{}\": [", kJsonFormat, key_);
+}
+
+std::string JsonListWriter::item(const Json& value) {
+  return (std::exchange(is_first_, false) ? "\n  " : ",\n  ") +
+         absl::StrReplaceAll(value.dump(1, ' ', true, Json::error_handler_t::replace),
+                             {{"\n", "\n  "}});
 }
 
 std::string json_line(const Json& value) {

@@ -16,6 +16,20 @@ constexpr int kJsonFormat = 1;
 // escaped.
 std::string json_text(const Json& body);
 
+// The same text for an object with one list, an item at a time.
+class JsonListWriter {
+ public:
+  explicit JsonListWriter(std::string key) : key_(std::move(key)) {}
+
+  std::string opening() const;
+  std::string item(const Json& value);
+  static std::string closing() { return "\n ]\n}\n"; }
+
+ private:
+  std::string key_;
+  bool is_first_ = true;
+};
+
 // The same escaping, on one line and with no "format".
 std::string json_line(const Json& value);
 std::string json_string(const std::string& text);

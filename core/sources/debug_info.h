@@ -24,7 +24,7 @@ class DebugInfo {
 
 struct DebugInfoOptions {
   Progress* progress = nullptr;
-  // Index all names at the first look-up, not only the one asked for.
+  // Keep what the first look-up has read, at a cost in memory, to make later ones quick.
   bool many_lookups = false;
   // Ask the debuginfod servers in DEBUGINFOD_URLS for a debug file that is not on this machine.
   std::function<bool()> may_download;

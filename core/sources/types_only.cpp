@@ -5,7 +5,8 @@ namespace {
 
 class EmptyFile final : public ObjectFile {
  public:
-  EmptyFile(const std::string& path, const Target& target) : target_(target), files_{FileVersion(path)} {}
+  EmptyFile(const std::string& path, const Target& target)
+      : target_(target), files_{FileVersion(path)} {}
 
   const Target& target() const override { return target_; }
   const LoadLayout& layout() const override { return layout_; }
@@ -14,11 +15,15 @@ class EmptyFile final : public ObjectFile {
   std::string build_id() const override { return {}; }
   bool could_start_with(ByteView /*page*/) const override { return {}; }
   std::vector<std::string> needed_libraries() const override { return {}; }
-  std::optional<uint64_t> thread_offset_of(std::string_view /*symbol*/) const override { return {}; }
+  std::optional<uint64_t> thread_offset_of(std::string_view /*symbol*/) const override {
+    return {};
+  }
   ByteView constant_bytes_at(uint64_t /*address*/) const override { return {}; }
   std::vector<Region> loaded_sections() override { return {}; }
   size_t read_initial(uint64_t /*address*/, std::span<uint8_t> /*out*/) override { return {}; }
-  size_t read_initial_thread_data(uint64_t /*offset*/, std::span<uint8_t> /*out*/) override { return {}; }
+  size_t read_initial_thread_data(uint64_t /*offset*/, std::span<uint8_t> /*out*/) override {
+    return {};
+  }
 
  private:
   const Target& target_;
@@ -29,11 +34,17 @@ class EmptyFile final : public ObjectFile {
 
 class NoVariables final : public VariableSource {
  public:
-  std::vector<Variable> find_globals(const NameQuery& /*query*/, std::optional<uint64_t> /*pc*/) override { return {}; }
+  std::vector<Variable> find_globals(const NameQuery& /*query*/,
+                                     std::optional<uint64_t> /*pc*/) override {
+    return {};
+  }
   std::vector<std::string> global_names() override { return {}; }
   std::vector<Variable> globals() override { return {}; }
   std::vector<Variable> thread_locals() override { return {}; }
-  std::vector<Variable> locals(const FrameContext& /*context*/, std::string_view /*only*/) override { return {}; }
+  std::vector<Variable> locals(const FrameContext& /*context*/,
+                               std::string_view /*only*/) override {
+    return {};
+  }
   std::vector<std::string> locals_yet_to_come(uint64_t /*pc*/) override { return {}; }
   std::vector<FrameSlot> frame_slots(uint64_t /*pc*/) override { return {}; }
   std::optional<CompiledFunction> function_at(uint64_t /*pc*/) override { return {}; }
@@ -42,20 +53,30 @@ class NoVariables final : public VariableSource {
   std::vector<SourceCall> calls_at(uint64_t /*pc*/) override { return {}; }
   bool is_compiled_code(uint64_t /*pc*/) override { return {}; }
   std::optional<RecordedCall> call_made_by(const FrameContext& /*caller*/) override { return {}; }
-  std::optional<uint64_t> argument_passed_by(const FrameContext& /*caller*/, unsigned /*register_number*/) override { return {}; }
+  std::optional<uint64_t> argument_passed_by(const FrameContext& /*caller*/,
+                                             unsigned /*register_number*/) override {
+    return {};
+  }
   std::vector<RecordedCall> tail_calls_of(uint64_t /*pc*/) override { return {}; }
 };
 
 class NoCallFrames final : public CallFrames {
  public:
   std::optional<FrameRule> frame_rule(uint64_t /*pc*/) const override { return {}; }
-  std::optional<int64_t> saved_register_offset(uint64_t /*pc*/, unsigned /*number*/) const override { return {}; }
-  std::optional<Caller> caller_of(const FrameContext& /*context*/, unsigned /*register_count*/) const override { return {}; }
+  std::optional<int64_t> saved_register_offset(uint64_t /*pc*/,
+                                               unsigned /*number*/) const override {
+    return {};
+  }
+  std::optional<Caller> caller_of(const FrameContext& /*context*/,
+                                  unsigned /*register_count*/) const override {
+    return {};
+  }
 };
 
 class TypesOnly final : public DebugInfo {
  public:
-  TypesOnly(const std::string& path, const Target& target, std::unique_ptr<TypeSource> types) : file_(path, target), types_(std::move(types)) {}
+  TypesOnly(const std::string& path, const Target& target, std::unique_ptr<TypeSource> types)
+      : file_(path, target), types_(std::move(types)) {}
 
   ObjectFile& file() override { return file_; }
   TypeSource& types() override { return *types_; }
@@ -71,7 +92,8 @@ class TypesOnly final : public DebugInfo {
 
 }  // namespace
 
-std::shared_ptr<DebugInfo> types_only(const std::string& path, const Target& target, std::unique_ptr<TypeSource> types) {
+std::shared_ptr<DebugInfo> types_only(const std::string& path, const Target& target,
+                                      std::unique_ptr<TypeSource> types) {
   return std::make_shared<TypesOnly>(path, target, std::move(types));
 }
 

@@ -5,6 +5,7 @@
 
 namespace padlens {
 
-std::shared_ptr<DebugInfo> types_only(const std::string& path, const Target& target, std::unique_ptr<TypeSource> types);
+std::shared_ptr<DebugInfo> types_only(const std::string& path, const Target& target,
+                                      std::unique_ptr<TypeSource> types);
 
 }  // namespace padlens

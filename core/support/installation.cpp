@@ -17,8 +17,10 @@ fs::path home_folder() {
   dladdr(reinterpret_cast<void*>(&home_folder), &library);
   std::error_code ignored;
   const std::string_view name = library.dli_fname != nullptr ? library.dli_fname : "";
-  const fs::path code =
-      fs::weakly_canonical(name.ends_with(".so") ? name : "/proc/self/exe", ignored);
+  // For the shell program, some systems give the name that it was started by.
+  const fs::path code = fs::weakly_canonical(
+      name.contains('/') ? std::string(name) : find_in_path(std::string(name)).value_or(""),
+      ignored);
   if (name.ends_with(".so")) {
     const fs::path folder = code.parent_path();
     return folder.parent_path().filename() == "python" && fs::exists(folder / "../../libpadlens.so")

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include <set>
 
 namespace padlens {
@@ -100,6 +101,22 @@ std::optional<std::string> as_text(ByteView bytes) {
                      longest.size() > kShown ? "..." : "");
 }
 
+// How many bytes have a bit of their mask set. The compiler makes vector code of both inner loops.
+uint64_t count_masked(ByteView bytes, const Mask& mask) {
+  constexpr size_t kBlock = 4096;
+  uint64_t total = 0;
+  for (size_t first = 0; first < bytes.size(); first += kBlock) {
+    const size_t last = std::min(first + kBlock, bytes.size());
+    uint8_t any = 0;
+    for (size_t i = first; i < last; ++i) any |= bytes[i] & mask[i];
+    uint16_t count = 0;
+    for (size_t i = first; i < (any != 0 ? last : first); ++i)
+      count += (bytes[i] & mask[i]) != 0 ? 1 : 0;
+    total += count;
+  }
+  return total;
+}
+
 }  // namespace
 
 Residue classify_residue(Slice slice, BitRange range, const Target& target,
@@ -135,7 +152,8 @@ Residue residue_in(BitRange hole, const Object& object, const Target* target) {
   for (Bits at = hole.offset; at < hole.end() && !found.is_dirty();) {
     const BitRange part = BitRange::between(
         at, std::min(hole.end(), Bits::of_bytes(at.floor_bytes() + Content::kWindow)));
-    Residue next = classify_residue(object.content->slice(part), part, target != nullptr ? *target : *object.type->target,
+    Residue next = classify_residue(object.content->slice(part), part,
+                                    target != nullptr ? *target : *object.type->target,
                                     object.address_of(part.offset), object.space);
     if (next.kind > found.kind) found = std::move(next);
     at = part.end();
@@ -163,19 +181,25 @@ PaddingTally tally_padding(const Object& object, BitRange range, Coverage& cover
   PaddingTally tally;
   if (!object.content || object.type->padding_bits.is_zero()) return tally;
   const uint64_t end = std::min(range.end(), flexible_start(*object.type)).ceil_bytes();
-  for (uint64_t first = range.first_byte(); first < end; first += Content::kWindow) {
-    const uint64_t count = std::min(Content::kWindow, end - first);
-    const Mask padding = coverage.masks(*object.type, first, count).padding;
+  // The windows of an array take whole elements, so that one mask serves them all.
+  const Type& type = object.type->bare();
+  const uint64_t stride = type.kind == Kind::kArray && !type.is_vector ? type.innermost().size : 0;
+  const bool is_periodic = stride != 0 && stride <= Content::kWindow;
+  const uint64_t window = is_periodic ? Content::kWindow / stride * stride : Content::kWindow;
+  Mask padding;
+  for (uint64_t first = range.first_byte(); first < end; first += window) {
+    const uint64_t count = std::min(window, end - first);
+    if (!is_periodic || padding.empty())
+      padding = coverage.masks(*object.type, first, count).padding;
     const Slice slice = object.content->slice(first, count);
+
+    const uint64_t unavailable = count_masked(slice.missing, padding);
+    uint64_t dirty = count_masked(slice.bytes, padding);
     const auto is_dirty = [&](uint64_t i) {
       return (slice.bytes[i] & padding[i] & ~slice.missing[i]) != 0;
     };
-    uint32_t dirty = 0;
-    uint32_t unavailable = 0;
-    for (uint64_t i = 0; i < count; ++i) {
-      dirty += is_dirty(i) ? 1 : 0;
-      unavailable += (slice.missing[i] & padding[i]) != 0 ? 1 : 0;
-    }
+    if (unavailable != 0)
+      dirty = std::ranges::count_if(std::views::iota(uint64_t{0}, count), is_dirty);
     for (uint64_t i = 0; dirty != 0 && !tally.first_dirty_byte; ++i) {
       if (is_dirty(i)) tally.first_dirty_byte = first + i;
     }

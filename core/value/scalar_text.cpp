@@ -48,7 +48,8 @@ std::string float_text(const Type& type, __uint128_t bits) {
       return fmt::format("{}", decode(bits, {15, 64, true}));
     case FloatFormat::kX87OrQuad:
       if (bits == 0) return "0";
-      return fmt::format("({} as x87, or {:.6g} as a quad)", decode(bits, {15, 64, true}), decode(bits, {15, 112}));
+      return fmt::format("({} as x87, or {:.6g} as a quad)", decode(bits, {15, 64, true}),
+                         decode(bits, {15, 112}));
     case FloatFormat::kBrain:
       return fmt::format("{}", static_cast<float>(decode(bits, {8, 7})));
     case FloatFormat::kDoubleDouble:

@@ -79,6 +79,14 @@ const CommonPrefixes& Context::common_prefixes() {
   return *native_prefixes_;
 }
 
+void Context::send_early(std::string& text) {
+  constexpr size_t kLong = 1 << 20;
+  if (text.size() < kLong || !options[option::kOutput].empty()) return;
+  console.end_progress();
+  console.print(text);
+  text.clear();
+}
+
 Page Context::page() {
   Style style = console.style();
   if (const auto width = options[option::kWidth]) style.width = terminal_style(*width, false).width;

@@ -66,6 +66,8 @@ class Context {
   // The same as the program's, or else those of the debugger's types.
   const CommonPrefixes& common_prefixes();
 
+  // Prints and clears the start of an answer if that has grown long, and goes to standard output.
+  void send_early(std::string& text);
   Page page();
   // The answer of a verb that has one report, as JSON if that was asked for and otherwise as text.
   template <typename Report>

@@ -147,10 +147,13 @@ std::vector<const Type*> records_of_operands(Context& context) {
   return records;
 }
 
+bool has_list_of_types(Context& context, size_t count) {
+  return count > 1 || (context.takes_globs() && NameQuery(context.request.text()).is_glob());
+}
+
 std::string json_for_operands(Context& context, std::vector<Json> reports) {
   const bool is_list =
-      reports.size() > 1 || (context.takes_globs() && NameQuery(context.request.text()).is_glob() &&
-                             !reports.front().contains("address"));
+      reports.size() > 1 || (has_list_of_types(context, 1) && !reports.front().contains("address"));
   return is_list ? json_text({{"types", std::move(reports)}}) : json_text(reports.front());
 }
 

@@ -22,22 +22,34 @@ std::vector<const Type*> records_of_operands(Context& context);
 // One report as it is. Those of several operands, or of a glob, stand under "types".
 std::string json_for_operands(Context& context, std::vector<Json> reports);
 
-// The answer of a verb that makes a report on each record that the operands name.
+// Whether the JSON has a list under "types", rather than one report.
+bool has_list_of_types(Context& context, size_t count);
+
+// The answer of a verb that makes a report on each record that the operands name. Memory does not
+// grow with their number: each report's types are dropped, and a long answer goes out in parts.
 template <typename Analyse>
 Answer answer_for_each_record(Context& context, const Analyse& analyse) {
   const std::vector<const Type*> records = records_of_operands(context);
   context.release_process();
-  std::vector<Json> reports;
-  Page page = context.page();
+  const bool is_json = context.options[option::kJson];
+  if (is_json && !has_list_of_types(context, records.size()))
+    return {json_text(json_of(analyse(*records.front())))};
+  JsonListWriter list("types");
+  std::string text = is_json ? list.opening() : "";
   for (const Type* const& record : records) {
-    if (context.options[option::kJson]) {
-      reports.push_back(json_of(analyse(*record)));
+    context.console.step("Laying out", &record - records.data(), records.size());
+    if (is_json) {
+      text += list.item(json_of(analyse(*record)));
     } else {
+      Page page = context.page();
       if (&record != records.data()) page.blank_line();
       print(analyse(*record), page);
+      text += page.finish();
     }
+    context.arena = TypeArena();
+    context.send_early(text);
   }
-  return {reports.empty() ? page.finish() : json_for_operands(context, std::move(reports))};
+  return {is_json ? text + JsonListWriter::closing() : text};
 }
 
 }  // namespace padlens

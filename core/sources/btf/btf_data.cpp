@@ -24,32 +24,42 @@ std::string& last_complaint() {
 }
 
 // Null if libbpf refuses, for the reason in `problem`.
-std::shared_ptr<btf> parsed_by(const std::function<btf*()>& parse, const std::string& path, std::string& problem) {
+std::shared_ptr<btf> parsed_by(const std::function<btf*()>& parse, const std::string& path,
+                               std::string& problem) {
   static std::mutex lock;
   const std::scoped_lock hold(lock);
   last_complaint().clear();
-  const libbpf_print_fn_t outer = libbpf_set_print([](libbpf_print_level, const char* format, va_list arguments) {
-    std::array<char, 256> line{};
-    const int length = std::vsnprintf(line.data(), line.size(), format, arguments);
-    if (last_complaint().empty()) last_complaint() = trimmed(line.data());
-    return length;
-  });
+  const libbpf_print_fn_t outer =
+      libbpf_set_print([](libbpf_print_level, const char* format, va_list arguments) {
+        std::array<char, 256> line{};
+        const int length = std::vsnprintf(line.data(), line.size(), format, arguments);
+        if (last_complaint().empty()) last_complaint() = trimmed(line.data());
+        return length;
+      });
   const absl::Cleanup restore = [&] { libbpf_set_print(outer); };
   if (btf* parsed = parse()) return {parsed, &btf__free};
   constexpr std::string_view kUnknownKind = "Unsupported BTF_KIND:";
   const size_t at = last_complaint().find(kUnknownKind);
-  problem = at != std::string::npos
-                ? fmt::format("{} has BTF of kind {}, which is newer than libbpf {} knows. Build padlens with a newer libbpf, or use the kernel's DWARF.", path, last_complaint().substr(at + kUnknownKind.size()), libbpf_version_string())
-                : fmt::format("the BTF of {} is truncated or damaged{}{}.", path, last_complaint().empty() ? "" : ": ", last_complaint());
+  problem =
+      at != std::string::npos
+          ? fmt::format(
+                "{} has BTF of kind {}, which is newer than libbpf {} knows. Build padlens with a "
+                "newer libbpf, or use the kernel's DWARF.",
+                path, last_complaint().substr(at + kUnknownKind.size()), libbpf_version_string())
+          : fmt::format("the BTF of {} is truncated or damaged{}{}.", path,
+                        last_complaint().empty() ? "" : ": ", last_complaint());
   return nullptr;
 }
 
 // Only whole BTF starts its strings with the empty one. `read` gives the bytes at an offset.
 bool is_split(const std::function<uint64_t(uint64_t offset, size_t size, ByteOrder)>& read) {
-  const ByteOrder order = read(0, 2, ByteOrder::kLittle) == BTF_MAGIC ? ByteOrder::kLittle : ByteOrder::kBig;
+  const ByteOrder order =
+      read(0, 2, ByteOrder::kLittle) == BTF_MAGIC ? ByteOrder::kLittle : ByteOrder::kBig;
   const auto field = [&](size_t offset) { return read(offset, sizeof(uint32_t), order); };
   return field(offsetof(btf_header, hdr_len)) >= sizeof(btf_header) &&
-         (field(offsetof(btf_header, str_len)) == 0 || read(field(offsetof(btf_header, hdr_len)) + field(offsetof(btf_header, str_off)), 1, order) != 0);
+         (field(offsetof(btf_header, str_len)) == 0 ||
+          read(field(offsetof(btf_header, hdr_len)) + field(offsetof(btf_header, str_off)), 1,
+               order) != 0);
 }
 
 // The offsets of split BTF count on from the end of the base's strings. With another base they
@@ -62,7 +72,9 @@ bool names_fit(const btf* split, const btf* base) {
   for (uint32_t id = btf__type_cnt(base); id < btf__type_cnt(split); ++id) {
     const btf_type* type = btf__type_by_id(split, id);
     if (!fits(type->name_off)) return false;
-    if (btf_is_composite(type) && !std::ranges::all_of(std::span(btf_members(type), btf_vlen(type)), fits, &btf_member::name_off)) return false;
+    if (btf_is_composite(type) && !std::ranges::all_of(std::span(btf_members(type), btf_vlen(type)),
+                                                       fits, &btf_member::name_off))
+      return false;
   }
   return true;
 }
@@ -75,7 +87,8 @@ std::vector<fs::path> places_of_kernel(const std::string& module, std::string_vi
   }
   if (utsname system{}; release.empty() || (uname(&system) == 0 && release == system.release))
     places.emplace_back("/sys/kernel/btf/vmlinux");
-  for (const std::string_view place : {"/boot/vmlinux-{}", "/usr/lib/debug/boot/vmlinux-{}", "/usr/lib/debug/lib/modules/{}/vmlinux"})
+  for (const std::string_view place : {"/boot/vmlinux-{}", "/usr/lib/debug/boot/vmlinux-{}",
+                                       "/usr/lib/debug/lib/modules/{}/vmlinux"})
     places.emplace_back(fmt::format(fmt::runtime(place), release));
   return places;
 }
@@ -99,22 +112,30 @@ BtfData BtfData::of_raw_file(const std::string& path) {
   return data;
 }
 
-BtfData BtfData::of_section(const std::string& path, ByteView content, ByteView own_base, ByteView module_info) {
+BtfData BtfData::of_section(const std::string& path, ByteView content, ByteView own_base,
+                            ByteView module_info) {
   BtfData data;
   data.path_ = path;
   const auto read = [&](uint64_t offset, size_t size, ByteOrder order) {
-    return offset + size <= content.size() ? static_cast<uint64_t>(read_unsigned(content.subspan(offset, size), order)) : 0;
+    return offset + size <= content.size()
+               ? static_cast<uint64_t>(read_unsigned(content.subspan(offset, size), order))
+               : 0;
   };
   if (!is_split(read)) {
-    data.btf_ = parsed_by([&] { return btf__new(content.data(), content.size()); }, path, data.problem_);
+    data.btf_ =
+        parsed_by([&] { return btf__new(content.data(), content.size()); }, path, data.problem_);
   } else if (!own_base.empty()) {
-    // It has only the names and sizes of the kernel's records that the module uses.
-    data.base_ = parsed_by([&] { return btf__new(own_base.data(), own_base.size()); }, path, data.problem_);
-    if (data.base_) data.btf_ = parsed_by([&] { return btf__parse_split(path.c_str(), data.base_.get()); }, path, data.problem_);
+    data.has_outline_as_base_ = true;
+    data.base_ =
+        parsed_by([&] { return btf__new(own_base.data(), own_base.size()); }, path, data.problem_);
+    if (data.base_)
+      data.btf_ = parsed_by([&] { return btf__parse_split(path.c_str(), data.base_.get()); }, path,
+                            data.problem_);
   } else {
     constexpr std::string_view kKey = "vermagic=";
     const size_t at = as_chars(module_info).find(kKey);
-    const std::string_view version = at != std::string_view::npos ? as_chars(module_info).substr(at + kKey.size()) : "";
+    const std::string_view version =
+        at != std::string_view::npos ? as_chars(module_info).substr(at + kKey.size()) : "";
     data.find_base_and_parse(version.substr(0, version.find(' ')));
   }
   return data;
@@ -132,7 +153,10 @@ void BtfData::find_base_and_parse(std::string_view kernel_release) {
     if (btf_) refusal = fmt::format("{} is another kernel's.", place.string());
     btf_.reset();
   }
-  problem_ = fmt::format("{} has a module's BTF, which needs that of its own kernel: put that beside it, or a link to it, under the name vmlinux.{}{}", path_, refusal.empty() ? "" : " Note that ", refusal);
+  problem_ = fmt::format(
+      "{} has a module's BTF, which needs that of its own kernel: put that beside it, or a link to "
+      "it, under the name vmlinux.{}{}",
+      path_, refusal.empty() ? "" : " Note that ", refusal);
 }
 
 uint32_t BtfData::first_own_type() const { return base_ ? btf__type_cnt(base_.get()) : 1; }

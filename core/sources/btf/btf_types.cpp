@@ -251,7 +251,9 @@ const Type* BtfTypes::read_record(const btf_type& source, Type type, Builder& bu
     }
     members.push_back(std::move(member));
   }
-  if (btf_vlen(&source) == 0 && type.size != 0)
+  // A struct may have nothing but unnamed bit-fields, but then only its own BTF can say so.
+  if (btf_vlen(&source) == 0 && type.size != 0 &&
+      (btf_is_union(&source) || data_.has_outline_as_base()))
     members.push_back({"(members)",
                        builder.arena.opaque("?", "the BTF lists no members", *target_),
                        {},

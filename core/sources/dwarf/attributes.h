@@ -4,7 +4,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-
 #include <optional>
 #include <span>
 #include <string_view>

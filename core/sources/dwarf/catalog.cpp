@@ -44,7 +44,9 @@ struct alignas(128) Catalog::Worker {
     if (has_other_units) fingerprints.reset();
     in_unit.clear();
     for (const Outline::Item& item : outline.items()) {
-      if (item.is_declaration || item.is_variant || (filter.leaf && !has_leaf(item.name, *filter.leaf))) continue;
+      if (item.is_declaration || item.is_variant ||
+          (filter.leaf && !has_leaf(item.name, *filter.leaf)))
+        continue;
       const bool is_variable = item.tag == DW_TAG_variable;
       if (is_variable && item.name == nullptr) continue;
       const uint64_t fingerprint = has_other_units && !is_variable ? fingerprints.of(item.die) : 0;
@@ -80,8 +82,21 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
                         units.all()[unit].start - units.all()[unit].section_start, error.what());
       }
     };
-    attempt(
-        [&] { worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions); });
+    std::optional<Outline>* kept =
+        filter.kept_outlines != nullptr ? &(*filter.kept_outlines)[unit] : nullptr;
+    const auto is_wanted = [&](const Outline::Item& entry) {
+      return !entry.is_declaration && has_leaf(entry.name, *filter.leaf);
+    };
+    if (kept != nullptr && *kept && std::ranges::none_of((*kept)->items(), is_wanted)) return;
+    attempt([&] {
+      if (kept != nullptr && *kept) {
+        worker.skipper.enter(units.all()[unit]);
+        worker.outline = **kept;
+        return;
+      }
+      worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions);
+      if (kept != nullptr) *kept = worker.outline;
+    });
     attempt([&] {
       if (!worker.index(number, unit, filter, units.all().size() > 1)) return;
       copies_[unit] = worker.in_unit;
@@ -142,14 +157,20 @@ void Catalog::complete_names(const std::function<std::string(DieAddress)>& full_
 }
 
 std::vector<const Catalog::Entry*> Catalog::with_leaf(std::string_view leaf) const {
-  if (by_leaf_hash_.empty()) {
-    for (const Entry& entry : entries_) by_leaf_hash_.emplace_back(leaf_hash(entry.name), &entry);
-    std::ranges::sort(by_leaf_hash_);
+  if (first_with_hash_.empty()) {
+    first_with_hash_.resize(std::bit_ceil(entries_.size() + 1));
+    next_with_hash_.resize(entries_.size());
+    NoProgress progress;
+    parallel_for_each(entries_.size(), "", progress, [&](size_t index) {
+      next_with_hash_[index] = leaf_hash(entries_[index].name) & (first_with_hash_.size() - 1);
+    });
+    for (size_t index = entries_.size(); index-- > 0;)
+      next_with_hash_[index] = std::exchange(first_with_hash_[next_with_hash_[index]], index + 1);
   }
   std::vector<const Entry*> found;
-  for (const auto& [hash, entry] : std::ranges::equal_range(
-           by_leaf_hash_, leaf_hash(leaf), {}, &std::pair<size_t, const Entry*>::first)) {
-    if (leaf_name(entry->name) == leaf) found.push_back(entry);
+  for (size_t at = first_with_hash_[leaf_hash(leaf) & (first_with_hash_.size() - 1)]; at != 0;
+       at = next_with_hash_[at - 1]) {
+    if (leaf_name(entries_[at - 1].name) == leaf) found.push_back(&entries_[at - 1]);
   }
   return found;
 }

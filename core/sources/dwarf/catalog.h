@@ -15,6 +15,8 @@ struct CatalogFilter {
   std::optional<std::string> leaf;
   std::optional<size_t> unit;
   bool enter_functions = true;
+  // By unit. An outline that is here is not read again, and one that is read is put here.
+  std::vector<std::optional<Outline>>* kept_outlines = nullptr;
 };
 
 class Catalog {
@@ -58,8 +60,10 @@ class Catalog {
   std::vector<std::vector<Copy>> copies_;    // By unit.
   std::vector<std::vector<size_t>> merged_;  // For each worker's finds, their place in `entries_`.
   std::vector<std::shared_ptr<const Outline>> outlines_;
-  // Sorted on first use: a scan may need no name.
-  mutable std::vector<std::pair<size_t, const Entry*>> by_leaf_hash_;
+  // Made on first use: a scan may need no name.
+  // A hash table in two arrays: each entry's successor with the same hash, counted from 1.
+  mutable std::vector<uint32_t> first_with_hash_;
+  mutable std::vector<uint32_t> next_with_hash_;
   std::string first_damage_;
 };
 

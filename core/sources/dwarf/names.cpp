@@ -302,7 +302,7 @@ SourceLine DieNames::place_in(Dwarf_Die& die, unsigned file_attribute, unsigned 
   const uint64_t file = number_of(die, file_attribute).value_or(UINT64_MAX);
   if (file >= files->size()) return {};
   std::string& path = (*files)[file];
-  if (path.find("./") != std::string::npos || path.find("//") != std::string::npos)
+  if (&path != std::exchange(last_path_, &path) && (path.contains("./") || path.contains("//")))
     path = std::filesystem::path(path).lexically_normal();
   return {path, static_cast<uint32_t>(number_of(die, line_attribute).value_or(0))};
 }

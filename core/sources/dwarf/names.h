@@ -56,6 +56,7 @@ class DieNames {
   std::vector<UnitFacts> facts_;
   absl::flat_hash_map<DieAddress, Declarator> spelled_;
   absl::flat_hash_map<DieAddress, std::string> arguments_;
+  const std::string* last_path_ = nullptr;  // It is in normal form.
   unsigned argument_depth_ = 0;
 };
 

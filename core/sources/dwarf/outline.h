@@ -11,7 +11,6 @@ namespace padlens {
 
 bool is_record_tag(unsigned tag);
 
-
 class Outline {
  public:
   struct Item {

@@ -182,12 +182,16 @@ const Type* TypeReader::read_record(Dwarf_Die& die) {
          {},
          type.bits()});
   }
-  const auto read_vtable = [&] { return file_.vtables().of(names_.qualified(die)); };
+  const auto read_vtable = [&] {
+    need_main_reader();
+    return file_.vtables().of(names_.qualified(die));
+  };
   return settle_recorded(std::move(type), arena_, {.read_vtable = read_vtable});
 }
 
 // rustc gives a slice at the end of a struct the type of one element.
 void TypeReader::find_unsized_tail(Type& type) {
+  need_main_reader();
   if (type.record->members.empty()) return;
   Member& last = type.record->members.back();
   const Record* inner = last.type->as_record();

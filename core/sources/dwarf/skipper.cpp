@@ -15,7 +15,8 @@ UnitDie Skipper::enter(const Unit& unit) {
   unit_ = &unit;
   order_ = unit.sections->order;
   table_.read(unit);
-  string_offsets_base_ = unit.string_offsets_start + (unit.version >= 5 ? uint64_t{2} * unit.offset_size : 0);
+  string_offsets_base_ =
+      unit.string_offsets_start + (unit.version >= 5 ? uint64_t{2} * unit.offset_size : 0);
   UnitDie die = read_unit_die();
   if (die[RawDie::kStringOffsets] == 0) return die;
   string_offsets_base_ = die[RawDie::kStringOffsets];

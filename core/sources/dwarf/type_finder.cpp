@@ -8,8 +8,10 @@
 namespace padlens {
 namespace {
 
-// Indexing everything costs about as much as this many passes for one name.
+// Indexing everything costs about as much as this many passes for one name, or this many through
+// outlines that were kept.
 constexpr size_t kSingleLookups = 3;
+constexpr size_t kLookupsInOutlines = 16;
 
 bool is_variable_entry(const Catalog::Entry* entry) { return entry->tag == DW_TAG_variable; }
 
@@ -70,6 +72,7 @@ const Catalog& TypeFinder::keep(const CatalogFilter& filter) {
 
 const Catalog& TypeFinder::everything() {
   if (everything_ == nullptr) {
+    kept_outlines_ = {};
     everything_ = &keep({});
     types_.use_catalog(*everything_);
   }
@@ -79,9 +82,14 @@ const Catalog& TypeFinder::everything() {
 // Function bodies are half of the debug info. They define no global, and seldom a type.
 const Catalog& TypeFinder::outside_functions(const std::string& leaf) {
   if (by_leaf_.contains(leaf)) return *by_leaf_[leaf];
-  if (everything_ != nullptr || options_.many_lookups || by_leaf_.size() >= kSingleLookups)
+  if (everything_ != nullptr ||
+      by_leaf_.size() >= (options_.many_lookups ? kLookupsInOutlines : kSingleLookups))
     return everything();
-  return *(by_leaf_[leaf] = &keep({.leaf = leaf, .enter_functions = false}));
+  if (options_.many_lookups) kept_outlines_.resize(units_.all().size());
+  return *(by_leaf_[leaf] =
+               &keep({.leaf = leaf,
+                      .enter_functions = false,
+                      .kept_outlines = options_.many_lookups ? &kept_outlines_ : nullptr}));
 }
 
 TypeFinder::Entries TypeFinder::with_leaf(const std::string& leaf) {
@@ -258,13 +266,17 @@ std::vector<FoundType> TypeFinder::records(TypeSource::NameFilter is_wanted) {
   const std::vector<Catalog::Entry>& entries = everything().entries();
   std::vector<FoundType> found;
   reserve_large(found, entries.size());
+  const std::vector<const Type*> built = is_wanted == nullptr
+                                             ? types_.read_records_in_parallel(*options_.progress)
+                                             : std::vector<const Type*>();
   std::vector<Nameless> behind_typedefs;
   Entries typedefs;
   for (size_t done = 0; const Catalog::Entry& entry : entries) {
     if (done++ % 1024 == 0) options_.progress->step("Laying out types", done, entries.size());
     if (entry.name.empty() || (is_wanted != nullptr && !is_wanted(entry.name))) continue;
     if (is_record_tag(entry.tag)) {
-      if (const Type* type = type_for(entry); type->record)
+      const Type* ready = built.empty() ? nullptr : built[&entry - entries.data()];
+      if (const Type* type = ready != nullptr ? ready : type_for(entry); type->record)
         found.push_back({.name = entry.name, .type = type, .is_local = entry.is_local});
     } else if (entry.tag == DW_TAG_typedef) {
       if (const auto nameless = nameless_behind(entry)) behind_typedefs.push_back(*nameless);

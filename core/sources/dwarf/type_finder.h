@@ -59,6 +59,7 @@ class TypeFinder {
   std::deque<Catalog> catalogs_;
   const Catalog* everything_ = nullptr;
   std::map<std::string, const Catalog*> by_leaf_;
+  std::vector<std::optional<Outline>> kept_outlines_;
   std::map<size_t, const Catalog*> by_unit_;
   std::set<std::string> defined_leaves_;
   absl::flat_hash_map<std::string, Entries> definitions_;

@@ -5,6 +5,7 @@
 #include "abi/targets.h"
 #include "sources/dwarf/attributes.h"
 #include "support/limits.h"
+#include "support/parallel.h"
 
 namespace padlens {
 
@@ -39,8 +40,43 @@ const Type* TypeReader::build_once(Dwarf_Die& die) {
   const std::optional<size_t> entry =
       catalog_ != nullptr ? catalog_->entry_like(units_.index_of(address), address) : std::nullopt;
   if (!entry) return build(die);
-  if (by_entry_[*entry] == nullptr) by_entry_[*entry] = build(die);
+  // From the entry's own DIE, so that it does not matter which copy a thread meets first.
+  if (const DieAddress first = catalog_->entries()[*entry].die; by_entry_[*entry] == nullptr)
+    by_entry_[*entry] = first == address ? build(die) : read(units_.die_at(first));
   return by_entry_[*entry];
+}
+
+std::vector<const Type*> TypeReader::read_records_in_parallel(Progress& progress) {
+  constexpr size_t kBatch = 512;
+  constexpr size_t kBatchesForAThread = 8;
+  const std::vector<Catalog::Entry>& entries = catalog_->entries();
+  if (!records_by_entry_.empty()) return records_by_entry_;
+  const size_t batches = (entries.size() + kBatch - 1) / kBatch;
+  while (helpers_.size() + 1 < std::min<size_t>(worker_count(), batches / kBatchesForAThread)) {
+    std::unique_ptr<Units> units = units_.for_another_thread();
+    if (!units) break;
+    auto reader = std::make_unique<TypeReader>(file_, *units, complete_, is_unsized_);
+    reader->use_catalog(*catalog_);
+    helpers_.push_back({std::move(units), std::move(reader)});
+  }
+  std::vector<const Type*> types(entries.size());
+  parallel_for(
+      batches, helpers_.size() + 1, "Laying out types", progress,
+      [&](unsigned worker, size_t batch) {
+        TypeReader& reader = worker == 0 ? *this : *helpers_[worker - 1].reader;
+        reader.is_helping_ = worker != 0;
+        // Later its types ask it for what they point to, on the main thread.
+        const absl::Cleanup done = [&] { reader.is_helping_ = false; };
+        for (size_t index = batch * kBatch; index < std::min(entries.size(), (batch + 1) * kBatch);
+             ++index) {
+          if (!is_record_tag(entries[index].tag) || entries[index].name.empty()) continue;
+          try {
+            types[index] = reader.read(reader.units_.die_at(entries[index].die));
+          } catch (const NotForHelpers&) {  // NOLINT(bugprone-empty-catch): the caller reads it.
+          }
+        }
+      });
+  return records_by_entry_ = std::move(types);
 }
 
 const Type* TypeReader::type_of(Dwarf_Die& die) {
@@ -51,6 +87,7 @@ const Type* TypeReader::type_of(Dwarf_Die& die) {
 }
 
 const Type* TypeReader::damaged(std::string_view whole_name, const std::string& cause) {
+  need_main_reader();
   constexpr size_t kShown = 1000;
   const std::string name =
       std::string(whole_name.substr(0, kShown)) + (whole_name.size() > kShown ? "..." : "");
@@ -305,6 +342,7 @@ const Type* TypeReader::read_enum(Dwarf_Die& die) {
 }
 
 const Type* TypeReader::read_declaration(Dwarf_Die& die) {
+  need_main_reader();
   Type type = draft(die, Kind::kOpaque);
   if (const Type* definition = complete_(type.name)) return definition;
   has_incomplete_types_ = true;

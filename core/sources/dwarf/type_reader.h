@@ -37,11 +37,25 @@ class TypeReader {
     names_.use_outlines_of(catalog);
   }
 
+  // For each entry of the catalog, its type if it is a named record and that was built. Each thread
+  // has a reader of its own, and the others leave to this one whatever needs more than the DIEs.
+  std::vector<const Type*> read_records_in_parallel(Progress& progress);
+
   DieNames& names() { return names_; }
   const std::set<std::string>& damage() const { return damage_; }
   bool has_incomplete_types() const { return has_incomplete_types_; }
 
  private:
+  struct Helper {
+    std::unique_ptr<Units> units;
+    std::unique_ptr<TypeReader> reader;
+  };
+  // Not an Error, which would be taken for damage.
+  struct NotForHelpers {};
+
+  void need_main_reader() const {
+    if (is_helping_) throw NotForHelpers();
+  }
   const Type* build_once(Dwarf_Die& die);
   const Type* build(Dwarf_Die& die);
   Type draft(Dwarf_Die& die, Kind kind);
@@ -76,6 +90,9 @@ class TypeReader {
   // Null while a type is being built, which is how a cycle shows.
   absl::flat_hash_map<DieAddress, const Type*> by_die_;
   std::vector<const Type*> by_entry_;
+  std::vector<Helper> helpers_;
+  std::vector<const Type*> records_by_entry_;
+  bool is_helping_ = false;
   unsigned depth_ = 0;
   std::set<std::string> damage_;
   bool has_incomplete_types_ = false;

@@ -1,5 +1,6 @@
 #include "sources/dwarf/units.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/version.h>
@@ -44,7 +45,7 @@ void find_parts_in_package([[maybe_unused]] Unit& unit) {
   Dwarf_Off abbreviations = 0;
   dwarf_cu_dwp_section_info(die.cu, DW_SECT_ABBREV, &abbreviations, nullptr);
   dwarf_cu_dwp_section_info(die.cu, DW_SECT_STR_OFFSETS, &unit.string_offsets_start, nullptr);
-  
+
   unit.abbrev_offset += abbreviations;
 #endif
 }
@@ -54,7 +55,8 @@ bool has_split_unit(Dwarf* dwarf, Dwarf_CU* skeleton) {
   uint64_t wanted = 0;
   uint64_t id = 0;
   dwarf_cu_info(skeleton, nullptr, nullptr, nullptr, nullptr, &wanted, nullptr, nullptr);
-  for (Dwarf_CU* unit = nullptr; id != wanted && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, nullptr, nullptr) == 0;)
+  for (Dwarf_CU* unit = nullptr; id != wanted && dwarf_get_units(dwarf, unit, &unit, nullptr,
+                                                                 nullptr, nullptr, nullptr) == 0;)
     dwarf_cu_info(unit, nullptr, nullptr, nullptr, nullptr, &id, nullptr, nullptr);
   return id == wanted;
 }
@@ -92,7 +94,8 @@ void Units::add_with_shared_file(Dwarf* dwarf) {
   if (Dwarf* shared = dwarf_getalt(dwarf)) {
     add(shared, nullptr);
   } else if (!name.empty()) {
-    problems_.push_back(fmt::format("{} keeps types in {}, which was not found.", file_.path(), name));
+    problems_.push_back(
+        fmt::format("{} keeps types in {}, which was not found.", file_.path(), name));
   }
 }
 
@@ -151,12 +154,17 @@ void Units::add_split_units(Dwarf* dwarf) {
     if (type != DW_UT_skeleton) continue;
     std::string name(text_of(skeleton, DW_AT_dwo_name));
     name += text_of(skeleton, DW_AT_GNU_dwo_name);
-    Dwarf* found = split.cu != nullptr ? file_.companions().with_type_units(dwarf_cu_getdwarf(split.cu)) : nullptr;
+    Dwarf* found = split.cu != nullptr
+                       ? file_.companions().with_type_units(dwarf_cu_getdwarf(split.cu))
+                       : nullptr;
     // libdw does not say in which of these two folders it found the file.
-    for (const std::filesystem::path& path : {std::filesystem::path(file_.path()).parent_path() / name, std::filesystem::path(text_of(skeleton, DW_AT_comp_dir)) / name}) {
+    for (const std::filesystem::path& path :
+         {std::filesystem::path(file_.path()).parent_path() / name,
+          std::filesystem::path(text_of(skeleton, DW_AT_comp_dir)) / name}) {
       file_.note_file_read(path);
       Dwarf* opened = found == nullptr ? file_.companions().open(path) : nullptr;
-      if (opened == nullptr || !has_split_unit(file_.companions().with_type_units(opened), unit)) continue;
+      if (opened == nullptr || !has_split_unit(file_.companions().with_type_units(opened), unit))
+        continue;
       found = opened;
       is_any_unlinked = true;
     }
@@ -165,7 +173,9 @@ void Units::add_split_units(Dwarf* dwarf) {
   }
   if (is_any_unlinked)
     problems_.push_back(fmt::format(
-        "libdw cannot find the variables of {}, only its types: gcc puts type units first in a .dwo file of DWARF 5. For values, build without -fdebug-types-section.", file_.path()));
+        "libdw cannot find the variables of {}, only its types: gcc puts type units first in a "
+        ".dwo file of DWARF 5. For values, build without -fdebug-types-section.",
+        file_.path()));
   if (missing.empty()) return;
   std::error_code ignored;
   problems_.push_back(
@@ -178,6 +188,24 @@ void Units::add_split_units(Dwarf* dwarf) {
                 "{} keeps debug info in {}{}, which is missing or from another build.",
                 file_.path(), missing.front(),
                 missing.size() > 1 ? fmt::format(" (and {} more)", missing.size() - 1) : ""));
+}
+
+// A new handle on an open file has the same bytes, so each DIE keeps its address.
+std::unique_ptr<Units> Units::for_another_thread() const {
+  if (std::ranges::any_of(sections_, &DebugSections::is_split)) return nullptr;
+  std::unique_ptr<Units> copy(new Units(*this));
+  absl::flat_hash_map<Dwarf*, DebugSections*> by_old_handle;
+  for (DebugSections& sections : copy->sections_) {
+    by_old_handle[sections.dwarf] = &sections;
+    sections.dwarf = file_.companions().reopen(sections.dwarf);
+    if (sections.dwarf == nullptr) return nullptr;
+  }
+  for (const auto& [old, sections] : by_old_handle) {
+    if (const auto shared = by_old_handle.find(dwarf_getalt(old)); shared != by_old_handle.end())
+      dwarf_setalt(sections->dwarf, shared->second->dwarf);
+  }
+  for (Unit& unit : copy->units_) unit.sections = by_old_handle.at(unit.sections->dwarf);
+  return copy;
 }
 
 size_t Units::index_of(DieAddress die) const {

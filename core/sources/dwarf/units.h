@@ -49,11 +49,16 @@ class Units {
 
   const std::deque<Unit>& all() const { return units_; }
   const std::vector<std::string>& problems() const { return problems_; }
+  // The same units through new libdw handles, for another thread. Null if some are split, as only
+  // libdw can tie those to their skeletons.
+  std::unique_ptr<Units> for_another_thread() const;
   size_t index_of(DieAddress die) const;
   Dwarf_Die die_at(DieAddress die) const;
   uint64_t offset_of(DieAddress die) const { return die - units_[index_of(die)].section_start; }
 
  private:
+  Units(const Units&) = default;
+
   void add_with_shared_file(Dwarf* dwarf);
   void add(Dwarf* dwarf, const Unit* skeleton);
   void add_units(const DebugSections& sections, ByteView bytes, bool in_types_section,

@@ -9,10 +9,13 @@ namespace padlens {
 Dwarf* Companions::with_type_units(Dwarf* dwarf) {
   Elf* elf = dwarf_getelf(dwarf);
   bool has_new_section = false;
-  for (const std::string_view name : {".debug_info", ".debug_types", ".debug_info.dwo", ".debug_types.dwo"}) {
+  for (const std::string_view name :
+       {".debug_info", ".debug_types", ".debug_info.dwo", ".debug_types.dwo"}) {
     std::vector<Section> parts = sections_of(elf);
     std::erase_if(parts, [&](const Section& section) { return section.name != name; });
-    const auto is_grouped = [](const Section& section) { return (section.header.sh_flags & SHF_GROUP) != 0; };
+    const auto is_grouped = [](const Section& section) {
+      return (section.header.sh_flags & SHF_GROUP) != 0;
+    };
     if (parts.size() < 2 && std::ranges::none_of(parts, is_grouped)) continue;
     // The compile unit stays first, as other sections count their offsets from it.
     std::ranges::stable_partition(parts, std::not_fn(is_grouped));
@@ -30,14 +33,15 @@ Dwarf* Companions::with_type_units(Dwarf* dwarf) {
     first.header.sh_flags &= ~GElf_Xword{SHF_GROUP | SHF_COMPRESSED};
     gelf_update_shdr(first.handle, &first.header);
   }
-  Dwarf* reopened = has_new_section ? keep(dwarf_begin_elf(elf, DWARF_C_READ, nullptr)) : nullptr;
+  Dwarf* reopened = has_new_section ? reopen(dwarf) : nullptr;
   return reopened != nullptr ? reopened : dwarf;
 }
 
 Dwarf* Companions::open(const std::string& path) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(path, ignored)) return nullptr;
-  return keep(dwarf_begin(files_.emplace_back(::open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(), DWARF_C_READ));
+  return keep(dwarf_begin(files_.emplace_back(::open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(),
+                          DWARF_C_READ));
 }
 
 std::string supplementary_file_of(Dwarf* dwarf) {

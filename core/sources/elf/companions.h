@@ -18,7 +18,10 @@ class Companions {
   // Before linking, each type unit has a section of its own, and libdw reads one section of each
   // name. This joins them, and returns the debug info to use in place of `dwarf`.
   Dwarf* with_type_units(Dwarf* dwarf);
-  // Null if the file cannot be read.
+  // Another handle on the same debug info. Each of these two gives null if it cannot be read.
+  Dwarf* reopen(Dwarf* dwarf) {
+    return keep(dwarf_begin_elf(dwarf_getelf(dwarf), DWARF_C_READ, nullptr));
+  }
   Dwarf* open(const std::string& path);
 
  private:

@@ -1,9 +1,7 @@
 #include "sources/elf/elf_file.h"
 
-
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
-
 
 #include <cstdlib>
 #include <filesystem>
@@ -69,7 +67,7 @@ ElfFile::ElfFile(std::string path, const DebugInfoOptions& options)
                  .debuginfo_path = &debug_folders_text_},
       session_(dwfl_begin(&callbacks_), &dwfl_end) {
   FileDescriptor file = open_input(path_);
-  
+
   note_file_read(path_);
   search_ = {.session = session_.get(), .options = &options, .files_read = &files_read_};
   if (dwfl_report_offline(session_.get(), path_.c_str(), path_.c_str(), file.get()) == nullptr) {
@@ -208,8 +206,7 @@ std::string ElfFile::why_no_dwarf() const {
     return fmt::format("{} is truncated: its section table is missing.", path_);
   }
   if (has_own_dwarf(elf_)) {
-    return fmt::format(
-        "the debug info of {} is damaged: {}.", path_, cause);
+    return fmt::format("the debug info of {} is damaged: {}.", path_, cause);
   }
   GElf_Word checksum = 0;
   const char* link = dwelf_elf_gnu_debuglink(elf_, &checksum);

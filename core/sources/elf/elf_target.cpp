@@ -18,7 +18,8 @@ bool has_short_enums(Elf* elf) {
   std::string_view rest = as_chars(section_content(elf, ".ARM.attributes"));
   rest.remove_prefix(std::min(rest.size(), kHeaderSize));
   while (rest.size() >= 2 && rest[0] != kEnumSize) {
-    const bool is_text = rest[0] == kProcessorName || rest[0] == kRawProcessorName || rest[0] == kConformance;
+    const bool is_text =
+        rest[0] == kProcessorName || rest[0] == kRawProcessorName || rest[0] == kConformance;
     rest.remove_prefix(is_text ? std::min(rest.find('\0'), rest.size() - 1) + 1 : 2);
   }
   return rest.size() >= 2 && rest[1] == 1;

@@ -132,7 +132,7 @@ void Shapes::add_members(const Type& record, Shape& shape) {
     if (part.member != nullptr && !part.member->is_base()) {
       if (part.member->role == Role::kField) add_member(*part.type, offset, shape);
     } else if (type.record && type.record->key == RecordKey::kUnion) {
- add_union(type, offset, shape);
+      add_union(type, offset, shape);
       return Selection::none();
     } else if (type.record && !add_library_class(type, offset, shape)) {
       return Selection();

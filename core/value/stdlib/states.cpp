@@ -53,11 +53,13 @@ std::optional<ChoiceState> enum_state(Part choice, Content& content) {
   __uint128_t tag = 0;
   if (record.tag) {
     state.tag = record.tag->range().moved_by(choice.offset);
-    const std::optional<__uint128_t> bits = content.number(state.tag, record.tag->type->target->order);
+    const std::optional<__uint128_t> bits =
+        content.number(state.tag, record.tag->type->target->order);
     if (!bits) return std::nullopt;
     tag = record.tag->type->bare().is_signed ? sign_extended(*bits, state.tag.size) : *bits;
   }
-  if (const Member* variant = variant_for(record, tag)) state.active = Part{variant->type, choice.offset, variant};
+  if (const Member* variant = variant_for(record, tag))
+    state.active = Part{variant->type, choice.offset, variant};
   state.is_damaged = !state.active;
   return state;
 }

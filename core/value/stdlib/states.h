@@ -16,7 +16,7 @@ struct ChoiceState {
   std::optional<Part> active;
   bool is_one_of_several = false;
   bool is_damaged = false;  // Nothing is then known to be active, or unused.
-  BitRange tag;  // Given where it lies inside the storage.
+  BitRange tag;             // Given where it lies inside the storage.
 };
 
 std::optional<ChoiceState> choice_state(Part choice, Content& content);

@@ -59,7 +59,8 @@ void print(const AbiComparison& comparison, Page& page) {
     auto group = std::ranges::find(groups, cells, &Group::cells);
     if (group == groups.end()) group = groups.insert(groups.end(), {cells});
     group->targets.push_back(outcome.target->name);
-    if (outcome.target->is_same_machine(*comparison.type.target)) std::iter_swap(groups.begin(), group);
+    if (outcome.target->is_same_machine(*comparison.type.target))
+      std::iter_swap(groups.begin(), group);
   }
   page.paragraph(fmt::format("{} has {} on these targets.{}", type_text(comparison.type, page),
                              counted(groups.size(), "layout"),
@@ -72,11 +73,17 @@ void print(const AbiComparison& comparison, Page& page) {
   for (char letter = 'A'; const Group& group : groups)
     page.paragraph(fmt::format("{}: {}", letter++, fmt::join(group.targets, ", ")));
   const auto group_of = [&](std::string_view name) {
-    return std::ranges::find_if(groups, [&](const Group& group) { return std::ranges::contains(group.targets, name); });
+    return std::ranges::find_if(
+        groups, [&](const Group& group) { return std::ranges::contains(group.targets, name); });
   };
   if (group_of("arm-none-eabi") != group_of("arm-none-eabi-gcc"))
-    page.paragraph("arm-none-eabi is as clang has it. arm-none-eabi-gcc makes each enum as small as its values allow.", Ink::kFaint);
-  for (const AbiComparison::Outcome& outcome : comparison.outcomes) { if (outcome.type == nullptr) page.paragraph(fmt::format("Not on {}: {}", outcome.target->name, outcome.problem),
+    page.paragraph(
+        "arm-none-eabi is as clang has it. arm-none-eabi-gcc makes each enum as small as its "
+        "values allow.",
+        Ink::kFaint);
+  for (const AbiComparison::Outcome& outcome : comparison.outcomes) {
+    if (outcome.type == nullptr)
+      page.paragraph(fmt::format("Not on {}: {}", outcome.target->name, outcome.problem),
                      Ink::kFaint);
   }
   page.paragraph(

@@ -15,16 +15,19 @@
 namespace padlens {
 namespace {
 
-ScannedType describe(FoundType found) {
+ScannedType describe(FoundType found, const ScannedType* previous) {
   const Type& type = *found.type;
 
   std::ranges::sort(found.aliases);
   found.aliases.erase(std::ranges::unique(found.aliases).begin(), found.aliases.end());
   SourceLine place = place_of(type);
+  const bool is_in_system_file =
+      (previous == nullptr || previous->is_system || previous->place.file != place.file) &&
+      is_system_path(place.file);
   const bool is_library =
-      (is_library_name(found.name) && is_system_path(place.file)) || is_builtin_rust_type(type);
+      (is_library_name(found.name) && is_in_system_file) || is_builtin_rust_type(type);
   // The compiler declares the record behind va_list by itself, in no file.
-  const bool is_system = is_system_path(place.file) || is_library_name(found.name) ||
+  const bool is_system = is_in_system_file || is_library_name(found.name) ||
                          is_builtin_rust_type(type) ||
                          (found.name.ends_with("__va_list_tag") && type.as_record()->details);
   return {.name = std::move(found.name),
@@ -73,7 +76,7 @@ std::vector<ScannedType> list_records(std::vector<FoundType> records) {
   reserve_large(types, records.size());
   for (size_t index = 0; index < records.size(); ++index) {
     if (is_copy[index]) continue;
-    types.push_back(describe(std::move(records[index])));
+    types.push_back(describe(std::move(records[index]), types.empty() ? nullptr : &types.back()));
     types.back().has_namesake = has_namesake[index];
   }
   return types;
@@ -85,22 +88,34 @@ void rank_by_saving(std::vector<ScannedType>& types, const CommonPrefixes& prefi
   struct Rank {
     uint64_t saving;
     Bits padding;
+    uint64_t name_start;  // Its first eight bytes, in the order of the text.
     ScannedType* type;
   };
   std::vector<Rank> ranks(types.size());
   parallel_for_each(types.size(), "Reordering", progress, [&](size_t index) {
     ScannedType& type = types[index];
     type.best_size = best_size(*type.type, prefixes.of(*type.type));
-    ranks[index] = {type.saving(), type.padding, &type};
+    std::array<uint8_t, sizeof(uint64_t)> start{};
+    std::copy_n(type.name.begin(), std::min(type.name.size(), start.size()), start.begin());
+    ranks[index] = {type.saving(), type.padding,
+                    static_cast<uint64_t>(read_unsigned(start, ByteOrder::kBig)), &type};
   });
   std::ranges::stable_sort(ranks, [](const Rank& a, const Rank& b) {
-    return std::tie(b.saving, b.padding, a.type->name, a.type->place.file, a.type->size) <
-           std::tie(a.saving, a.padding, b.type->name, b.type->place.file, b.type->size);
+    return std::tie(b.saving, b.padding, a.name_start, a.type->name, a.type->place.file,
+                    a.type->size) < std::tie(a.saving, a.padding, b.name_start, b.type->name,
+                                             b.type->place.file, b.type->size);
   });
-  std::vector<ScannedType> ranked;
-  reserve_large(ranked, types.size());
-  for (const Rank& rank : ranks) ranked.push_back(std::move(*rank.type));
-  types = std::move(ranked);
+  // In place, one cycle at a time: a second list would cost more in page faults than all the moves.
+  for (size_t first = 0; first < types.size(); ++first) {
+    if (ranks[first].type == &types[first]) continue;
+    ScannedType held = std::move(types[first]);
+    for (ScannedType* place = &types[first];;) {
+      ScannedType* source = std::exchange(ranks[place - types.data()].type, place);
+      *place = std::move(source == &types[first] ? held : *source);
+      if (source == &types[first]) break;
+      place = source;
+    }
+  }
 }
 
 bool matches_source(const std::string& file, const std::string& pattern) {
