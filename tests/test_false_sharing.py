@@ -46,7 +46,7 @@ def test_show_agrees_with_scan(cases):
 
 def test_the_budget(cases, tmp_path):
     mended = build(tmp_path, CASES, "-O2", "-DAL=alignas(64)")
-    for name in ("PerThread", "Stats", "g_per"):
+    for name in ("PerThread", "Stats", "g_per", "q"):
         padlens("scan", cases, "--no-false-sharing", name, status=1)
     padlens("scan", mended, "--no-false-sharing", "PerThread", "--no-false-sharing", "Stats")
     assert "matches no type" in error("scan", mended, "--no-false-sharing", "Gone")
@@ -87,3 +87,11 @@ def test_the_advice_mends_random_records_at_its_price(tmp_path):
     for item in before:
         assert sizes[item["type"]] == item["size"] + item["false_sharing"]["fixes"][0]["cost"]
     assert findings(mended) == {}
+
+
+def test_reorder_says_when_it_brings_two_atomics_together(tmp_path):
+    source = "struct R { _Atomic int head; long buffer[16]; _Atomic int tail; } r;"
+    assert (
+        "head and tail share"
+        in report("reorder", build(tmp_path, source, "-c"), "R")["cautions"][0]
+    )

@@ -61,6 +61,16 @@ def test_a_moved_vtable_slot(compiler, tmp_path):
         ),
         ("typedef int N; struct S { N n[2]; } s;", "typedef float N; struct S { N n[2]; } s;"),
         ("struct S { int a, b; } s;", "struct S { int b, a; } s;"),
+        ("struct S { long double x; } s;", "struct S { __float128 x; } s;"),
+        (
+            "struct S { virtual void f() {} virtual ~S() {} } s;",
+            "struct S { virtual void f() {} } s;",
+        ),
+        ("enum A { kA = 1 }; struct S { A e; } s;", "enum B { kB = 5 }; struct S { B e; } s;"),
+        (
+            "#include <optional>\nstruct S { std::optional<int> a; } s;",
+            "#include <optional>\nstruct S { std::optional<float> a; } s;",
+        ),
         ("struct S { virtual void f(int) {} } s;", "struct S { virtual void f(long) {} } s;"),
         ("typedef struct { int a; } S; S s;", "typedef struct Tag { long a; } S; S s;"),
         (
@@ -113,6 +123,7 @@ def test_comparing_nothing_never_passes(tmp_path):
     other = build(tmp_path, "struct Other { int x; } o;", "-c")
     assert "nothing was compared" in error("diff", old, other)
     assert "nothing was compared" in error("diff", old, other, "--name", "S")
+    assert "Typo" in error("diff", old, new, "--name", "S", "--name", "Typo")
 
 
 def test_format_1_is_compared_on_what_it_holds(tmp_path):

@@ -187,3 +187,16 @@ def test_a_common_initial_sequence_stays(tmp_path):
     struct Holder { union { struct A a; struct B b; }; } holder;"""
     order = report("reorder", compiled(tmp_path, source), "A")
     assert (order["order"][:2], order["best_size"]) == (["tag", "x"], 32)
+
+
+def test_doxygens_comments_stay_with_what_they_are_about(tmp_path):
+    first, last = "  char a;\n  ///< About a.\n", "  char c;\n  ///< About c.\n"
+    middle = "  long x;\n  ///< About x.\n  ///@{\n"
+    text = patched(tmp_path, "struct T {\n" + first + middle + last + "  ///@}\n} t;")
+    assert text == "struct T {\n" + first + last + middle + "  ///@}\n} t;"
+
+
+def test_a_macro_in_a_bound_may_need_an_earlier_enum(tmp_path):
+    source = "#define LEN (K + 1)\nstruct T {\n char a;\n long x;\n enum { K = 2 } k;\n long y;\n char c[LEN];\n} t;"
+    text = patched(tmp_path, source)
+    assert text.index("enum") < text.index("c[LEN]")

@@ -260,3 +260,16 @@ def test_a_nameless_record_goes_by_any_of_its_typedefs(tmp_path):
     assert "7 bytes of padding" in flat(
         padlens("scan", new, "--no-padding", "Alias", status=1).stdout
     )
+
+
+def test_threads_that_share_the_building_of_types_give_the_same_scan(tmp_path):
+    source = "struct Far { virtual void f(); }; struct Shared { virtual void g() {} char c; };"
+    source += "".join(
+        f"struct R{n} : {'virtual ' * (n % 50 == 0)}Shared {{ char a; {['long', 'Far', f'R{n - 2}'][n % 3]} b; char c[{n % 7 + 1}]; }} r{n};"
+        for n in range(9000)
+    )
+    program = build(tmp_path, source, "-c", compiler="g++")
+    assert (
+        len({padlens("scan", program, "--json", env={"PADLENS_THREADS": n}).stdout for n in "123"})
+        == 1
+    )

@@ -124,9 +124,11 @@ void add_cautions(Reordering& result) {
     return;
   }
   result.cautions.emplace_back(
-      record.is_cxx() ? "C++ initialises members in the order of their declaration: check the "
-                        "constructors and any positional initialisers."
-                      : "Check positional initialisers, and code built against the old layout.");
+      record.is_cxx()
+          ? "C++ initialises members in the order of their declaration: check constructors, "
+            "initialiser lists, structured bindings and defaulted comparisons."
+          : "Check positional initialisers, casts to or from a struct that begins alike, and code "
+            "built against the old layout.");
 }
 
 }  // namespace

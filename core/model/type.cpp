@@ -16,6 +16,7 @@ uint64_t signature_of(const Type& type) {
   uint64_t hash = mix(static_cast<uint64_t>(type.kind), type.size);
   hash = mix(hash, (type.is_signed ? 1 : 0) + (type.target->is_reversed ? 2 : 0) +
                        (uint64_t{type.most_width} * 4));
+  if (type.kind == Kind::kFloat) hash = mix(hash, static_cast<uint64_t>(type.float_format));
   if (type.element != nullptr) hash = mix(hash, type.element->signature);
   if (!type.record) return hash;
   hash = mix(mix(hash, type.align), type.record->is_union() ? 1 : 0);

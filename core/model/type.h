@@ -121,6 +121,9 @@ struct ClassSizes {
 };
 
 struct VirtualFunction {
+  // Compilers do not record its slot.
+  static constexpr std::string_view kDestructor = "destructor";
+
   std::string signature;  // Such as "draw(int) const".
   uint64_t slot = 0;
 };
@@ -136,7 +139,7 @@ class RecordDetails {
   virtual std::string function() const = 0;
   // One for each field, in the declared order.
   virtual std::vector<SourceLine> field_places() const = 0;
-  // Those that the class itself declares, but for its destructor.
+  // Those that the class itself declares.
   virtual std::vector<VirtualFunction> virtual_functions() const = 0;
 };
 

@@ -28,6 +28,16 @@ const Type* element_of_vector(const Type& type) {
              : nullptr;
 }
 
+// As source spells it, in which a std::array has its elements directly.
+std::string users_path(Trail trail) {
+  std::vector<Part> steps;
+  for (const Part& part : trail) {
+    if (&part == trail.data() || !is_array_wrapper((&part)[-1].type->bare().name))
+      steps.push_back(part);
+  }
+  return path_of(steps);
+}
+
 AlignasFix fix_for_elements(const Type& element, uint64_t count, std::string array,
                             uint32_t line_size) {
   const bool has_own_name =
@@ -70,8 +80,9 @@ class SharingFinder::Fixes {
     while (array != later.trail.begin() && array->member == nullptr) --array;
     if (!arrays_.insert(array->member).second) return false;
     line.kind = SharedLine::Kind::kElements;
-    const std::string path = path_of(Trail(later.trail.begin(), array + 1));
-    const std::string root = later.path.substr(0, later.path.size() - path_of(later.trail).size());
+    const std::string path = users_path(Trail(later.trail.begin(), array + 1));
+    const std::string root =
+        later.path.substr(0, later.path.size() - users_path(later.trail).size());
     const std::string name =
         path.empty() ? root.substr(0, root.find_last_not_of('.') + 1) : root + path;
     found.fixes.push_back(fix_for_elements(element, array->type->size / element.size,
@@ -83,16 +94,18 @@ class SharingFinder::Fixes {
   void finish(FalseSharing& found) const {
     const auto first = std::ssize(found.fixes);
     for (const auto& [type, indices] : aligned_) {
-      AlignasFix& fix =
-          found.fixes.emplace_back(AlignasFix{.grown = type->name, .old_size = type->size});
+      AlignasFix fix{.grown = type->name, .old_size = type->size};
       std::vector<Member> members = type->record->members;
       for (const size_t index : indices) {
+        // The fix inside such a member aligns it too.
+        if (aligned_.contains(&members[index].type->innermost())) continue;
         members[index].explicit_align = line_size_;
         fix.targets.push_back(members[index].is_base() ? members[index].name
                                                        : label_of(members[index]));
       }
       if (type->record->rules && type->record->is_c_family())
         fix.new_size = lay_out({*type, members, *type->record->rules}).size;
+      if (!fix.targets.empty()) found.fixes.push_back(std::move(fix));
     }
     std::ranges::stable_sort(found.fixes.begin() + first, found.fixes.end(), {},
                              &AlignasFix::grown);
@@ -133,7 +146,7 @@ std::vector<SharingFinder::Spot> SharingFinder::spots_in(const Type& type,
       return Selection{.by_offset = true, .element_count = kElementsSeen};
     const bool is_buffer = part.type->is(Kind::kArray) || is_array_wrapper(part.type->bare().name);
     if (is_buffer) return Selection::none();
-    const std::string path = path_of(trail);
+    const std::string path = users_path(trail);
     const bool is_atomic = is_synchroniser(*part.type) && !is_lock(*part.type);
     spots.push_back(
         {.use = is_atomic                                        ? Spot::Use::kAtomic

@@ -50,8 +50,12 @@ std::vector<VirtualFunction> DwarfRecordDetails::virtual_functions() const {
   for_each_child(record_, [&](Dwarf_Die& child) {
     Dwarf_Attribute attribute;
     const auto slot = expression_of(dwarf_attr(&child, DW_AT_vtable_elem_location, &attribute));
-    if (slot.size() != 1 || text_of(child, DW_AT_name).starts_with('~')) return;
-    functions.push_back({names_.signature_of(child), slot.front().number});
+    if (tag_of(child) != DW_TAG_subprogram || !has(child, DW_AT_virtuality)) return;
+    if (text_of(child, DW_AT_name).starts_with('~')) {
+      functions.push_back({std::string(VirtualFunction::kDestructor)});
+    } else if (slot.size() == 1) {
+      functions.push_back({names_.signature_of(child), slot.front().number});
+    }
   });
   return functions;
 }

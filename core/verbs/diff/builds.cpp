@@ -227,6 +227,10 @@ BuildDiff diff_builds(const Scan& before, const Scan& after, const ScanFilter& f
     if (index++ >= chosen_count && !filter.allows(*old_type) && !filter.allows(*new_type)) continue;
     if (!filter.is_empty()) chosen_records.insert(old_type->name);
     ++diff.compared;
+    // The library's versions name and arrange its insides differently.
+    if (old_type->is_library && filter.names.empty() && old_type->size == new_type->size &&
+        old_type->align == new_type->align)
+      continue;
     if (std::optional<TypeChange> change = comparer.compare(*old_type, *new_type))
       (has_only_new_names(*change) ? diff.renames : diff.changes).push_back(std::move(*change));
   }

@@ -62,6 +62,19 @@ Answer compare_builds(Context& context) {
   const Options& options = context.options;
   ScanFilter filter{name_queries(options[option::kName], old_program), options[option::kSource]};
   filter.names.append_range(name_queries(options[option::kName], new_program));
+  for (const std::string& name : options[option::kName]) {
+    ScanFilter one{name_queries({name}, old_program)};
+    one.names.append_range(name_queries({name}, new_program));
+    const auto has_match = [&](const Scan* scan) {
+      return std::ranges::any_of(scan->types,
+                                 [&](const ScannedType& type) { return one.allows(type); }) ||
+             std::ranges::any_of(scan->enums, [&](const ScannedEnum& item) {
+               return one.allows(item.name, item.place);
+             });
+    };
+    if (!has_match(&before) && !has_match(&after))
+      fail("--name {} can match no type on either side.", name);
+  }
   std::vector<RecordPair> pairs;
   for (const std::string_view pair : options[kPair]) {
     const size_t equals = pair.find('=');

@@ -1,9 +1,13 @@
 #include "verbs/diff/records.h"
 
 #include <map>
+#include <ranges>
 
 #include "model/type_name.h"
 #include "support/limits.h"
+#include "support/text.h"
+#include "value/stdlib/names.h"
+#include "verbs/scan/scan.h"
 
 namespace padlens {
 namespace {
@@ -43,12 +47,13 @@ std::vector<FlatMember> flat_members(const ScannedType& type) {
 // Spares two builds' records, most of which are unchanged, from being listed member by member.
 bool are_twins(const Type& a, const Type& b) {
   return a.signature == b.signature && !a.as_record()->is_dynamic &&
-         std::ranges::equal(a.as_record()->members, b.as_record()->members,
-                            [](const Member& left, const Member& right) {
-                              return left.name == right.name &&
-                                     !left.type->innermost().is_anonymous &&
-                                     !right.type->innermost().is_anonymous;
-                            });
+         std::ranges::equal(
+             a.as_record()->members, b.as_record()->members,
+             [](const Member& left, const Member& right) {
+               return left.name == right.name &&
+                      (!left.type->is(Kind::kEnum) || left.type->name == right.type->name) &&
+                      !left.type->innermost().is_anonymous && !right.type->innermost().is_anonymous;
+             });
 }
 
 // Each gap, by the member that it follows.
@@ -67,6 +72,28 @@ std::map<std::string, BitRange> gaps_of(std::vector<FlatMember> members, uint64_
   if (covered < Bits::of_bytes(size))
     gaps[previous] = BitRange::between(covered, Bits::of_bytes(size));
   return gaps;
+}
+
+// "std::pair<_, int>" for "std::pair<Item, int>".
+std::string without_own_names(const std::string& name) {
+  if (name.contains("lambda")) return std::string(leaf_name(name));
+  return with_arguments_replaced(canonical_name(name), [](const std::string& word) {
+    return is_library_name(word) || !kind_by_spelling(word).empty() ||
+                   is_one_of(word, "unsigned", "signed", "char", "const")
+               ? word
+               : "_";
+  });
+}
+
+// Another enum is the same if it has all the old one's values.
+bool has_other_values(const Scan& before, const Scan& after, const std::string& old_name,
+                      const std::string& new_name) {
+  const auto old_enum = std::ranges::find(before.enums, old_name, &ScannedEnum::name);
+  const auto new_enum = std::ranges::find(after.enums, new_name, &ScannedEnum::name);
+  return old_enum != before.enums.end() && new_enum != after.enums.end() &&
+         !std::ranges::all_of(std::views::values(old_enum->values), [&](int64_t value) {
+           return std::ranges::contains(std::views::values(new_enum->values), value);
+         });
 }
 
 bool are_kinds_alike(const ScannedMember& before, const ScannedMember& after) {
@@ -140,19 +167,21 @@ const ScannedType* RecordComparer::record_named(size_t side, const std::string& 
 }
 
 // A record under another name is the same if its layout is. A saved scan lacks the standard
-// library's, and then only another template counts.
+// library's, and then its name must be the same but for those of the program's own types.
 bool RecordComparer::is_retyped(const ScannedMember& before, const ScannedMember& after,
                                 unsigned depth) {
   if (!are_kinds_alike(before, after) || (before.stride.has_value() != after.stride.has_value() &&
                                           before.type.contains('[') != after.type.contains('[')))
     return true;
+  if (before.kind == "enum" && before.type != after.type)
+    return has_other_values(*scans_[0], *scans_[1], before.type, after.type);
   if (before.record == after.record || before.record.empty() || after.record.empty() ||
       canonical_name(before.record) == canonical_name(after.record))
     return false;
   const ScannedType* old_record = record_named(0, before.record);
   const ScannedType* new_record = record_named(1, after.record);
   if (old_record == nullptr || new_record == nullptr)
-    return leaf_name(before.record) != leaf_name(after.record);
+    return without_own_names(before.record) != without_own_names(after.record);
   if (const auto [known, is_new] = differs_.try_emplace({old_record, new_record});
       !is_new || depth > limits::kTypeNesting)
     return known->second;

@@ -169,6 +169,14 @@ bool depends_on(const BodyPiece& later, const BodyPiece& earlier, const Declarat
   const bool names_more = has("struct", "class", "union", "enum")
                               ? has("{") || declared.members.empty()
                               : has("typedef", "using", "static", "constexpr");
+  // A macro in a bound or a width may stand for any constant.
+  const auto may_be_macro = [&](const SourceToken& token) {
+    return token.kind == SourceToken::Kind::kWord && token.text.front() <= 'Z' &&
+           &token != later.tokens.data() && is_one_of((&token)[-1].text, "[", ":", "<", "+", "*");
+  };
+  if (names_more && has("enum", "const", "constexpr") &&
+      std::ranges::any_of(later.tokens, may_be_macro))
+    return true;
   return names_more && std::ranges::any_of(earlier.tokens, [&](const SourceToken& token) {
            const bool may_be_new =
                token.kind == SourceToken::Kind::kWord && !is_builtin_word(token.text) &&

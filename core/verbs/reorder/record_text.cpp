@@ -53,12 +53,16 @@ size_t end_of_trailing_comments(std::string_view source, size_t at) {
   size_t column = kNowhere;
   while (true) {
     size_t next = std::min(source.find_first_not_of(" \t\r", at), source.size());
-    if (column != kNowhere && source.substr(next).starts_with('\n')) {
+    if (source.substr(next).starts_with('\n')) {
       next = std::min(source.find_first_not_of(" \t", next + 1), source.size());
-      if (next - start_of_line(source, next) < column) return at;
+      // Doxygen marks a comment that is about what comes before it.
+      const bool points_back = is_one_of(source.substr(next, 4), "///<", "//!<", "/**<", "/*!<");
+      if (!points_back && next - start_of_line(source, next) < column) return at;
+      if (points_back) column = kNowhere;
     }
     if (!source.substr(next).starts_with("//") && !source.substr(next).starts_with("/*")) return at;
-    column = std::min(column, next - start_of_line(source, next));
+    if (!is_blank(source.substr(start_of_line(source, next), next - start_of_line(source, next))))
+      column = std::min(column, next - start_of_line(source, next));
     at = source[next + 1] == '/' ? end_of_joined_line(source, next) : past(source, "*/", next + 2);
   }
 }
@@ -77,6 +81,9 @@ size_t start_of_leading_comments(std::string_view source, size_t floor, size_t a
     if (start == kNowhere) start = next;
     floor =
         source[next + 1] == '/' ? end_of_joined_line(source, next) : past(source, "*/", next + 2);
+    // Doxygen's marks for a group of members stay where they are.
+    const std::string_view comment = source.substr(next, floor - next);
+    if (comment.contains("@{") || comment.contains("@}")) start = kNowhere;
   }
   return std::min(start, at);
 }
@@ -89,6 +96,16 @@ bool heads_a_group(std::string_view source, const BodyPiece& piece, const BodyPi
          is_blank(source.substr(piece.end, next->tokens.front().offset - piece.end)) &&
          std::ranges::count(source.substr(piece.end, next->tokens.front().offset - piece.end),
                             '\n') <= (piece.has_own_lines ? 0 : 1);
+}
+
+// A name that could be a plain word of the comment does not count.
+bool mentions_declared_name(std::string_view comment, const BodyPiece& piece) {
+  const auto end = std::ranges::find_if(piece.tokens, [](const SourceToken& token) {
+    return is_one_of(token.text, ";", "=", "[", "{");
+  });
+  if (end == piece.tokens.begin()) return false;
+  const std::string_view name = end[-1].text;
+  return name.find_first_of("_ABCDEFGHIJKLMNOPQRSTUVWXYZ") != kNowhere && comment.contains(name);
 }
 
 void find_extents(std::string_view source, RecordBody& body) {
@@ -107,7 +124,9 @@ void find_extents(std::string_view source, RecordBody& body) {
     const BodyPiece* next = &piece != &body.pieces.back() ? &piece + 1 : nullptr;
     const size_t comments = start_of_leading_comments(source, floor, piece.begin);
     const bool is_documentation = is_one_of(source.substr(comments, 3), "///", "/**", "//!", "/*!");
-    if (is_documentation || comments >= start_of_line(source, piece.begin) ||
+    const bool names_it =
+        mentions_declared_name(source.substr(comments, piece.begin - comments), piece);
+    if (is_documentation || names_it || comments >= start_of_line(source, piece.begin) ||
         !heads_a_group(source, piece, next))
       piece.begin = comments;
     const size_t line_start = start_of_line(source, piece.begin);

@@ -7,6 +7,7 @@
 
 #include "model/holders.h"
 #include "support/error.h"
+#include "value/false_sharing.h"
 #include "value/stdlib/short_names.h"
 #include "verbs/operands.h"
 #include "verbs/reorder/patch.h"
@@ -36,8 +37,50 @@ std::string shell_word(const std::string& text) {
   return is_plain ? text : "'" + absl::StrReplaceAll(text, {{"'", R"('\'')"}}) + "'";
 }
 
+// The option that names the nearest folder with a database of compile commands, if there is one.
+std::string database_option(const std::string& program_path) {
+  std::error_code ignored;
+  for (std::filesystem::path folder = std::filesystem::absolute(program_path);
+       folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (std::filesystem::exists(folder / "compile_commands.json", ignored))
+      return " -p " + shell_word(path_from_here(folder));
+  }
+  return "";
+}
+
+// The constructors of a class in a header are most likely in the source file of the same name.
+std::string likeliest_unit(const Type& type) {
+  std::filesystem::path beside = place_of(type).file;
+  for (std::error_code ignored; const char* extension : {".cc", ".cpp", ".cxx"}) {
+    if (type.record->is_cxx() &&
+        std::filesystem::exists(beside.replace_extension(extension), ignored))
+      return beside;
+  }
+  return type.record->details ? type.record->details->unit() : place_of(type).file;
+}
+
+// Members that a hole or a buffer kept apart may become neighbours.
+void warn_of_new_sharing(Reordering& order) {
+  SharingFinder finder(order.type.target->cache_line);
+  TypeArena arena;
+  const FalseSharing before = finder.in_type(order.type);
+  for (const SharedLine& line : finder.in_type(type_after(order, arena)).lines) {
+    const auto was_shared = [&](const SharedLine& old) {
+      return old.kind != SharedLine::Kind::kReadMostly &&
+             std::minmax(old.first.path, old.second.path) ==
+                 std::minmax(line.first.path, line.second.path);
+    };
+    if (line.kind == SharedLine::Kind::kWriters && std::ranges::none_of(before.lines, was_shared))
+      order.cautions.insert(order.cautions.begin(),
+                            fmt::format("It lets {} and {} share a cache line. If different "
+                                        "threads write them, keep one in place with --pin.",
+                                        line.first.path, line.second.path));
+  }
+}
+
 // The tool takes a record by its tag, and each field by its name.
-std::string rewrite_command(const Reordering& reordering) {
+std::string rewrite_command(const Reordering& reordering, const std::string& program_path) {
   const Type& type = reordering.type.bare();
   std::vector<std::string> names;
   for (const Member& member : reordering.members) {
@@ -46,9 +89,8 @@ std::string rewrite_command(const Reordering& reordering) {
   if (reordering.size == type.size || !type.record->is_c_family() || type.is_anonymous ||
       type.name.contains('<') || std::ranges::contains(names, ""))
     return "";
-  const std::string unit =
-      type.record->details ? type.record->details->unit() : place_of(type).file;
-  return fmt::format("clang-reorder-fields -i {} {} {}",
+  const std::string unit = likeliest_unit(type);
+  return fmt::format("clang-reorder-fields -i{} {} {} {}", database_option(program_path),
                      shell_word("--record-name=" + short_type_name(type.name, Scopes::kAsInSource)),
                      shell_word(fmt::format("--fields-order={}", fmt::join(names, ","))),
                      unit.empty() ? "FILE" : shell_word(path_from_here(unit)));
@@ -83,7 +125,8 @@ Answer make_patch(Context& context) {
   Patch patch(context.program.image(0).path);
   std::set<const Type*> seen;
   for (const Type* record : records) {
-    if (!seen.insert(&record->bare()).second || (records.size() > 1 && !best_size(*record)))
+    if (!seen.insert(&record->bare()).second ||
+        (records.size() > 1 && (!best_size(*record) || is_system_path(place_of(*record).file))))
       continue;
     const Reordering wanted = order_for(context, with_what_if(context, *record));
     std::optional<Reordering> made;
@@ -146,14 +189,17 @@ Reordering safe_order(const Type& record, ReorderOptions options,
                       const std::function<const CommonPrefixes&()>& common_prefixes) {
   Reordering free_order = reorder(record, options);
   if (free_order.size < record.size) options.common_prefix = common_prefixes().of(record);
-  return options.common_prefix != nullptr ? reorder(record, options) : std::move(free_order);
+  Reordering order =
+      options.common_prefix != nullptr ? reorder(record, options) : std::move(free_order);
+  if (order.size < record.size) warn_of_new_sharing(order);
+  return order;
 }
 
 ReorderReport report_on_order(Reordering reordering, uint32_t line_size, Program& program) {
   ReorderReport report{.reordering = std::move(reordering)};
   report.moves = moves_of(report.reordering);
   report.source = reordered_source(report.reordering, program);
-  report.rewrite_command = rewrite_command(report.reordering);
+  report.rewrite_command = rewrite_command(report.reordering, program.image(0).path);
   report.lines_before = lines_for(report.reordering.type.size, line_size);
   report.lines_after = lines_for(report.reordering.size, line_size);
   return report;

@@ -75,6 +75,18 @@ std::vector<BrokenBudget> broken_budgets(const Budgets& budgets, Program& progra
       if (type->sharing && (!type->is_system || !query.is_glob()))
         broken.push_back({.kind = BrokenBudget::Kind::kSharesLine, .type = type});
     }
+    // What lies inside a global is its type's finding.
+    const auto add_types_of_globals = [&](Module& module) {
+      for (const Variable& global : module.variables().find_globals(query, std::nullopt)) {
+        for (const ScannedType& type : types) {
+          if (type.sharing && type.type->bare().name == global.type->bare().name &&
+              type.type->signature == global.type->signature && !type.shares_only_as_element)
+            broken.push_back({.kind = BrokenBudget::Kind::kSharesLine, .type = &type});
+        }
+      }
+      return false;
+    };
+    if (!query.is_glob()) program.search(std::nullopt, add_types_of_globals, Modules::kOwn);
     for (const SharingGlobal& global : report.sharing_globals) {
       const auto has_neighbour = [&](const SharedLine& line) {
         return fits(line.first.path.substr(0, line.first.path.find_first_of(".[")));

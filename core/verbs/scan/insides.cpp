@@ -1,16 +1,22 @@
 #include "verbs/scan/insides.h"
 
 #include <map>
+#include <set>
 
 #include "support/text.h"
 #include "target/system_code.h"
 #include "value/stdlib/names.h"
+#include "verbs/scan/scan.h"
 
 namespace padlens {
 namespace {
 
 std::string_view kind_of(const Type& declared) {
   const Type& type = declared.innermost();
+  if (type.target->is_reversed && !type.record)
+    return type.kind == Kind::kFloat ? "swapped float"
+           : type.is_signed          ? "swapped signed"
+                                     : "swapped unsigned";
   switch (type.kind) {
     case Kind::kCharacter:
 
@@ -19,7 +25,10 @@ std::string_view kind_of(const Type& declared) {
     case Kind::kBool:
       return "bool";
     case Kind::kFloat:
-      return "float";
+      return type.float_format == FloatFormat::kX87       ? "x87 float"
+             : type.float_format == FloatFormat::kBrain   ? "bfloat"
+             : type.float_format == FloatFormat::kDecimal ? "decimal float"
+                                                          : "float";
     case Kind::kEnum:
       return "enum";
     case Kind::kPointer:
@@ -67,14 +76,36 @@ const Record* primary_base_of(const Record& record) {
   return nullptr;
 }
 
+bool inherits_virtual_destructor(const Record& record) {
+  return std::ranges::any_of(record.bases, [](const DirectBase& base) {
+    const Record* inner = base.type->as_record();
+    return inner == nullptr ||
+           (inner->is_dynamic && inner->details &&
+            (std::ranges::contains(inner->details->virtual_functions(),
+                                   VirtualFunction::kDestructor, &VirtualFunction::signature) ||
+             inherits_virtual_destructor(*inner)));
+  });
+}
+
 // A function that overrides one of the primary base's changes nothing in the layout.
 std::vector<VirtualFunction> own_slots_of(const Record& record) {
   std::vector<VirtualFunction> functions = record.details->virtual_functions();
+  const bool has_destructor = std::erase_if(functions, [](const VirtualFunction& own) {
+                                return own.signature == VirtualFunction::kDestructor;
+                              }) != 0;
+  std::set<uint64_t> taken;
   for (const Record* base = primary_base_of(record); base != nullptr && base->details;
        base = primary_base_of(*base)) {
-    for (const VirtualFunction& inherited : base->details->virtual_functions())
-      std::erase_if(functions,
-                    [&](const VirtualFunction& own) { return own.slot == inherited.slot; });
+    for (const VirtualFunction& inherited : base->details->virtual_functions()) {
+      if (inherited.signature != VirtualFunction::kDestructor) taken.insert(inherited.slot);
+    }
+  }
+  std::erase_if(functions, [&](const VirtualFunction& own) { return taken.contains(own.slot); });
+  if (has_destructor && !inherits_virtual_destructor(record)) {
+    for (const VirtualFunction& own : functions) taken.insert(own.slot);
+    uint64_t slot = 0;
+    while (taken.contains(slot)) ++slot;
+    functions.push_back({std::string(VirtualFunction::kDestructor), slot});
   }
   std::ranges::stable_sort(functions, {}, &VirtualFunction::slot);
   return functions;
@@ -105,9 +136,10 @@ std::string record_name(const Type& type) {
 }
 
 std::string_view kind_named(std::string_view word) {
-  constexpr std::array<std::string_view, 9> kKinds = {"signed",         "unsigned", "bool",
-                                                      "float",          "enum",     "pointer",
-                                                      "member pointer", "complex",  "record"};
+  constexpr std::array<std::string_view, 15> kKinds = {
+      "swapped float", "swapped signed", "swapped unsigned", "x87 float", "bfloat",
+      "decimal float", "signed",         "unsigned",         "bool",      "float",
+      "enum",          "pointer",        "member pointer",   "complex",   "record"};
   const auto found = std::ranges::find(kKinds, word);
   return found != kKinds.end() ? *found : "";
 }
@@ -118,7 +150,7 @@ std::string_view kind_by_spelling(std::string_view type) {
   type = trimmed(type.substr(0, type.find('[')));
   for (const std::string_view qualifier : {"const ", "volatile ", "std::"})
     type.remove_prefix(type.starts_with(qualifier) ? qualifier.size() : 0);
-  if (is_one_of(type, "float", "double", "long double")) return "float";
+  if (is_one_of(type, "float", "double")) return "float";
   if (is_one_of(type, "bool", "_Bool")) return "bool";
 
   if (is_one_of(type, "signed char", "short", "int", "long", "long long", "int8_t", "int16_t",

@@ -43,6 +43,7 @@ struct ScannedType {
   SourceLine place;
   std::optional<LargeVariant> large_variant;
   std::shared_ptr<const FalseSharing> sharing;  // Null if there is none, or it was not looked for.
+  bool shares_only_as_element = false;
   bool has_namesake = false;
   bool is_local = false;
   bool is_system = false;

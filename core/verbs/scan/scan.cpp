@@ -108,8 +108,8 @@ void find_sharing(Context& context, const ModuleList& modules, ScanReport& repor
   }
   for (ScannedType& type : types) {
     const auto found = by_element.find({type.type->bare().name, type.type->signature});
-    if (!type.sharing && !type.is_library && found != by_element.end())
-      type.sharing = std::make_shared<FalseSharing>(found->second);
+    type.shares_only_as_element = !type.sharing && !type.is_library && found != by_element.end();
+    if (type.shares_only_as_element) type.sharing = std::make_shared<FalseSharing>(found->second);
   }
 }
 

@@ -14,6 +14,10 @@ Scan scan_files(Program& program, const std::vector<std::string>& paths);
 // From the text of a saved scan. `path` is only for messages.
 Scan read_scan(std::string_view text, const std::string& path);
 
+// ScannedMember::kind for a type that is spelled so. Empty if that takes a typedef of the
+// program's.
+std::string_view kind_by_spelling(std::string_view type);
+
 // Each pattern, and the record that it names if it is a typedef.
 std::vector<NameQuery> name_queries(const std::vector<std::string>& patterns, Program& program);
 // Allows what has one of the names, and is declared under one of the paths. An empty list allows
