@@ -23,7 +23,9 @@ times.push(`loading: ${Math.round(performance.now())} ms`);
 for (const words of ["s", "sk_buff", "struct task_struct", ""]) {
   time(`searching for "${words}"`, () => Object.assign(byId("search"), {value: words}).oninput());
 }
-for (const key of ["name", "size"]) time(`sorting by ${key}`, () => document.querySelector(`[data-key=${key}]`).click());
+for (const key of ["name", "size"]) {
+  time(`sorting by ${key}`, () => document.querySelector(`[data-key=${key}]`).click());
+}
 time("showing more", () => byId("more").click());
 for (const type of data.types.toSorted((a, b) => b.rows.length - a.rows.length).slice(0, 3)) {
   time(`opening ${type.name}, with ${type.rows.split(";").length} rows`, () => go(type, false));

@@ -162,7 +162,6 @@ def test_another_language_is_shown_as_its_debug_info_has_it(tmp_path):
              when others => Half : Short_Integer; Real : Long_Float;
           end case;
        end record;
-       
        S : Shape := (K => Box, Seen => (others => 2), Near => 1, Long => 9);
     end Shapes;""")
     run(

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Patches every reorderable record of Redis and Ninja, rebuilds them, and compares the sizes.
 
-A patch leaves positional initialisers as they are, so the files that have some may no longer compile.
+A patch leaves positional initialisers as they are, so files that have some may not compile.
 Those are listed, and the sizes are read from all the others.
 """
 

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Holds `padlens diff` against `abidiff`, on the releases of three libraries in Debian 12 and 13."""
+"""Holds `padlens diff` against `abidiff`, on three libraries as Debian 12 and 13 have them."""
 
 from __future__ import annotations
 
