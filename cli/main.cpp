@@ -16,9 +16,8 @@ namespace {
 #if defined(PADLENS_MIMALLOC) && defined(__ELF__)
 // Page faults are a fifth of a scan. This must run before the libraries' constructors, as their
 // first allocation maps the memory that a scan then fills.
-[[gnu::used, gnu::section(".preinit_array")]] void (*const kUseLargePages)() = [] {
-  mi_option_enable(mi_option_large_os_pages);
-};
+void use_large_pages() { mi_option_enable(mi_option_large_os_pages); }
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto* kFirstCall = &use_large_pages;
 #endif
 
 Status run(const std::vector<std::string>& words, Console& console) {

@@ -3,7 +3,7 @@ file(GLOB llvm_folders /usr/lib/llvm-*/include /opt/homebrew/opt/llvm/include)
 list(SORT llvm_folders COMPARE NATURAL)
 find_path(LLDB_INCLUDE_DIR lldb/API/SBDebugger.h HINTS ${llvm_folders})
 if(NOT LLDB_INCLUDE_DIR)
-  message(WARNING "No LLDB headers (liblldb-19-dev), so there will be no LLDB plugin")
+  message(WARNING "No LLDB headers (liblldb-dev), so there will be no LLDB plugin")
   return()
 endif()
 

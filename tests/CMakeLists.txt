@@ -13,7 +13,7 @@ add_test(NAME unit COMMAND padlens_unit_tests)
 set_tests_properties(unit PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=300")
 
 # With PADLENS_FUZZ these are fuzzers. Without it they only replay the inputs that they are given.
-foreach(name command_line core_dump debug_info heap saved_scan)
+foreach(name command_line containers core_dump debug_info heap patch saved_scan variable_path)
   add_executable(fuzz_${name} fuzz/${name}.cpp)
   set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(fuzz_${name} PRIVATE padlens_core)

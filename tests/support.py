@@ -12,25 +12,28 @@ BUILD = Path(os.environ.get("PADLENS_BUILD", ROOT / "build"))
 PADLENS = BUILD / "bin/padlens"
 PACKAGE_PARENT = BUILD / "lib/padlens/python"
 DEPS = ROOT / ".deps"
-PYTHON_DBG = "/usr/bin/python3.11d"
+PYTHON_DBG = str(DEPS / "debian-12/usr/bin/python3.11d")
 LIBSTDCXX = "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6"
 TIMEOUT = 120
 
 
+def unpacked_llvm(version):
+    return DEPS / ("llvm-22" if version == 22 else "debian-12") / f"usr/lib/llvm-{version}"
+
+
 def _unpacked_lldb(version):
-    base = DEPS / f"lldb-{version}/usr/lib"
-    llvm = base / f"llvm-{version}"
+    llvm = unpacked_llvm(version)
     return {
         "PADLENS_LLDB": str(llvm / "bin/lldb"),
-        "LD_LIBRARY_PATH": f"{llvm}/lib:{base}/x86_64-linux-gnu",
+        "LD_LIBRARY_PATH": f"{llvm}/lib:{llvm.parent}/x86_64-linux-gnu",
         "LLDB_DEBUGSERVER_PATH": str(llvm / "bin/lldb-server"),
-        "PYTHONPATH": str(llvm / "lib/python3.11/dist-packages"),
+        "PYTHONPATH": ":".join(map(str, llvm.glob("lib/python3*/*-packages"))),
     }
 
 
 DEBUGGERS = {
     "lldb-19": {"PADLENS_LLDB": "lldb-19"},
-    "lldb-14": _unpacked_lldb(14),
+    "lldb-14": _unpacked_lldb(14) | {"PYTHONHOME": str(DEPS / "debian-12/usr")},
     "lldb-22": _unpacked_lldb(22),
     "gdb-13": {"PADLENS_GDB": "gdb"},
     "gdb-new": {"PADLENS_GDB": str(DEPS / "conda/bin/gdb")},

@@ -20,6 +20,7 @@ from support import (
     parse,
     report,
     run,
+    unpacked_llvm,
 )
 
 HEAPS = FIXTURES / "heaps"
@@ -51,9 +52,9 @@ def test_the_small_cases(case, tmp_path):
 
 
 def test_the_containers_of_the_newest_libcxx(tmp_path):
-    headers = DEPS / "libcxx-22/usr/lib/llvm-22/include/c++/v1"
+    headers = unpacked_llvm(22) / "include/c++/v1"
     flags = ["-stdlib=libc++", "-nostdinc++", f"-isystem{headers}", "-fstandalone-debug"]
-    flags += [f"-L{DEPS}/libcxx-22/usr/lib/llvm-22/lib", "-static-libstdc++", "-l:libc++abi.a"]
+    flags += [f"-L{unpacked_llvm(22)}/lib", "-static-libstdc++", "-l:libc++abi.a"]
     census = census_of(build(tmp_path, HEAPS / "containers.cpp", *flags, compiler="clang++-22"))
     assert CASES[5]["counts"].items() <= counts_of(census).items()
     assert {row["held_by"] for row in census["heap"] if not row["type"]} == {

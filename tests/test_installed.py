@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+import sysconfig
 
 import pytest
 from support import BUILD, DEPS, ROOT, TIMEOUT, run
@@ -33,10 +35,14 @@ def test_the_line_that_doctor_gives_loads_it_in_each_debugger(prefix, values_pro
 
 def test_a_module_for_another_python_gives_advice_not_a_traceback(prefix, tmp_path):
     broken = shutil.copytree(prefix, tmp_path / "broken")
-    for module in broken.glob("lib/padlens/python/padlens/_core.cpython-311*"):
+    for module in broken.glob(
+        "lib/padlens/python/padlens/_core" + sysconfig.get_config_var("EXT_SUFFIX")
+    ):
         module.unlink()
     said = run(broken / "bin/padlens", "gdb", "-batch").stderr
-    assert "-DPADLENS_PYTHONS=/usr/bin/python3.11" in said and "Traceback" not in said
+    assert (
+        f"-DPADLENS_PYTHONS={os.path.realpath(sys.executable)}" in said and "Traceback" not in said
+    )
     (check,) = (check for check in doctor(broken) if check["path"] == "/usr/bin/gdb")
     assert not check["works"] and check["mend"].startswith("cmake -B build -DPADLENS_PYTHONS=")
 

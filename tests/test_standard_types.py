@@ -5,7 +5,6 @@ import re
 
 import pytest
 from support import (
-    DEPS,
     FIXTURES,
     MAIN_DEBUGGERS,
     build,
@@ -17,6 +16,7 @@ from support import (
     padlens,
     parse,
     report,
+    unpacked_llvm,
     values,
 )
 
@@ -82,7 +82,7 @@ PATHS = {
 
 
 def unpacked_libcxx(version):
-    base = DEPS / f"libcxx-{version}/usr/lib/llvm-{version}"
+    base = unpacked_llvm(version)
     archives = [base / "lib/libc++.a", base / "lib/libc++abi.a"]
     headers = ["-nostdinc++", "-isystem", base / "include/c++/v1"]
     return ["-fstandalone-debug", *headers, "-nostdlib++", *archives]

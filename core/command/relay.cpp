@@ -111,8 +111,8 @@ void select_frame(const Request& request, const FrameHint& hint, Host& host, Pro
 std::vector<std::string> debugger_command(const std::string& name) {
   const std::vector<std::string> found = find_debuggers(name);
   if (found.empty()) {
-    fail("{0} was not found. Install it (apt install {1}), or name it in {2}.", name,
-         name == "lldb" ? "lldb-19" : "gdb", name == "lldb" ? "PADLENS_LLDB" : "PADLENS_GDB");
+    fail("{0} was not found. Install it (apt install {0}), or name it in {1}.", name,
+         name == "lldb" ? "PADLENS_LLDB" : "PADLENS_GDB");
   }
   return command_with_extension(name, found.front());
 }

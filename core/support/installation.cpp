@@ -60,9 +60,11 @@ std::vector<std::string> find_debuggers(const std::string& name) {
   }
   constexpr int kNewest = 40;
   constexpr int kOldest = 13;
-  std::vector<std::string> names = {name == "lldb" ? "lldb-19" : "gdb", name, "gdb-multiarch"};
+  // A plain `lldb` is a distribution's default, and one that was installed beside it is newer.
+  std::vector<std::string> names = {"gdb", "gdb-multiarch"};
   for (int version = kNewest; version >= kOldest; --version)
     names.push_back(fmt::format("{}-{}", name, version));
+  names.push_back(name);
   std::vector<std::string> found;
   for (const std::string& candidate : names) {
     const std::optional<std::string> path =

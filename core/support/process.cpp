@@ -109,7 +109,8 @@ bool would_crash(const std::function<void()>& work) {
     }
     _exit(0);
   }
-  return child > 0 && WEXITSTATUS(wait_for(child)) == kCrashed;
+  const int status = child > 0 ? wait_for(child) : 0;
+  return WEXITSTATUS(status) == kCrashed;
 }
 
 void become(const std::vector<std::string>& command) {

@@ -46,7 +46,11 @@ bool take_if_pending(int signal) {
 [[noreturn]] void be_witness(int socket) {
   // It must not keep a pipe open that another process waits on.
   dup2(socket, 0);
+#ifdef __linux__
   closefrom(1);
+#else
+  for (int file = getdtablesize() - 1; file > 0; --file) close(file);
+#endif
   for (int signal = 0; read(0, &signal, sizeof signal) == sizeof signal;) {
     const bool was_pending = take_if_pending(signal);
     if (write(0, &was_pending, sizeof was_pending) < 0) break;

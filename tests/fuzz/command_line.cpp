@@ -2,13 +2,11 @@
 #include "command/verbs.h"
 #include "harness.h"
 #include "target/file_host.h"
-#include "value/variable_path.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace padlens;
   Session session(Session::Commands::kMany);
   const std::string_view line = as_chars({data, size});
-  parse_variable_path(line);
   attempt([&](Console& console) {
     const Request request = parse_request(split_line(line), Interface::kDebugger);
     const bool opens_files = request.verb->first_operand != Verb::FirstOperand::kProgram ||

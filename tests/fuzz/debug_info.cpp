@@ -1,4 +1,4 @@
-// The input is an ELF file.
+// The input is an ELF file, or raw BTF.
 #include <sys/mman.h>
 
 #include "harness.h"

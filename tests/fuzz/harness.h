@@ -35,7 +35,7 @@ void attempt(const Work& work) {
 }
 
 // scripts/fuzz builds the program, and its core, in this folder.
-inline std::string sample(const char* name) {
+inline std::string sample(std::string_view name) {
   const char* folder = std::getenv("PADLENS_FUZZ_SAMPLES");
   return fmt::format("{}/{}", folder != nullptr ? folder : ".", name);
 }

@@ -299,8 +299,8 @@ void TypeFinder::add_typedefs(const Entries& typedefs, std::vector<FoundType>& f
     try {
       if (std::string name = types_.names().qualified(record); name != entry->name)
         by_record[std::move(name)].insert(entry->name);
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): reading the record reports the damage.
+    } catch (const Error&) {
+      continue;  // Reading the record reports the damage.
     }
   }
   for (size_t i = 0; i < found.size() && !by_record.empty(); ++i) {

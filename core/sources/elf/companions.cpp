@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <functional>
+
 #include "sources/elf/sections.h"
 
 namespace padlens {

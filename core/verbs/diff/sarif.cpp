@@ -8,10 +8,10 @@ namespace padlens {
 
 std::string sarif_of(const BuildDiff& diff) {
   SarifRun run;
-  const auto add = [&](std::string rule, const auto& change,
+  const auto add = [&](const char* rule, const auto& change,
                        const std::vector<std::string>& lines) {
     run.results.push_back(
-        {.rule = std::move(rule),
+        {.rule = rule,
          .is_error = !diff.counts_only_growth || change.after->size > change.before->size,
          .message = fmt::format("{}", fmt::join(lines, "\n")),
          .place = change.after->place});

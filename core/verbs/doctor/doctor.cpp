@@ -49,8 +49,8 @@ InstallationCheck check_debugger(const std::string& name, const std::string& pat
   } else if (is_lldb) {
     const bool is_built = std::filesystem::exists(plugin_path());
     check.problem = is_built ? line_with(output, "error") : plugin_path().string() + " is missing.";
-    check.mend = is_built ? "apt install lldb-19    # the plugin needs LLDB 14 or later"
-                          : "apt install liblldb-19-dev, then build and install padlens again";
+    check.mend = is_built ? "apt install lldb    # the plugin needs LLDB 14 or later"
+                          : "apt install liblldb-dev, then build and install padlens again";
   } else {
     check.problem = std::filesystem::exists(gdb_script_path())
                         ? "it has no Python, or one older than 3.10."
@@ -85,7 +85,7 @@ InstallationCheck check_python(const std::string& path) {
 std::vector<InstallationCheck> run_checks() {
   std::vector<InstallationCheck> checks;
   for (const std::string name : {"lldb", "gdb"}) {
-    const std::string install = name == "lldb" ? "apt install lldb-19" : "apt install gdb";
+    const std::string install = "apt install " + name;
     try {
       const std::vector<std::string> paths = find_debuggers(name);
       for (const std::string& path : paths) checks.push_back(check_debugger(name, path));

@@ -25,7 +25,7 @@ class Arranger {
         moved_(declarations.size()),
         piece_of_(wanted.members.size(), kNoPiece),
         bound_to_(declarations.size()) {
-    std::ranges::iota(order_, 0);
+    std::iota(order_.begin(), order_.end(), 0);
     for (const size_t piece : order_) {
       for (const size_t member : declarations[piece].members) piece_of_[member] = piece;
       if (!declarations[piece].members.empty() && why_fixed(piece).empty())
@@ -200,7 +200,7 @@ class Arranger {
 
   Order original() const {
     Order order(order_.size());
-    std::ranges::iota(order, 0);
+    std::iota(order.begin(), order.end(), 0);
     return order;
   }
 
