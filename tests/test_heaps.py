@@ -105,6 +105,24 @@ def test_the_blocks_are_those_that_the_program_counts(
     assert counts_of(census)["Kept"] == 75 and census["heap_bytes"] < size * 1.01
 
 
+def test_addresses_that_are_all_letters_are_no_text(tmp_path):
+    source = """#include <stdlib.h>
+    #include <string.h>
+    #include <sys/mman.h>
+    void *links, *words;
+    void stop_here(void) {}
+    int main(void) {
+        int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED;
+        *(char *)mmap((void *)0x41414000, 4096, PROT_READ | PROT_WRITE, flags, -1, 0) = 1;
+        links = strcpy(calloc(1, 500), "AAAAAAAAAAAAAAAA");
+        words = strcpy(calloc(1, 500), "BBBBBBBBBBBBBBBB");
+        stop_here();
+    }"""
+    census = census_of(build(tmp_path, source, "-static", compiler="i686-linux-gnu-gcc"))
+    forms = {row["held_by"]: row["form"] for row in census["heap"]}
+    assert (forms["links"], forms["words"]) == ("unknown", "text")
+
+
 @pytest.mark.parametrize(
     ("name", "flags"),
     [

@@ -161,6 +161,10 @@ Score Fit::of_text(uint64_t address, const HeapBlock& block) {
   const bool fills_block =
       block.allocator->may_give(std::min(offset + length + 1, block.size()), block.size());
   if (length == 0 || (!fills_block && length < kLongEnough)) return {kWrongPointer, 0};
+  // Addresses of 32 bits may be all letters, as in the links that malloc leaves in a block.
+  const auto is_address = [&](uint64_t at) { return !memory_.bytes(memory_.word(at), 1).empty(); };
+  if (word_ == 4 && length >= 8 && is_address(address) && is_address(address + word_))
+    return {kWrongPointer, 0};
   // No record starts at an odd address, and a short text is also a small number.
   const float points = text_points(length) + (address % 4 != 0 ? kSomeMemory : 0) -
                        (address % 4 == 0 && length < 4 ? kSomeMemory : 0);
