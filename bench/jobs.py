@@ -45,10 +45,13 @@ class Job:
     """What a debugger has for this job. Inside that debugger, it is the peer."""
     floors: dict[str, Cost] = field(default_factory=dict)
 
-    def peer_of(self, interface: str) -> Cost | None:
-        if interface in self.own_commands:
-            return self.own_commands[interface][1]
-        return min(self.peers.values()) if self.peers else None
+    def peer_of(self, interface: str) -> tuple[str, Cost] | None:
+        fastest = min(self.peers.items(), key=lambda peer: peer[1], default=None)
+        return self.own_commands.get(interface, fastest)
+
+
+# Whether a job, named by its verb and its input, is to be run.
+Wanted = Callable[[str, str], bool]
 
 
 def _python(code: str, *words: Word) -> Cost:
@@ -84,7 +87,9 @@ def _clang_on_targets(made: Path) -> Cost:
     return shell("sh", "-ec", f"for target in {targets}; do clang-19 -target $target {dump}; done")
 
 
-def starting() -> Iterator[Job]:
+def starting(wanted: Wanted) -> Iterator[Job]:
+    if not wanted("starting", ""):
+        return
     home = ROOT / "build/lib/padlens"
     loads = {
         "LLDB": f"plugin load {home}/libpadlens.so",
@@ -102,7 +107,7 @@ def starting() -> Iterator[Job]:
     yield Job("`doctor`", "", _outside("doctor") | _in_debuggers(Path("/bin/true"), "doctor"))
 
 
-def types() -> Iterator[Job]:
+def types(wanted: Wanted) -> Iterator[Job]:
     for label, path, name in (
         ("GraphicsMagick", inputs.graphicsmagick(), "struct _Image"),
         ("ns-2", inputs.ns2(), "struct hdr_cmn"),
@@ -112,6 +117,9 @@ def types() -> Iterator[Job]:
         ("1,000 members", inputs.wide(1000), "struct Wide"),
         ("10,000 members", inputs.wide(10_000), "struct Wide"),
     ):
+        verbs = [verb for verb in ("show", "why", "reorder", "abi") if wanted(f"`{verb}`", label)]
+        if not verbs:
+            continue
         tag = name.split()[1]
         printers = {"`pahole -C`": _pahole("-C", tag, path), "drgn": _python(DRGN, path, name)}
         own = _type_commands(path, name)
@@ -123,17 +131,20 @@ def types() -> Iterator[Job]:
             "reorder": {"`pahole -R`": _pahole("-R", "-C", tag, path)},
             "abi": {"clang for each": _clang_on_targets(path)} if has_source else {},
         }
-        for verb, others in peers.items():
+        for verb in verbs:
+            others = peers[verb]
             ours = _outside(verb, path, name) | _in_debuggers(path, f"{verb} {name}")
             floors = {"reading the units": reading} if verb == "show" else {}
             yield Job(f"`{verb}`", label, ours, others, own if others is printers else {}, floors)
 
 
-def second_types() -> Iterator[Job]:
+def second_types(wanted: Wanted) -> Iterator[Job]:
     for path, first, name in (
         (PYTHON, "struct _ts", "struct PyMemberDef"),
         (inputs.vmlinux(), "struct task_struct", "struct timer_list"),
     ):
+        if not wanted("a second `show`", path.name):
+            continue
         ours = _in_debuggers(path, name, f"layout {first}")
         yield Job("a second `show`", path.name, ours, {}, _type_commands(path, name, first))
     start = time.perf_counter()
@@ -144,7 +155,7 @@ def second_types() -> Iterator[Job]:
     yield Job("each `best_size`", "vmlinux", {"Python": sizing}, floors={"the types": reading})
 
 
-def btf() -> Iterator[Job]:
+def btf(_wanted: Wanted) -> Iterator[Job]:
     path = inputs.kernel_btf()
     one = {"`pahole -F btf -C`": shell("pahole", "-F", "btf", "-C", "sk_buff", path)}
     yield Job("`show`", "the kernel's BTF", _outside("show", path, "sk_buff"), one)
@@ -154,9 +165,11 @@ def btf() -> Iterator[Job]:
     yield Job("`scan`", "the kernel's BTF", ours, every)
 
 
-def values() -> Iterator[Job]:
+def values(wanted: Wanted) -> Iterator[Job]:
     for count in (10_000, 100_000):
         path, label = inputs.leaves(count), f"{count:,} leaves"
+        if not wanted("`show --all` of values", label):
+            continue
         core = inputs.core_of(path)
         printing = [word for line in (*UNLIMITED, "print tree") for word in ("-ex", line)]
         peers = {"`gdb -batch`": shell("gdb", "-batch", *printing, path, core)}
@@ -179,7 +192,7 @@ def values() -> Iterator[Job]:
     yield Job("`show` of a value", "1 GiB array", ours, floors={"`cat`": shell("cat", core)})
 
 
-def cores() -> Iterator[Job]:
+def cores(_wanted: Wanted) -> Iterator[Job]:
     core = inputs.core_of(PYTHON, "-c", "pass", stop="PyEval_EvalCode")
     opening = "import padlens, sys; program = padlens.open(sys.argv[1], core=sys.argv[2]); "
     for label, expression, in_drgn in (
@@ -203,7 +216,7 @@ def cores() -> Iterator[Job]:
     yield Job("a member of each instance", "400,000 instances", ours, peers)
 
 
-def scan() -> Iterator[Job]:
+def scan(wanted: Wanted) -> Iterator[Job]:
     real = {
         "GraphicsMagick": inputs.graphicsmagick(),
         "ns-2": inputs.ns2(),
@@ -214,6 +227,8 @@ def scan() -> Iterator[Job]:
     }
     made = {f"{count:,} records": count for count in (10_000, 100_000)}
     for label, path in (real | {key: inputs.records(count) for key, count in made.items()}).items():
+        if not wanted("`scan`", label):
+            continue
         code = "import padlens, sys; [item.best_size for item in padlens.open(sys.argv[1])]"
         ours = {"shell": shell(PADLENS, "scan", path), "Python": _python(code, path)}
         ours |= _in_debuggers(path, "scan")
@@ -221,11 +236,13 @@ def scan() -> Iterator[Job]:
     pairs = {label: (real[label],) * 2 for label in ("GraphicsMagick", "ns-2", "python3.11d")}
     pairs |= {key: (inputs.records(n), inputs.records(n, changed=True)) for key, n in made.items()}
     for label, pair in pairs.items():
+        if not wanted("`diff` of builds", label):
+            continue
         peers = {"`codiff`": shell("codiff", "-s", *pair)}
         yield Job("`diff` of builds", label, _outside("diff", *pair), peers)
 
 
-def leaks() -> Iterator[Job]:
+def leaks(wanted: Wanted) -> Iterator[Job]:
     program = inputs.compiled(PROGRAMS / "workload.c", "-O2")
     commands: dict[str, tuple[Word, ...]] = {
         f"{kind}, {count:,} times": (program, kind, str(count))
@@ -241,13 +258,17 @@ def leaks() -> Iterator[Job]:
     script = "import json; [json.loads(json.dumps([i, {'a': 1.5}])) for i in range(8000)]"
     commands["python3.11d"] = (PYTHON, "-c", script)
     for label, (path, *arguments) in commands.items():
+        if not wanted("`leaks`", label):
+            continue
         ours = _outside("leaks", "--", path, *arguments)
         ours |= _in_debuggers(Path(path), f"leaks -- {shlex.join(map(str, arguments))}")
         peers = {"`valgrind -q`": shell("valgrind", "-q", path, *arguments)}
         yield Job("`leaks`", label, ours, peers, floors={"alone": shell(path, *arguments)})
 
 
-def containers() -> Iterator[Job]:
+def containers(wanted: Wanted) -> Iterator[Job]:
+    if not wanted("`show` of a `vector`", "1,000,000 elements"):
+        return
     program = inputs.compiled(PROGRAMS / "containers.cpp", "-O1")
     core = inputs.core_of(program)
     for name in ("vector", "map"):
@@ -263,9 +284,11 @@ def containers() -> Iterator[Job]:
     yield Job("`show --refs`", "200 MB core", ours, floors={"`cat`": shell("cat", core)})
 
 
-def census() -> Iterator[Job]:
+def census(wanted: Wanted) -> Iterator[Job]:
     program = inputs.compiled(PROGRAMS / "heap.c", "-O1")
     for count in (100_000, 1_000_000, 10_000_000):
+        if not wanted("`census`", f"{count:,} objects"):
+            continue
         core = inputs.core_of(program, str(count))
         ours = {"shell": shell(PADLENS, "census", program, "--core", core)}
         ours |= _in_debuggers(program, "census", core=core)
@@ -277,7 +300,7 @@ def census() -> Iterator[Job]:
         yield job
 
 
-GROUPS: list[Callable[[], Iterator[Job]]] = [
+GROUPS: list[Callable[[Wanted], Iterator[Job]]] = [
     starting,
     types,
     second_types,

@@ -1,11 +1,11 @@
-"""Runs the jobs, and writes their costs as one Markdown table."""
+"""Runs the jobs, and prints the costs of each as a row of a Markdown table."""
 
 from __future__ import annotations
 
-import re
 import sys
 
 from jobs import GROUPS, INTERFACES, Job
+from manual import is_shown, ratio_text, with_tables
 from measure import ROOT
 
 
@@ -13,11 +13,7 @@ def _cell(job: Job, interface: str) -> str:
     if interface not in job.ours:
         return ""
     cost, peer = job.ours[interface], job.peer_of(interface)
-    if peer is None:
-        return str(cost)
-    ratio = peer.seconds / cost.seconds
-    text = f"{ratio:.{0 if ratio >= 9.95 else 1 if ratio >= 1 else 2}f}x"
-    return f"{cost}: {f'**{text}**' if ratio >= 2 else text}"
+    return f"{cost}: {ratio_text(peer[1].seconds / cost.seconds)}" if peer else str(cost)
 
 
 def _row(job: Job) -> list[str]:
@@ -28,17 +24,18 @@ def _row(job: Job) -> list[str]:
     return [job.verb, job.input, *(_cell(job, name) for name in INTERFACES), "; ".join(costs)]
 
 
-def main(wanted: list[str]) -> None:
+def main(names: list[str]) -> None:
     titles = ["job", "input", *INTERFACES, "fastest peer; the debuggers' own; *floor*"]
-    lines = [f"| {' | '.join(titles)} |", "| --- " * len(titles) + "|"]
-    for group in (group for group in GROUPS if not wanted or group.__name__ in wanted):
-        for job in group():
-            lines.append(f"| {' | '.join(_row(job))} |")
-            print(lines[-1], flush=True)
-    if not wanted:
+    print(f"| {' | '.join(titles)} |\n{'| --- ' * len(titles)}|")
+    jobs = []
+    for group in GROUPS:
+        if names in ([], ["all"]) or group.__name__ in names:
+            for job in group(lambda verb, label: bool(names) or is_shown(verb, label)):
+                print(f"| {' | '.join(_row(job))} |", flush=True)
+                jobs.append(job)
+    if not names:
         page = ROOT / "docs/performance.md"
-        table = "\n".join(lines) + "\n"
-        page.write_text(re.sub(r"(?m)^\| job .*\n(\|.*\n)*", lambda _: table, page.read_text()))
+        page.write_text(with_tables(page.read_text(), jobs))
 
 
 if __name__ == "__main__":
