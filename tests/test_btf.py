@@ -4,7 +4,7 @@ import struct
 
 import pytest
 from random_records import definitions, generate
-from support import PYTHON_DBG, build, error, padlens, report, run
+from support import DEPS, PYTHON_DBG, build, error, padlens, report, run
 
 
 def layout_of(members):
@@ -30,7 +30,12 @@ def kernel(tmp_path):
 
 
 def test_every_record_of_a_real_program_agrees_with_its_dwarf(tmp_path):
-    run("pahole", f"--btf_encode_detached={tmp_path / 'python.btf'}", PYTHON_DBG)
+    # Later releases of pahole stop at an _Atomic type.
+    run(
+        DEPS / "debian-12/usr/bin/pahole",
+        f"--btf_encode_detached={tmp_path / 'python.btf'}",
+        PYTHON_DBG,
+    )
     from_btf, from_dwarf = scanned(tmp_path / "python.btf"), scanned(PYTHON_DBG)
     assert len(from_btf) > 500
     # Without a processor, a long double's padding is unknown. gcc hides a transparent union.

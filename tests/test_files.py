@@ -90,14 +90,23 @@ def test_types_that_dwz_moved_to_a_shared_file(form, tmp_path):
     assert "shared.debug" in error("show", first, "Sample")
 
 
-def test_a_missing_dwo_and_a_package_are_named(tmp_path):
-    program = build(tmp_path, RECORD, "-gsplit-dwarf", "-gdwarf-4")
-    run("dwp", "-e", program, "-o", f"{program}.dwp")
-    for piece in tmp_path.glob("*.dwo"):
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_a_package_is_read_where_libdw_can_and_a_missing_dwo_is_named(compiler, version, tmp_path):
+    first = "struct Other { short a; double b[3]; } other;"
+    flags = ["-gsplit-dwarf", version]
+    other = build(tmp_path, first, "-c", *flags, compiler=compiler, name="other.o")
+    program = build(tmp_path, RECORD, other, *flags, compiler=compiler)
+    pieces = sorted(tmp_path.glob("*.dwo"))
+    run("llvm-dwp-19", *pieces, "-o", f"{program}.dwp")
+    for piece in pieces:
         piece.unlink()
-    assert "0.191" in error("show", program, "Sample")
+    if run("pkg-config", "--atleast-version=0.191", "libdw", check=False).returncode == 0:
+        assert mask_of(program) == MASK and report("show", program, "other")["size"] == 32
+    else:
+        assert "0.191" in error("show", program, "Sample")
     (tmp_path / "source.dwp").unlink()
-    assert ".dwo, which is missing" in error("show", program, "Sample")
+    assert ".dwo (and 1 more), which is missing" in error("show", program, "Sample")
 
 
 def test_files_that_cannot_be_read_are_named_with_the_cause(tmp_path):

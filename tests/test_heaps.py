@@ -128,7 +128,7 @@ def test_addresses_that_are_all_letters_are_no_text(tmp_path):
     [
         ("jemalloc", ["/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"]),
         ("tcmalloc", ["/usr/lib/x86_64-linux-gnu/libtcmalloc_minimal.so.4"]),
-        ("mimalloc", ["/usr/lib/x86_64-linux-gnu/libmimalloc.so.2"]),
+        ("mimalloc", ["-Wl,--no-as-needed", "-lmimalloc"]),
     ],
 )
 def test_another_allocator_is_named_first_and_no_total_is_claimed(name, flags, tmp_path):

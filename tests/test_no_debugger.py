@@ -154,7 +154,12 @@ def test_a_handler_that_aborts_on_other_systems(compiler, runner, flags, tmp_pat
     }"""
     program = build(tmp_path, source, "-static", *flags, compiler=compiler)
     words = [program, "--core", dumped_core(tmp_path, *runner, program)]
-    assert [show(*words, name)["value"] for name in ("where", "own")] == ["42", "7"]
+    assert show(*words, "own")["value"] == "7"
+    if runner == ["qemu-i386"] and "version 7." not in run(*runner, "--version").stdout:
+        # A later qemu returns from a handler through a vDSO, which it leaves out of its cores.
+        assert "cannot be unwound" in error("show", *words, "where")
+    else:
+        assert show(*words, "where")["value"] == "42"
 
 
 def test_a_callers_local_comes_before_what_source_could_not_name(tmp_path):

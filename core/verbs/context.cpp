@@ -60,6 +60,12 @@ void Context::distrust_debugger_if_mismatched(std::optional<uint64_t> address) {
   }
 }
 
+std::string Context::note_on_missing_libraries() const {
+  if (module_check.missing.empty()) return "";
+  return fmt::format(" Note that {} is missing, unreadable or rebuilt.",
+                     first_few(module_check.missing, 3));
+}
+
 void Context::need_debug_info() {
   if (program.module_count() == 0) fail("there is no program: load one first.");
   program.module(0).need_types();

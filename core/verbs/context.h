@@ -57,6 +57,8 @@ class Context {
   // For a type or a value that only the debugger vouches for. Fails if it may have come from a
   // library of another build.
   void distrust_debugger_if_mismatched(std::optional<uint64_t> address);
+  // A sentence to add to an error, with a space before it. Empty if every library could be read.
+  std::string note_on_missing_libraries() const;
   // Fails with the reason unless the reader can use the main program.
   void need_debug_info();
   // Whether types must come from the debugger: the reader cannot use the program, or the user says

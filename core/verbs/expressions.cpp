@@ -118,6 +118,18 @@ Summariser lazy_summariser(Context& context, const std::string& text) {
   };
 }
 
+// A debugger may refuse a library of another build, and then only say that it lacks the name.
+Value debuggers_value(Context& context, const std::string& text) {
+  try {
+    return context.host.evaluate(text, context.options[option::kCall]);
+  } catch (const NeedsCall&) {
+    throw;
+  } catch (const Error& error) {
+    if (context.module_check.missing.empty()) throw;
+    fail("{}{}", error.what(), context.note_on_missing_libraries());
+  }
+}
+
 Object evaluate_in_debugger(Context& context, const std::string& text) {
   const std::optional<VariablePath> path = parse_variable_path(text);
   const bool is_member = path && path->root == VariablePath::Root::kVariable &&
@@ -133,8 +145,7 @@ Object evaluate_in_debugger(Context& context, const std::string& text) {
   } catch (const UnknownName&) {
   }
   // NOLINTEND(bugprone-empty-catch)
-  return object_of_debuggers_value(context, text,
-                                   context.host.evaluate(text, context.options[option::kCall]));
+  return object_of_debuggers_value(context, text, debuggers_value(context, text));
 }
 
 // The value itself, also if it is a pointer.

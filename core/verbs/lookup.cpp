@@ -27,12 +27,10 @@ std::string advice_on_unknown(Context& context, const NameQuery& query) {
   if (Snapshot* snapshot = context.host.snapshot(); snapshot != nullptr && !query.is_tagged()) {
     if (const std::string reason = snapshot->why_frames_are_missing(); !reason.empty())
       advice += fmt::format(" Note that {}.", reason);
-    if (!context.module_check.missing.empty())
-      advice += fmt::format(" Note that {} is missing or unreadable.",
-                            first_few(context.module_check.missing, 3));
     for (const std::string& warning : snapshot->source()->warnings())
       advice += " Note that " + warning;
   }
+  advice += context.note_on_missing_libraries();
   for (const std::string& warning : context.program.warnings()) advice += " Note that " + warning;
   return advice.empty() ? " Code must be built with -g, and a type that it never uses is left out."
                         : advice;

@@ -136,12 +136,9 @@ ValueType type_of_value(Context& context, const Value& value, std::string_view e
   if (source != "dwarf" && value.native_type) return {value.native_type()};
   context.need_debug_info();
   const TypeSketch& record = value.type.inner ? *value.type.inner : value.type;
-  const std::vector<std::string>& missing = context.module_check.missing;
   fail("the type of '{}', {}, is not in the debug info, or several types there fit it.{}",
        expression, record.name.empty() ? "which has no name" : record.name,
-       missing.empty() ? ""
-                       : fmt::format(" Note that {} is missing, unreadable or rebuilt.",
-                                     first_few(missing, 3)));
+       context.note_on_missing_libraries());
 }
 
 }  // namespace padlens

@@ -150,7 +150,9 @@ void BtfData::find_base_and_parse(std::string_view kernel_release) {
     if (!base_) continue;
     btf_ = parsed_by([&] { return btf__parse_split(path_.c_str(), base_.get()); }, path_, refusal);
     if (btf_ && names_fit(btf_.get(), base_.get())) return;
-    if (btf_) refusal = fmt::format("{} is another kernel's.", place.string());
+    // A newer libbpf finds the misfit itself, but cannot tell it from damage.
+    refusal = btf_ ? fmt::format("{} is another kernel's.", place.string())
+                   : fmt::format("{} is another kernel's, or {}", place.string(), refusal);
     btf_.reset();
   }
   problem_ = fmt::format(

@@ -45,7 +45,6 @@ void find_parts_in_package([[maybe_unused]] Unit& unit) {
   Dwarf_Off abbreviations = 0;
   dwarf_cu_dwp_section_info(die.cu, DW_SECT_ABBREV, &abbreviations, nullptr);
   dwarf_cu_dwp_section_info(die.cu, DW_SECT_STR_OFFSETS, &unit.string_offsets_start, nullptr);
-
   unit.abbrev_offset += abbreviations;
 #endif
 }

@@ -27,13 +27,9 @@ Dwarf* Companions::with_type_units(Dwarf* dwarf) {
       joined.append_range(content_of(part.handle));
     }
     Section& first = parts.front();
-    Elf_Data* data = elf_getdata(first.handle, nullptr);
-    if (data == nullptr) continue;
-    data->d_buf = joined.data();
-    data->d_size = joined.size();
     has_new_section |= is_grouped(first);
-    first.header.sh_flags &= ~GElf_Xword{SHF_GROUP | SHF_COMPRESSED};
-    gelf_update_shdr(first.handle, &first.header);
+    first.header.sh_flags &= ~GElf_Xword{SHF_GROUP};
+    replace_content(first, joined);
   }
   Dwarf* reopened = has_new_section ? reopen(dwarf) : nullptr;
   return reopened != nullptr ? reopened : dwarf;

@@ -73,14 +73,8 @@ std::vector<InflatedSection> inflate_debug_sections(Dwfl_Module* module, Progres
                [&](unsigned /*worker*/, size_t index) { inflate(jobs[index]); });
   std::vector<InflatedSection> inflated;
   for (Compressed& job : jobs) {
-    GElf_Shdr& header = job.section.header;
-    header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
-    header.sh_size = job.size;
-    if (!job.bytes || gelf_update_shdr(job.section.handle, &header) == 0) continue;
-    Elf_Data& data = *elf_getdata(job.section.handle, nullptr);
-    data.d_buf = inflated.emplace_back(std::move(job.bytes)).get();
-    data.d_size = job.size;
-    data.d_type = ELF_T_BYTE;
+    if (job.bytes && replace_content(job.section, {job.bytes.get(), job.size}))
+      inflated.push_back(std::move(job.bytes));
   }
   return inflated;
 }

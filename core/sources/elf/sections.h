@@ -5,6 +5,7 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -44,6 +45,24 @@ inline ByteView content_of(Elf_Scn* section, uint64_t from = 0) {
   const Elf_Data* data = elf_getdata(section, nullptr);
   if (data == nullptr || data->d_buf == nullptr || from > data->d_size) return {};
   return ByteView(static_cast<const uint8_t*>(data->d_buf), data->d_size).subspan(from);
+}
+
+// Makes libdw read these bytes, which must outlive the file, in place of the section's. libelf has
+// two views of a section, and it depends on libdw's release which of them it reads.
+inline bool replace_content(Section& section, std::span<uint8_t> bytes) {
+  const std::array views = {elf_getdata(section.handle, nullptr),
+                            elf_rawdata(section.handle, nullptr)};
+  section.header.sh_flags &= ~GElf_Xword{SHF_COMPRESSED};
+  section.header.sh_size = bytes.size();
+  if (std::ranges::contains(views, nullptr) ||
+      gelf_update_shdr(section.handle, &section.header) == 0)
+    return false;
+  for (Elf_Data* view : views) {
+    view->d_buf = bytes.data();
+    view->d_size = bytes.size();
+    view->d_type = ELF_T_BYTE;
+  }
+  return true;
 }
 
 // Empty if there is no such section.
