@@ -5,7 +5,6 @@
 // Where LLDB can, the front is a script command, for the sake of tab completion. Its few lines of
 // Python are defined on first use, as starting the interpreter takes longer than loading us.
 // At a terminal, LLDB 21 and later get the front in padlens_front.py, which completes more.
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 #include <dlfcn.h>
 
@@ -57,7 +56,7 @@ class LayoutCommand final : public lldb::SBCommandPluginInterface {
       LldbConsole console(debugger, result);
       const std::string request = words != nullptr ? text_of(words[0]) : "";
       if (request == "--hex-line" || request == "--complete") {
-        line_ = absl::HexStringToBytes(text_of(words[1]));
+        line_ = bytes_from_hex(text_of(words[1])).value_or("");
       } else if (!request.empty()) {
         line_ = request;  // The shell's relay skips the front, which would start Python.
       }

@@ -7,6 +7,8 @@ if(SKBUILD)
   list(APPEND pythons ${Python_EXECUTABLE})
 else()
   set(package ${PADLENS_HOME}/python/padlens)
+endif()
+if(NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
   foreach(gdb gdb $ENV{PADLENS_GDB})
     execute_process(
       COMMAND ${gdb} -nx -batch -ex

@@ -7,6 +7,7 @@
 
 #include <span>
 
+#include "instructions.h"
 #include "protocol.h"
 
 namespace padlens::runtime {
@@ -16,23 +17,27 @@ struct Caller {
   uint64_t return_address;
   uint64_t stack_pointer;
   uint64_t frame_pointer;
+  // Only a function that has yet to make a call has its own return address in a register.
+  uint64_t link_register = 0;
 
   // `frame` is a frame pointer of ours: it leads to the caller's, and the return address follows.
-  static Caller above(const void* frame) {
+  static Caller above(const void* frame, const void* stack_pointer) {
     const auto* words = static_cast<const uint64_t*>(frame);
-    return {words[1], reinterpret_cast<uint64_t>(words + 2), words[0]};
+    return {words[1] & protocol::kAddressMask, reinterpret_cast<uint64_t>(stack_pointer), words[0]};
   }
 
   Caller next(const protocol::PathStep& step) const {
-    const auto word_at = [](uint64_t address) {
-      return *__builtin_bit_cast(const uint64_t*, address);
+    const uint64_t cfa =
+        (step.is_from_frame_pointer ? frame_pointer : stack_pointer) + step.cfa_offset;
+    const auto saved = [&](int32_t offset, uint64_t in_register) {
+      return offset != 0 ? *__builtin_bit_cast(const uint64_t*, cfa + offset) : in_register;
     };
-    const uint64_t cfa = (step.is_from_rbp ? frame_pointer : stack_pointer) + step.cfa_offset;
-    return {word_at(cfa - 8), cfa,
-            step.rbp_offset != 0 ? word_at(cfa + step.rbp_offset) : frame_pointer};
+    return {saved(step.return_offset, link_register) & protocol::kAddressMask, cfa,
+            saved(step.frame_pointer_offset, frame_pointer)};
   }
 };
-#define PADLENS_CALLER padlens::runtime::Caller::above(__builtin_frame_address(0))
+#define PADLENS_CALLER \
+  padlens::runtime::Caller::above(__builtin_frame_address(0), PADLENS_STACK_POINTER_AT_CALL)
 
 // One buffer's way into a sink.
 struct Call {

@@ -19,7 +19,7 @@ class Connection {
   struct Messages {
     protocol::Question question;
     protocol::Verdict verdict;
-    protocol::SlotPages slot_pages;
+    protocol::PageRequest page_request;
   };
 
   explicit Connection(const SystemCalls& system_call);

@@ -10,8 +10,6 @@
 // that they explain raise no further question.
 #include "inspect.h"
 
-#include <emmintrin.h>
-
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -46,10 +44,7 @@ constinit CallPath other_paths{};
 // 0xff, so text and small numbers of either sign pass at once.
 uint64_t candidates_in(const uint8_t* bytes, size_t size) {
   constexpr size_t kBlock = 16;
-  const auto block_at = [&](size_t at) {
-    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + at));
-    return static_cast<uint64_t>(_mm_movemask_epi8(_mm_cmplt_epi8(block, _mm_set1_epi8(-1)))) << at;
-  };
+  const auto block_at = [&](size_t at) { return below_minus_one(bytes + at) << at; };
   uint64_t ones = 0;
   if (size < kBlock) {
     for (size_t at = 0; at < size; ++at)
@@ -193,19 +188,6 @@ std::optional<size_t> place_to_examine(const Call& call, const Buffer& buffer, C
   path.short_signs.store(count, std::memory_order_relaxed);
   const bool is_power_of_four = std::has_single_bit(count) && std::countr_zero(count) % 2 == 0;
   return is_power_of_four ? std::optional(faint.offset) : std::nullopt;
-}
-
-// They describe the frame of the function that this is inlined into, which must not have returned
-// when the watcher unwinds.
-__attribute__((always_inline)) inline void capture(protocol::Registers& registers) {
-  static_assert(protocol::kSavedRegisters == std::array<unsigned, 6>{3, 6, 12, 13, 14, 15});
-  asm volatile(
-      "lea 0(%%rip), %%rax; mov %%rax, (%0); mov %%rsp, 8(%0); mov %%rbx, 16(%0);"
-      "mov %%rbp, 24(%0); mov %%r12, 32(%0); mov %%r13, 40(%0); mov %%r14, 48(%0);"
-      "mov %%r15, 56(%0)"
-      :
-      : "c"(&registers)
-      : "rax", "memory");
 }
 
 // What one question shows the watcher.

@@ -41,7 +41,7 @@ void before_remapping(void* start, size_t old_size, size_t size, int flags, void
 // The kernel keeps a page free above the break.
 void before_moving_break(intptr_t by) {
   if (by <= 0) return;
-  give_way(reinterpret_cast<uintptr_t>(REAL(sbrk)(0)), by + (2 * protocol::kPageSize));
+  give_way(reinterpret_cast<uintptr_t>(REAL(sbrk)(0)), by + (2L * getpagesize()));
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "processor_facts.h"
+
 namespace padlens::protocol {
 
 constexpr const char* kSocketVariable = "PADLENS_LEAKS";
@@ -118,11 +120,6 @@ struct Probe {
   }
 };
 
-// DWARF's numbers for rbx, rbp and r12 to r15: those that survive a call.
-constexpr std::array<unsigned, 6> kSavedRegisters = {3, 6, 12, 13, 14, 15};
-constexpr unsigned kFramePointer = 6;
-constexpr unsigned kStackPointer = 7;
-
 // The runtime does not unwind. The watcher does, from these, and a bad stack cannot hurt it.
 struct Registers {
   uint64_t pc;
@@ -133,9 +130,11 @@ struct Registers {
 // One call on a path to a sink, and what its call frame information says of the way to the next.
 struct PathStep {
   uint64_t return_address;
-  int32_t cfa_offset;  // From rbp or rsp to the canonical frame address.
-  int16_t rbp_offset;  // From there to the caller's rbp, or zero if the register still holds it.
-  bool is_from_rbp;
+  int32_t cfa_offset;  // From the frame or stack pointer to the canonical frame address.
+  // From there to where each is saved, or zero if its register still holds it.
+  int32_t frame_pointer_offset;
+  int32_t return_offset;
+  bool is_from_frame_pointer;
 };
 
 struct Path {
@@ -144,18 +143,12 @@ struct Path {
   std::array<PathStep, kPathDepth + 1> steps;
 };
 
-// Stubs lie in an area of the runtime's own image, so that its unwind table covers them. For each
-// granule of their code, the address kStubAreaSize further on holds a StubUnwinding.
-constexpr size_t kStubAreaSize = 16 << 20;
-struct StubUnwinding {
-  uint64_t return_address;  // The end of the instruction that the stub stands in for.
-  uint64_t stack_distance;  // How far rsp is below where it was before that instruction.
-};
-constexpr size_t kStubGranule = sizeof(StubUnwinding);
-
+// The smallest that a kernel has.
 constexpr uint64_t kPageSize = 4096;
 // A page of slots may be a mapping of its own, and Linux allows a process 65,530 of those.
 constexpr size_t kMostSlotPages = 8192;
+
+constexpr size_t kStubAreaSize = 16 << 20;
 
 // What stubs have taken in one process. A forked child inherits it with the stubs.
 struct StubUsage {
@@ -213,18 +206,23 @@ struct BufferAtSink {
   uint64_t stack_pointer;
 };
 
-// The replies to kModulesLoaded. The runtime maps these pages, and sends the list back with size
-// zero for any that it could not. An empty list ends the exchange: the stubs are then in place.
-struct SlotPages {
+// The replies to kModulesLoaded and kPagesWanted. Until the last, the runtime does what each asks,
+// and sends it back with size zero for any range at which that failed.
+struct PageRequest {
+  enum class Kind : uint8_t { kLast, kMap, kProtect };
   struct Range {
     uint64_t address;
     uint64_t size;
     uint64_t module;  // An address in the module whose hooks use them.
   };
 
-  StubUsage usage;  // With the empty list.
+  Kind kind;
+  int rights;
   uint32_t count;
   std::array<Range, 160> ranges;
+  // Of the last one: what the stubs take, or whether no hook uses the wanted pages any more.
+  StubUsage usage;
+  bool are_unused;
 };
 
 // One call on the way out from an allocator. `inner` is the site that the calls before it make.
@@ -269,8 +267,8 @@ struct Question {
   ModulesLoaded modules;
   AllocatorCall allocator_call;
   BufferAtSink buffer;
-  // The program wants these addresses. The reply is a bool: whether no hook uses them any more.
-  SlotPages::Range wanted;
+  // The program wants these addresses.
+  PageRequest::Range wanted;
   NewProgram new_program;
 };
 
@@ -295,9 +293,8 @@ struct NamedSinkFacts {
 struct NamedSinkCall {
   uint64_t buffer;
   uint64_t length;
-  uint64_t return_address;  // As in StubUnwinding.
+  uint64_t return_address;  // Where the unwind table says that the stub returns to.
   NamedSinkFacts sink;
 };
-constexpr size_t kRedZone = 128;
 
 }  // namespace padlens::protocol

@@ -117,11 +117,11 @@ void withdraw_export(const char* name) {
   any_module([&](const dl_phdr_info& module) {
     if (!holds(module, &real_functions)) return false;
     auto& value = const_cast<ElfW(Addr) &>(Exports(module).symbol_named(name)->st_value);
-    const uintptr_t page = reinterpret_cast<uintptr_t>(&value) & -protocol::kPageSize;
+    const uintptr_t page = reinterpret_cast<uintptr_t>(&value) & -uintptr_t(getpagesize());
     const SystemCalls system_call;
-    if (system_call(SYS_mprotect, page, protocol::kPageSize, PROT_READ | PROT_WRITE) == 0)
+    if (system_call(SYS_mprotect, page, 1, PROT_READ | PROT_WRITE) == 0)
       value = 0;
-    system_call(SYS_mprotect, page, protocol::kPageSize, PROT_READ);
+    system_call(SYS_mprotect, page, 1, PROT_READ);
     return true;
   });
 }

@@ -30,7 +30,7 @@
   X(malloc_usable_size) X(fwrite) X(fwrite_unlocked) X(dlclose) X(execve) X(execvpe) X(fexecve)  \
   X(execveat) X(execv) X(execvp) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(mremap)     \
   X(setrlimit) X(setrlimit64) X(msync) X(shmat) X(shmdt) X(_exit) X(putc) X(fputc)             \
-  X(putc_unlocked) X(fputc_unlocked) X(fflush) X(fclose) X(__overflow)
+  X(putc_unlocked) X(fputc_unlocked) X(fflush) X(fclose) X(__overflow) X(_dl_find_object)
 // clang-format on
 
 namespace padlens::runtime {

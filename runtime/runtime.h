@@ -5,6 +5,7 @@
 // once it has started it takes no lock, calls neither malloc nor the loader, and keeps errno.
 #pragma once
 
+#include "instructions.h"
 #include "protocol.h"
 
 #define PADLENS_EXPORT extern "C" __attribute__((visibility("default")))
@@ -12,8 +13,8 @@
 // Follows the definition of wrap_NAME, and exports it as NAME. The symbol is typed as data, which
 // the loader ignores. LLDB then puts a breakpoint on NAME in libc alone, and stops once for a call.
 #define PADLENS_INTERPOSE(name)                                                         \
-  asm(".pushsection .text; .globl " #name "; .type " #name ", @object; " #name          \
-      ": .cfi_startproc; jmp wrap_" #name "; .cfi_endproc; .size " #name ", . - " #name \
+  asm(".pushsection .text; .balign 4; .globl " #name "; .type " #name ", %object; " #name          \
+      ": .cfi_startproc; " PADLENS_JUMP_TO "wrap_" #name "; .cfi_endproc; .size " #name ", . - " #name \
       "; .popsection");
 #define PADLENS_WRAPPER extern "C" __attribute__((used))
 

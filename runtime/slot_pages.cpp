@@ -11,7 +11,7 @@
 namespace padlens::runtime {
 namespace {
 
-using Range = protocol::SlotPages::Range;
+using Range = protocol::PageRequest::Range;
 
 // An entry of size zero is free. The loader's lock keeps two threads from adding at once.
 std::array<Range, protocol::kMostSlotPages> slot_ranges;
@@ -24,14 +24,12 @@ void unmap(const SystemCalls& system_call, Range& range) {
     system_call(SYS_munmap, range.address, size);
 }
 
-}  // namespace
-
-void map_slot_pages(const SystemCalls& system_call, protocol::SlotPages& pages) {
+void map_slot_pages(const SystemCalls& system_call, protocol::PageRequest& pages) {
   size_t free = 0;
   for (Range& range : std::span(pages.ranges).first(pages.count)) {
     while (free < slot_range_count && slot_ranges[free].size != 0) ++free;
     const bool is_mapped =
-        free < slot_ranges.size() && system_call(SYS_mmap, range.address, range.size, PROT_READ,
+        free < slot_ranges.size() && system_call(SYS_mmap, range.address, range.size, pages.rights,
                                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
                                                  -1, 0) == static_cast<long>(range.address);
     if (!is_mapped) {
@@ -41,6 +39,33 @@ void map_slot_pages(const SystemCalls& system_call, protocol::SlotPages& pages) 
     slot_ranges[free] = range;
     slot_range_count = std::max<size_t>(slot_range_count, free + 1);
   }
+}
+
+}  // namespace
+
+const protocol::PageRequest* ask_and_serve(const SystemCalls& system_call,
+                                           const Connection& connection) {
+  using Kind = protocol::PageRequest::Kind;
+  protocol::PageRequest& request = connection.messages()->page_request;
+  for (bool has_reply = connection.exchange(connection.messages()->question, request); has_reply;
+       has_reply = connection.exchange(request, request)) {
+    if (request.kind == Kind::kLast) return &request;
+    if (request.kind == Kind::kMap) {
+      map_slot_pages(system_call, request);
+      continue;
+    }
+    for (Range& range : std::span(request.ranges).first(request.count)) {
+      if (system_call(SYS_mprotect, range.address, range.size, request.rights) != 0) range.size = 0;
+    }
+  }
+  return nullptr;
+}
+
+uintptr_t slot_range_holding(uintptr_t address) {
+  for (const Range& range : mapped_ranges()) {
+    if (address - range.address < range.size) return range.address;
+  }
+  return 0;
 }
 
 uint64_t slot_page_count() {
@@ -83,8 +108,8 @@ void give_way(uintptr_t address, size_t size) {
   if (messages == nullptr) return;
   messages->question.kind = protocol::Question::Kind::kPagesWanted;
   messages->question.wanted = {.address = first, .size = end - first};
-  bool are_unused = false;
-  if (!connection.exchange(messages->question, are_unused) || !are_unused) return;
+  const protocol::PageRequest* last = ask_and_serve(system_call, connection);
+  if (last == nullptr || !last->are_unused) return;
   for (Range& range : mapped_ranges()) {
     if (is_in_the_way(range)) unmap(system_call, range);
   }

@@ -6,8 +6,12 @@
 
 namespace padlens::runtime {
 
-// Sets the size of each range that could not be mapped to zero.
-void map_slot_pages(const SystemCalls& system_call, protocol::SlotPages& pages);
+// Sends the connection's question, and does what the watcher asks. Returns its last reply, or null
+// if the exchange broke off.
+const protocol::PageRequest* ask_and_serve(const SystemCalls& system_call,
+                                           const Connection& connection);
+// The start of the range of these pages that holds the address, or zero.
+uintptr_t slot_range_holding(uintptr_t address);
 uint64_t slot_page_count();
 void unmap_slots_of_unloaded_modules();
 // The program is about to map memory at these addresses.

@@ -56,15 +56,8 @@ void announce_modules() {
   process_facts.usage.slot_pages = slot_page_count();
   messages->question.kind = protocol::Question::Kind::kModulesLoaded;
   messages->question.modules = process_facts;
-  protocol::SlotPages& pages = messages->slot_pages;
-  for (bool has_reply = connection.exchange(messages->question, pages); has_reply;
-       has_reply = connection.exchange(pages, pages)) {
-    if (pages.count == 0) {
-      stub_bytes_used = pages.usage.area_bytes;
-      break;
-    }
-    map_slot_pages(system_call, pages);
-  }
+  if (const protocol::PageRequest* last = ask_and_serve(system_call, connection))
+    stub_bytes_used = last->usage.area_bytes;
 }
 
 // The program gets the environment that it would have had alone. We are first in LD_PRELOAD.
@@ -111,7 +104,7 @@ void join_watcher() {
   std::array<char, sizeof watcher_socket.sun_path + 16> path{};
   std::snprintf(path.data(), path.size(), "%s%u", watcher_socket.sun_path, number);
   const SystemCalls system_call;
-  const long file = system_call(SYS_open, path.data(), O_RDWR | O_CLOEXEC);
+  const long file = system_call(SYS_openat, AT_FDCWD, path.data(), O_RDWR | O_CLOEXEC);
   // The mapping keeps this lock, so the watcher can tell whether a forked child is still running.
   system_call(SYS_flock, file, LOCK_SH);
   const long memory =

@@ -36,15 +36,6 @@ SystemCalls::SystemCalls() {
 
 SystemCalls::~SystemCalls() { --threads_in_calls; }
 
-long SystemCalls::enter_kernel(long number, const std::array<long, 6>& arguments) {
-  asm volatile("mov %4, %%r10; mov %5, %%r8; mov %6, %%r9; syscall"
-               : "+a"(number)
-               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "g"(arguments[3]),
-                 "g"(arguments[4]), "g"(arguments[5])
-               : "rcx", "r8", "r9", "r10", "r11", "memory");
-  return number;
-}
-
 Readability readability_of(const void* buffer, size_t size, uintptr_t& known_page) {
   const auto address = reinterpret_cast<uintptr_t>(buffer);
   if (size == 0 || size > UINTPTR_MAX - address) return Readability::kUnreadable;

@@ -10,6 +10,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "instructions.h"
+
 namespace padlens::runtime {
 
 // The runtime may make system calls only while it holds one of these that is true.
@@ -31,8 +33,6 @@ class SystemCalls {
   }
 
  private:
-  static long enter_kernel(long number, const std::array<long, 6>& arguments);
-
   bool are_allowed_;
 };
 

@@ -4,6 +4,8 @@ find_package(rapidcheck REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 if(NOT PADLENS_LEAKS)
   list(FILTER sources EXCLUDE REGEX "(hook|evidence)_test.cpp$")
+elseif(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  list(FILTER sources EXCLUDE REGEX "x86_64_hook_test.cpp$")
 endif()
 add_executable(padlens_unit_tests ${sources})
 set_target_properties(padlens_unit_tests PROPERTIES UNITY_BUILD ON

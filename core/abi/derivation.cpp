@@ -1,6 +1,7 @@
 #include "abi/derivation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "model/holders.h"
 

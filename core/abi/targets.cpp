@@ -1,6 +1,7 @@
 #include "abi/targets.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "command/grammar.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 

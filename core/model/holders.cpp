@@ -1,6 +1,7 @@
 #include "model/holders.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <unordered_set>
 

@@ -1,6 +1,7 @@
 #include "output/sharing.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "output/words.h"
 

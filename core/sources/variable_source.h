@@ -3,7 +3,7 @@
 
 #include "model/coverage.h"
 #include "model/type_name.h"
-#include "sources/frame.h"
+#include "sources/call_frames.h"
 
 namespace padlens {
 
@@ -95,8 +95,9 @@ class VariableSource {
   virtual std::vector<Variable> locals(const FrameContext& context, std::string_view only) = 0;
   // The locals in scope at `pc` whose declarations its line has not passed yet.
   virtual std::vector<std::string> locals_yet_to_come(uint64_t pc) = 0;
-  // The locals of the function at `pc` that lie in its frame at any time.
-  virtual std::vector<FrameSlot> frame_slots(uint64_t pc) = 0;
+  // The locals of the function at `pc` that lie in its frame at any time. `known` places a
+  // register that the call frame information may not.
+  virtual std::vector<FrameSlot> frame_slots(uint64_t pc, std::optional<FrameRule> known) = 0;
 
   virtual std::optional<CompiledFunction> function_at(uint64_t pc) = 0;
   virtual Signature signature_at(uint64_t pc) = 0;

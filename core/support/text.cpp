@@ -2,8 +2,10 @@
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cctype>
 #include <charconv>
 #include <numeric>
@@ -134,6 +136,19 @@ std::string_view prefix_within(std::string_view text, size_t columns) {
 
 std::string hex(ByteView bytes) {
   return absl::BytesToHexString({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+// Debian 12's Abseil has only a function for this that later ones deprecate.
+std::optional<std::string> bytes_from_hex(std::string_view digits) {
+  std::string bytes;
+  for (size_t at = 0; at < digits.size(); at += 2) {
+    const std::string_view pair = digits.substr(at, 2);
+    uint8_t byte = 0;
+    if (std::from_chars(pair.data(), pair.data() + pair.size(), byte, 16).ptr - pair.data() != 2)
+      return std::nullopt;
+    bytes.push_back(static_cast<char>(byte));
+  }
+  return bytes;
 }
 
 std::string_view trimmed(std::string_view text) {

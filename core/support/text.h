@@ -32,6 +32,8 @@ size_t width_of(std::string_view text);
 std::string_view prefix_within(std::string_view text, size_t columns);
 
 std::string hex(ByteView bytes);
+// Nothing unless the text is pairs of hexadecimal digits.
+std::optional<std::string> bytes_from_hex(std::string_view digits);
 std::string_view trimmed(std::string_view text);
 // Decimal, or hex after 0x.
 std::optional<uint64_t> parse_number(std::string_view text);

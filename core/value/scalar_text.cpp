@@ -1,6 +1,7 @@
 #include "value/scalar_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <bit>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "value/value_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "value/dynamic_type.h"
 #include "value/scalar_text.h"

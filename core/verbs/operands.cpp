@@ -1,6 +1,7 @@
 #include "verbs/operands.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "abi/retarget.h"
 #include "abi/targets.h"

@@ -169,7 +169,7 @@ std::vector<std::string> VariableReader::locals_yet_to_come(uint64_t pc) {
   return names;
 }
 
-std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
+std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc, std::optional<FrameRule> known) {
   std::optional<Dwarf_Die> function = code_.function_at(pc);
   if (!function) return {};
   // Any frame address will do: only distances from it are kept.
@@ -177,8 +177,9 @@ std::vector<FrameSlot> VariableReader::frame_slots(uint64_t pc) {
   constexpr uint64_t kLargestFrame = uint64_t{1} << 32;
   const auto frame_at = [&](uint64_t address) {
     Frame frame{.pc = address, .cfa = kCfa};
-    if (const auto rule = call_frames_.frame_rule(address))
-      frame.registers[rule->cfa_register] = kCfa - rule->cfa_offset;
+    for (const std::optional<FrameRule>& rule : {known, call_frames_.frame_rule(address)}) {
+      if (rule) frame.registers[rule->cfa_register] = kCfa - rule->cfa_offset;
+    }
     return frame;
   };
   std::vector<FrameSlot> slots;

@@ -25,7 +25,7 @@ class VariableReader final : public VariableSource {
   std::vector<Variable> thread_locals() override;
   std::vector<Variable> locals(const FrameContext& context, std::string_view only) override;
   std::vector<std::string> locals_yet_to_come(uint64_t pc) override;
-  std::vector<FrameSlot> frame_slots(uint64_t pc) override;
+  std::vector<FrameSlot> frame_slots(uint64_t pc, std::optional<FrameRule> known) override;
   std::optional<CompiledFunction> function_at(uint64_t pc) override;
   Signature signature_at(uint64_t pc) override;
   SourceLine line_at(uint64_t pc) override;

@@ -13,13 +13,13 @@
 
 namespace padlens {
 
-// A frame's bytes from `size` below its canonical frame address up to the return address.
+// A frame's bytes from `size` below its canonical frame address up to what the call has pushed.
 struct FramePoison {
   uint32_t phase = 0;
   uint32_t size = 0;
 
   std::optional<uint32_t> phase_at(uint64_t below_cfa) const {
-    return below_cfa > 8 && below_cfa <= size ? std::optional<uint32_t>(phase + size - below_cfa)
+    return below_cfa > protocol::kPushedByCall && below_cfa <= size ? std::optional<uint32_t>(phase + size - below_cfa)
                                               : std::nullopt;
   }
 };

@@ -1,6 +1,7 @@
 #include "output/sarif.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "verbs/diff/report.h"
 

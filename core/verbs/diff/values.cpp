@@ -1,6 +1,7 @@
 #include "verbs/diff/values.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

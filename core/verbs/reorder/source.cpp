@@ -7,6 +7,7 @@
 #include "verbs/reorder/source.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "output/words.h"
 #include "verbs/reorder/report.h"

@@ -1,7 +1,6 @@
 #include "verbs/show/definedness.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 namespace padlens {
@@ -35,8 +34,9 @@ Mask valgrind_bits(Host& host, uint64_t address, uint64_t size) {
     std::erase_if(digits, absl::ascii_isspace);
     std::ranges::replace(digits, '_', '0');
     digits.resize(2 * count);
-    if (!std::ranges::all_of(digits, absl::ascii_isxdigit)) return {};
-    mask.append_range(absl::HexStringToBytes(digits));
+    const std::optional<std::string> bytes = bytes_from_hex(digits);
+    if (!bytes) return {};
+    mask.append_range(*bytes);
   }
   return mask;
 }

@@ -1,6 +1,7 @@
 #include "output/html.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "verbs/show/text.h"
 

@@ -1,6 +1,7 @@
 #include "verbs/show/overlay.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "support/error.h"
 #include "verbs/expressions.h"

@@ -7,12 +7,10 @@
 #include "model/bits.h"
 #include "protocol.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 constexpr auto kRedZoneSize = static_cast<int64_t>(protocol::kRedZone);
-// How much of alloca and of variable-length arrays gets poison.
-constexpr int64_t kRoomToGrow = 2048;
 // -fstack-clash-protection allocates a page at a time.
 constexpr int64_t kProbeStep = 4096;
 
@@ -49,12 +47,11 @@ class Surveyor {
     }
     survey_.is_decoded = true;
     std::ranges::sort(survey_.landings);
-    constexpr auto kCap = static_cast<int64_t>(protocol::kFramePoisonCap);
     const int64_t size = std::max(deepest_rsp_ + below_rsp_, deepest_through_rbp_);
-    if (uses_stack_) {
-      survey_.fixed_size = std::min<int64_t>(round_up(size, 8), kCap);
-      survey_.frame_size = std::min(survey_.fixed_size + (grows_ ? kRoomToGrow : 0), kCap);
-    }
+    if (uses_stack_) survey_.set_size(static_cast<int64_t>(round_up(size, 8)), grows_);
+    survey_.makes_room = survey_.uses_red_zone ||
+                         std::ssize(survey_.allocations) > (survey_.pushed_word ? 1 : 0);
+    survey_.may_copy_locals = survey_.sets_frame_pointer_at.has_value();
     return std::move(survey_);
   }
 
@@ -157,6 +154,7 @@ class Surveyor {
 
   void follow_prologue(const Instruction& instruction, uint32_t offset, int64_t freed) {
     if (instruction.is_push_of(kRax) && !has_branched_ && survey_.allocations.empty()) {
+      survey_.pushed_word = depth_;
       survey_.allocations.push_back({.kind = Allocation::Kind::kPush,
                                      .offset = offset,
                                      .depth = depth_,
@@ -280,4 +278,4 @@ class Surveyor {
 
 FrameSurvey survey_function(const FunctionCode& code) { return Surveyor(code).run(); }
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

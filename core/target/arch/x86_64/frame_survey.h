@@ -1,29 +1,12 @@
 // One pass over a function's code, for the facts that prove where its frame may be poisoned.
 //
-// A depth is a distance in bytes below the frame's top: the canonical frame address, which is rsp
-// before the call. So the return address lies at depth 8, and a function starts with rsp there.
+// The return address lies at depth 8, and a function starts with rsp there.
 #pragma once
 
-#include <functional>
-#include <vector>
-
-#include "sources/call_frames.h"
+#include "target/arch/hooks.h"
 #include "target/arch/x86_64/instruction.h"
 
-namespace padlens {
-
-struct CodePiece {
-  uint64_t address = 0;
-  ByteView bytes;
-};
-
-struct FunctionCode {
-  CodePiece main;
-  // What the compiler moved out of line. These share the frame, and may jump back.
-  std::vector<CodePiece> cold_parts;
-  std::function<std::optional<FrameRule>(uint64_t)> frame_rule_at;
-  std::function<bool(uint64_t)> is_function_start;
-};
+namespace padlens::x86_64 {
 
 // Where a function with a frame pointer keeps it: at the caller's saved rbp.
 constexpr int64_t kFramePointerDepth = 16;
@@ -51,33 +34,11 @@ struct Allocation {
   std::optional<uint32_t> previous;  // The instruction that always goes on to this one.
 };
 
-// `and $-N,%rsp` leaves a gap of unknown size. Depths below it are counted as if there were none.
-struct Realignment {
-  uint64_t alignment = 0;
-  int64_t depth_before = 0;
-  // Less than that if the function then copies its return address, and saves rbp under the copy.
-  int64_t depth_after = 0;
-
-  // The address that those depths count from.
-  uint64_t top_of_frame(uint64_t cfa) const {
-    return ((cfa - depth_before) & -alignment) + depth_after;
-  }
-};
-
-struct FrameSurvey {
-  // The greatest depth that gets poison. Zero if the function has no locals or cannot be decoded.
-  int64_t frame_size = 0;
-  int64_t fixed_size = 0;  // The same, without the room for alloca.
+struct FrameSurvey : FrameFacts {
   std::vector<Allocation> allocations;
-  // It lowers rsp in a way, or in a cold part, that no hook is made for.
-  bool has_unproved_allocation = false;
   // Whether it may keep data in the 128 bytes below rsp, which lowering rsp then does not free.
   bool uses_red_zone = false;
-  // It takes a local's address, or copies a block of its frame, as for an argument.
-  bool passes_locals_on = false;
   std::optional<uint32_t> sets_frame_pointer_at;
-  std::optional<Realignment> realignment;
-  bool is_decoded = false;
   // Sorted offsets in the main piece, once for each branch to it and each use of its address.
   std::vector<uint32_t> landings;
   // The addresses of jumps that may go anywhere in the function.
@@ -86,4 +47,4 @@ struct FrameSurvey {
 
 FrameSurvey survey_function(const FunctionCode& code);
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -7,7 +7,7 @@
 
 #include "target/arch/x86_64/frame_survey.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 
 // The bytes of a frame from depth `deepest` up to, and without, depth `end`.
 struct DepthRange {
@@ -50,4 +50,4 @@ struct Hook {
   Reach reach = Reach::kClearOfHeap;
 };
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -1,8 +1,8 @@
 #include "target/arch/x86_64/hook_installer.h"
 
-#include <cstring>
+#include "target/arch/x86_64/hook_search.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 using protocol::kMostSlotPages;
@@ -18,69 +18,87 @@ std::vector<AddressRange> ranges_of(const absl::flat_hash_set<uint64_t>& pages) 
   return ranges;
 }
 
-bool write_at(const FileDescriptor& memory, uint64_t address, std::span<const std::byte> bytes) {
-  return pwrite(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
-         std::ssize(bytes);
-}
-
 }  // namespace
 
-bool remove_jump(const FileDescriptor& memory, uint64_t address, ByteView original) {
-  std::vector<uint8_t> live(original.size());
-  if (read_at(memory, address, live) != live.size()) return false;
+bool has_jump(ByteView live, ByteView original) {
+  return !std::ranges::equal(live, original, [](uint8_t now, uint8_t in_file) {
+    return now == in_file || now == kBreakpoint;
+  });
+}
+
+bool remove_jump(PatchedProcess& process, uint64_t address, ByteView original) {
+  const std::vector<uint8_t> live = process.read(address, original.size());
+  if (live.size() != original.size()) return false;
   // In another process the same instruction may have no hook, and only a breakpoint.
   const bool has_rest = !std::ranges::equal(ByteView(live).subspan(1), original.subspan(1));
   if (live[0] == kBreakpoint) return !has_rest;
-  return write_at(memory, address, std::as_bytes(original));
+  return process.write(address, std::as_bytes(original));
 }
 
-HookInstaller::HookInstaller(const Poison& poison, const protocol::ModulesLoaded& process,
-                             const FileDescriptor& memory, std::span<const Region> regions)
-    : process_(process),
-      memory_(memory),
-      slots_(regions, process.program_break,
-             kMostSlotPages - std::min<size_t>(kMostSlotPages, process.usage.slot_pages)),
-      stubs_(poison, process) {}
+HookInstaller::HookInstaller(const Poison& poison, const protocol::ModulesLoaded& facts,
+                             PatchedProcess& process)
+    : facts_(facts),
+      process_(process),
+      slots_(process.regions(), facts.program_break,
+             kMostSlotPages - std::min<size_t>(kMostSlotPages, facts.usage.slot_pages)),
+      stubs_(poison, facts) {}
 
-const Jump* HookInstaller::add(const Hook& hook, const StubContext& context) {
-  if (!stubs_.has_room()) return nullptr;
+bool HookInstaller::add(const Hook& hook, const StubContext& context) {
+  if (!stubs_.has_room()) return false;
   const uint64_t address = context.function + hook.offset;
-  std::array<uint8_t, ZYDIS_MAX_INSTRUCTION_LENGTH + 4> live{};
-  const size_t live_size = read_at(memory_, address, live);
-  std::optional<Jump> jump = slots_.place(address, context.code.subspan(hook.offset),
-                                          ByteView(live).first(live_size), hook.reach);
-  if (!jump) return nullptr;
+  std::optional<Jump> jump =
+      slots_.place(address, context.code.subspan(hook.offset),
+                   process_.read(address, ZYDIS_MAX_INSTRUCTION_LENGTH + 4), hook.reach);
+  if (!jump) return false;
   pending_.push_back(
       {.function = context.function, .jump = std::move(*jump), .stub = stubs_.add(hook, context)});
-  return &pending_.back().jump;
+  return true;
 }
 
-std::vector<uint64_t> HookInstaller::install(const MapPages& map_pages) {
-  if (pending_.empty()) return {};
-  const bool has_stubs = write_at(memory_, stubs_.address(), std::as_bytes(stubs_.code())) &&
-                         write_at(memory_, stubs_.address() + protocol::kStubAreaSize,
-                                  std::as_bytes(stubs_.unwinding()));
-  const std::vector<AddressRange> refused = map_pages(ranges_of(slots_.pages()));
+bool HookInstaller::add_frame(const FunctionCode& code, const FrameSurvey& survey,
+                              const StubContext& context) {
+  return hook_frame(code, survey, [&](const Hook& hook) { return add(hook, context); });
+}
+
+HookedPaths HookInstaller::add_sink(const FunctionCode& code, const FrameSurvey& survey,
+                                 const StubContext& context, SinkArguments arguments,
+                                 bool is_in_debugger) {
+  constexpr std::array kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
+  const InspectArguments at_entry{.buffer = kArguments.at(arguments.buffer - 1),
+                                  .length = kArguments.at(arguments.length - 1)};
+  const size_t hooks_before = pending_.size();
+  if (hook_arguments(code, survey, at_entry, !is_in_debugger,
+                     [&](const Hook& hook) { return add(hook, context); }))
+    return HookedPaths::kAll;
+  return pending_.size() > hooks_before ? HookedPaths::kSome : HookedPaths::kNone;
+}
+
+InstalledHooks HookInstaller::install() {
+  InstalledHooks installed{.usage = {.area_bytes = facts_.usage.area_bytes + stubs_.code().size(),
+                                     .slot_pages = facts_.usage.slot_pages + slots_.pages().size()}};
+  if (pending_.empty()) return installed;
+  const bool has_stubs = process_.write(stubs_.address(), std::as_bytes(stubs_.code())) &&
+                         process_.write(stubs_.address() + protocol::kStubAreaSize,
+                                        std::as_bytes(stubs_.unwinding()));
+  const std::vector<AddressRange> refused =
+      process_.map(ranges_of(slots_.pages()), pending_.front().function);
   const auto is_mapped = [&](uint64_t slot) {
     return std::ranges::none_of(refused, [&](AddressRange range) {
       return range.contains(slot) || range.contains(slot + sizeof slot - 1);
     });
   };
-  std::vector<uint64_t> failed;
-  for (const Pending& hook : pending_) {
+  for (Pending& hook : pending_) {
     const auto fill = [&](uint64_t slot) {
-      return is_mapped(slot) && write_at(memory_, slot, std::as_bytes(std::span(&hook.stub, 1)));
+      return is_mapped(slot) && process_.write(slot, std::as_bytes(std::span(&hook.stub, 1)));
     };
-    if (!has_stubs || !std::ranges::all_of(hook.jump.slots, fill) ||
-        !write_at(memory_, hook.jump.address, std::as_bytes(std::span(hook.jump.bytes))))
-      failed.push_back(hook.function);
+    if (has_stubs && std::ranges::all_of(hook.jump.slots, fill) &&
+        process_.write(hook.jump.address, std::as_bytes(std::span(hook.jump.bytes)))) {
+      installed.jumps.push_back(std::move(hook.jump));
+    } else {
+      installed.failed_functions.push_back(hook.function);
+    }
   }
-  return failed;
+  return installed;
 }
 
-protocol::StubUsage HookInstaller::usage() const {
-  return {.area_bytes = process_.usage.area_bytes + stubs_.code().size(),
-          .slot_pages = process_.usage.slot_pages + slots_.pages().size()};
-}
-
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -5,26 +5,24 @@
 #include "target/arch/x86_64/jump_slots.h"
 #include "target/arch/x86_64/stub_writer.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 
-// Has the process map these pages, and returns the ranges that it could not.
-using MapPages = std::function<std::vector<AddressRange>(std::span<const AddressRange>)>;
-
+// Whether this code differs from the file's by more than a debugger's breakpoints.
+bool has_jump(ByteView live, ByteView original);
 // Puts back the file's bytes where a jump was written. Returns false if a debugger has a breakpoint
 // on a byte that the jump changed, since it would later restore the jump's.
-bool remove_jump(const FileDescriptor& memory, uint64_t address, ByteView original);
+bool remove_jump(PatchedProcess& process, uint64_t address, ByteView original);
 
 class HookInstaller {
  public:
-  HookInstaller(const Poison& poison, const protocol::ModulesLoaded& process,
-                const FileDescriptor& memory, std::span<const Region> regions);
+  HookInstaller(const Poison& poison, const protocol::ModulesLoaded& facts,
+                PatchedProcess& process);
 
-  // Returns null if the instruction cannot take a jump. The result lasts until the next call.
-  // `context.code` runs on past the function, as a jump may borrow bytes from there.
-  const Jump* add(const Hook& hook, const StubContext& context);
-  // Returns the functions that lost a hook after all.
-  std::vector<uint64_t> install(const MapPages& map_pages);
-  protocol::StubUsage usage() const;
+  // Returns whether the hooks cover every path.
+  bool add_frame(const FunctionCode& code, const FrameSurvey& survey, const StubContext& context);
+  HookedPaths add_sink(const FunctionCode& code, const FrameSurvey& survey, const StubContext& context,
+                    SinkArguments arguments, bool is_in_debugger);
+  InstalledHooks install();
 
  private:
   struct Pending {
@@ -33,11 +31,14 @@ class HookInstaller {
     uint64_t stub;
   };
 
-  const protocol::ModulesLoaded& process_;
-  const FileDescriptor& memory_;
+  // Returns false if the instruction cannot take a jump.
+  bool add(const Hook& hook, const StubContext& context);
+
+  const protocol::ModulesLoaded& facts_;
+  PatchedProcess& process_;
   JumpSlots slots_;
   StubWriter stubs_;
   std::vector<Pending> pending_;
 };
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

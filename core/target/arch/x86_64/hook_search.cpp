@@ -6,7 +6,7 @@
 
 #include "protocol.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 // Whether the instruction does the same in a stub as in its place. But for a plain load of a
@@ -308,9 +308,12 @@ bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const Place
            std::ranges::count(survey.allocations, Allocation::Kind::kMeasured, &Allocation::kind) ==
                0;
   }
-  bool is_covered = !survey.allocations.empty() && !survey.has_unproved_allocation;
-  // A measured allocation has only two instructions to choose from, so it chooses first.
   std::vector<Allocation> allocations = survey.allocations;
+  std::erase_if(allocations, [&](const Allocation& allocation) {
+    return allocation.kind == Allocation::Kind::kPush && !survey.pushed_word;
+  });
+  bool is_covered = !allocations.empty() && !survey.has_unproved_allocation;
+  // A measured allocation has only two instructions to choose from, so it chooses first.
   std::ranges::stable_partition(allocations, [](const Allocation& allocation) {
     return allocation.kind == Allocation::Kind::kMeasured;
   });
@@ -337,4 +340,4 @@ bool hook_arguments(const FunctionCode& code, const FrameSurvey& survey, Inspect
          });
 }
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

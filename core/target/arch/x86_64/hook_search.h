@@ -9,7 +9,7 @@
 
 #include "target/arch/x86_64/hook.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 
 // Returns false if this instruction cannot take a jump, so that the search goes on.
 using PlaceHook = std::function<bool(const Hook&)>;
@@ -21,4 +21,4 @@ bool hook_frame(const FunctionCode& code, const FrameSurvey& survey, const Place
 bool hook_arguments(const FunctionCode& code, const FrameSurvey& survey, InspectArguments at_entry,
                     bool may_move_branches, const PlaceHook& place);
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

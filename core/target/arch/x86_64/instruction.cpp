@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 const ZydisDecoder& decoder() {
@@ -140,4 +140,4 @@ bool Instruction::is_push_of(X86Register source) const {
          opcode == kPushRax + (source & 7) && raw.rex.B == source >> 3;
 }
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -9,7 +9,7 @@
 
 #include "support/text.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 
 constexpr uint8_t kBreakpoint = 0xcc;
 
@@ -88,4 +88,4 @@ class Instruction : public ZydisDecodedInstruction {
   ZydisDecoderContext context_;
 };
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 constexpr uint8_t kNoOperation = 0x90;
@@ -214,4 +214,4 @@ std::optional<Jump> JumpSlots::place(uint64_t address, ByteView code, ByteView l
   return std::nullopt;
 }
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -21,15 +21,7 @@
 #include "target/arch/x86_64/hook.h"
 #include "target/host.h"
 
-namespace padlens {
-
-struct Jump {
-  uint64_t address = 0;
-  // What to write there. If the first byte stays as it was, it is left out.
-  std::vector<uint8_t> bytes;
-  // Each must hold the address of the stub.
-  std::vector<uint64_t> slots;
-};
+namespace padlens::x86_64 {
 
 class JumpSlots {
  public:
@@ -39,7 +31,8 @@ class JumpSlots {
   JumpSlots(std::span<const Region> regions, uint64_t program_break, size_t most_pages);
 
   // `code` starts with the instruction, as it is in the file. `live` is the same in the process,
-  // where a debugger may have breakpoints.
+  // where a debugger may have breakpoints. The jump leaves out a first byte that stays as it was,
+  // and each of its slots must hold the address of the stub.
   std::optional<Jump> place(uint64_t address, ByteView code, ByteView live, Reach reach);
   // The addresses of the pages that hold slots.
   const absl::flat_hash_set<uint64_t>& pages() const { return pages_; }
@@ -70,4 +63,4 @@ class JumpSlots {
   std::map<uint64_t, uint64_t> jump_bytes_;
 };
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -5,7 +5,7 @@
 #include "model/bits.h"
 #include "support/error.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 constexpr uint8_t kNop = 0x90;
@@ -239,4 +239,4 @@ void StubWriter::write(const InspectArguments& work, ByteView instruction,
   emit_original(instruction);
 }
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -4,18 +4,9 @@
 // those are not enough room to work in, below an rsp that has no data under it.
 #pragma once
 
-#include "target/arch/poison.h"
 #include "target/arch/x86_64/hook.h"
 
-namespace padlens {
-
-// What a stub needs besides its hook.
-struct StubContext {
-  uint64_t function = 0;  // Its address in the process.
-  ByteView code;
-  FramePoison frame;
-  protocol::NamedSinkFacts sink{};
-};
+namespace padlens::x86_64 {
 
 class StubWriter {
  public:
@@ -64,4 +55,4 @@ class StubWriter {
   protocol::StubUnwinding state_{};
 };
 
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "protocol.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -27,8 +28,8 @@ Header header_at(std::string_view file, uint64_t offset) {
 
 std::optional<std::string> why_not_this_elf(std::string_view file) {
   const auto header = header_at<Elf64_Ehdr>(file, 0);
-  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
-    return "it is not for x86-64";
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != protocol::kElfMachine)
+    return "it is for another processor";
   std::string_view loader;
   std::string_view first_segment;  // It holds the names of the dynamic symbols.
   for (size_t i = 0; i < header.e_phnum; ++i) {

@@ -9,8 +9,6 @@
 namespace padlens {
 namespace {
 
-using protocol::kPageSize;
-
 // Not a device, nor a ring of the kernel's, nor our own table.
 bool is_shared_storage(const Region& region, const Executable& executable) {
   const std::string& name = region.name;
@@ -24,19 +22,20 @@ bool is_shared_storage(const Region& region, const Executable& executable) {
 std::vector<AddressRange> touched_pieces(uint64_t thread, AddressRange range) {
   const FileDescriptor page_map(
       open(fmt::format("/proc/{}/pagemap", thread).c_str(), O_RDONLY | O_CLOEXEC));
+  const uint64_t page_size = getpagesize();
   constexpr unsigned kPresentOrSwapped = 62;
   std::vector<AddressRange> pieces;
-  std::vector<uint64_t> entries(std::min<uint64_t>((range.size() / kPageSize) + 1, 1 << 16));
-  for (uint64_t start = range.begin; start < range.end; start += entries.size() * kPageSize) {
-    read_at(page_map, start / kPageSize * sizeof entries[0],
+  std::vector<uint64_t> entries(std::min<uint64_t>((range.size() / page_size) + 1, 1 << 16));
+  for (uint64_t start = range.begin; start < range.end; start += entries.size() * page_size) {
+    read_at(page_map, start / page_size * sizeof entries[0],
             {reinterpret_cast<uint8_t*>(entries.data()), entries.size() * sizeof entries[0]});
     for (uint64_t i = 0, page = start; i < entries.size() && page < range.end;
-         ++i, page += kPageSize) {
+         ++i, page += page_size) {
       if (entries[i] >> kPresentOrSwapped == 0) continue;
       if (pieces.empty() || pieces.back().end != page ||
           pieces.back().size() == protocol::kExaminedBytes)
         pieces.push_back({page, page});
-      pieces.back().end += kPageSize;
+      pieces.back().end += page_size;
     }
   }
   return pieces;
@@ -66,7 +65,7 @@ protocol::Verdict Examiner::examine(Executable& executable, const protocol::Ques
                                     const std::shared_ptr<ProcessMemory>& process) {
   const protocol::BufferAtSink& question = asked.buffer;
   Program& program = executable.program();
-  Memory memory(process, target_named("x86_64-linux-gnu"));
+  Memory memory(process, target_named(protocol::kTriple));
   std::vector<Frame> frames = frames_at_sink(question, program, memory);
   // A named sink's own frame is on the path, but is no part of the backtrace.
   const bool is_named = question.sink[0] == '\0';
@@ -96,7 +95,7 @@ protocol::Verdict Examiner::examine(Executable& executable, const protocol::Ques
   if (asked.kind == protocol::Question::Kind::kMappingsAtSink) {
     for (const Region& region : process->regions()) {
       const AddressRange range{
-          std::max(region.range.begin, question.buffer / kPageSize * kPageSize),
+          std::max(region.range.begin, question.buffer / getpagesize() * getpagesize()),
           std::min(region.range.end, question.buffer + question.length)};
       if (range.begin < range.end && is_shared_storage(region, executable))
         examine_mapping(region, range, asked.thread, occasion);

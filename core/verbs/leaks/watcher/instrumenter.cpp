@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "support/parallel.h"
-#include "target/arch/x86_64/hook_search.h"
 #include "value/stdlib/short_names.h"
 #include "verbs/leaks/watcher/library_sinks.h"
 
@@ -39,10 +38,10 @@ std::optional<uint32_t> size_behind(DebugInfo& info, const Symbol& function, uns
 }
 
 // The functions of a module that call alloca share this much of the table.
-void share_room_for_alloca(std::span<FrameSurvey* const> growing) {
+void share_room_for_alloca(std::span<FrameFacts* const> growing) {
   constexpr int64_t kShared = 192 << 10;
   constexpr int64_t kMostForOne = 64 << 10;
-  for (FrameSurvey* survey : growing) {
+  for (FrameFacts* survey : growing) {
     const int64_t room = std::min(kShared / std::ssize(growing) / 16 * 16, kMostForOne);
     survey->frame_size = std::clamp<int64_t>(survey->fixed_size + room, survey->frame_size,
                                              protocol::kFramePoisonCap);
@@ -87,8 +86,7 @@ std::optional<Instrumenter::Sink> Instrumenter::named_sink_of(DebugInfo& info,
     if (sink.length_argument || size)
       return Sink{{static_cast<uint16_t>(number), protocol::Way::kBuffer, size.has_value(),
                    size.value_or(0)},
-                  sink.buffer_argument,
-                  sink.length_argument.value_or(sink.buffer_argument)};
+                  {sink.buffer_argument, sink.length_argument.value_or(sink.buffer_argument)}};
     totals_.sinks_of_unknown_length.insert(sink.function);
     totals_.has_sink_without_hook = true;
   }
@@ -104,8 +102,7 @@ std::map<std::string_view, Instrumenter::Sink> Instrumenter::library_sinks_of(De
     if (std::ranges::none_of(info.file().symbols(), is_marker)) continue;
     for (const LibrarySink& sink : library.sinks) {
       found[sink.function] = {{static_cast<uint16_t>(sink_names_.size()), sink.way},
-                              sink.buffer_argument,
-                              sink.length_argument};
+                              {sink.buffer_argument, sink.length_argument}};
       sink_names_.emplace_back(sink.function);
     }
   }
@@ -160,24 +157,21 @@ std::vector<Instrumenter::Function> Instrumenter::functions_of(DebugInfo& info, 
 void Instrumenter::plan_function(Function function, Plan& plan) {
   DebugInfo& info = *plan.info;
   const Symbol& symbol = *function.symbol;
-  FrameSurvey& survey = function.survey;
+  FrameFacts& survey = function.survey;
   const bool poisons = function.has_debug_info;
   if (poisons && !survey.is_decoded) frames_left_alone_.insert(&symbol);
-  Frame frame{.info = &info, .function = &symbol, .realignment = survey.realignment};
-  // Unoptimised code also copies records whose address it never takes.
+  Frame frame{.info = &info, .function = &symbol, .realignment = survey.realignment, .stack_depth = survey.stack_depth};
   const bool may_leak =
-      poisons && (survey.frame_size > 8 || survey.has_unproved_allocation) &&
-      (survey.passes_locals_on || (survey.sets_frame_pointer_at && !slots_of(frame).empty()));
+      poisons && (survey.frame_size > protocol::kPushedByCall || survey.has_unproved_allocation) &&
+      (survey.passes_locals_on || (survey.may_copy_locals && !slots_of(frame).empty()));
   // A pushed word is fresh only where the debug info puts a record in it.
-  std::erase_if(survey.allocations, [&](const Allocation& allocation) {
-    const auto is_in_it = [&](const FrameSlot& slot) {
-      return slot.below_cfa - allocation.depth - 1 < 8;
-    };
-    return may_leak && allocation.kind == Allocation::Kind::kPush &&
-           std::ranges::none_of(slots_of(frame), is_in_it);
-  });
-  if (may_leak && (survey.uses_red_zone || survey.has_unproved_allocation ||
-                   !survey.allocations.empty() || !slots_of(frame).empty())) {
+  const auto is_in_pushed_word = [&](const FrameSlot& slot) {
+    return slot.below_cfa - *survey.pushed_word - 1 < 8;
+  };
+  if (may_leak && survey.pushed_word && std::ranges::none_of(slots_of(frame), is_in_pushed_word))
+    survey.pushed_word.reset();
+  if (may_leak &&
+      (survey.makes_room || survey.has_unproved_allocation || !slots_of(frame).empty())) {
     if (survey.fixed_size == protocol::kFramePoisonCap)
       totals_.capped_functions.insert(demangled(symbol.name));
     function.frame = frame.poison = poison_.allocate(survey.frame_size);
@@ -207,8 +201,8 @@ Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
   std::vector<Function> functions = functions_of(*module.info, poisons);
   NoProgress progress;
   parallel_for_each(functions.size(), "", progress,
-                    [&](size_t i) { functions[i].survey = survey_function(functions[i].code); });
-  std::vector<FrameSurvey*> growing;
+                    [&](size_t i) { functions[i].survey = native::survey_function(functions[i].code); });
+  std::vector<FrameFacts*> growing;
   for (Function& function : functions) {
     if (function.survey.frame_size > function.survey.fixed_size)
       growing.push_back(&function.survey);
@@ -218,80 +212,66 @@ Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
   return plan;
 }
 
-void Instrumenter::hook_function(const Function& function, Plan& plan, uint64_t bias,
-                                 HookInstaller& installer) {
-  const StubContext context{.function = function.symbol->address + bias,
-                            .code = plan.info->file().constant_bytes_at(function.symbol->address),
-                            .frame = function.frame.value_or(FramePoison()),
-                            .sink = function.sink.value_or(Sink()).facts};
-  const PlaceHook place = [&](const Hook& hook) {
-    const Jump* jump = installer.add(hook, context);
-    if (jump == nullptr) return false;
-    Patch& patch = plan.patches[jump->address - bias];
-    patch.size = jump->bytes.size();
-    patch.slots.insert(jump->slots.begin(), jump->slots.end());
-    return true;
-  };
-  if (function.sink) {
-    constexpr std::array kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
-    const Sink& sink = *function.sink;
-    const InspectArguments at_entry{.buffer = kArguments.at(sink.buffer_argument - 1),
-                                    .length = kArguments.at(sink.length_argument - 1)};
-    bool has_hook = false;
-    const PlaceHook place_and_note = [&](const Hook& hook) {
-      return place(hook) && (has_hook = true);
-    };
-    if (!hook_arguments(function.code, function.survey, at_entry, !is_in_debugger_,
-                        place_and_note)) {
-      totals_.sinks_left_alone.insert(demangled(function.symbol->name));
-      totals_.has_sink_without_hook |= !has_hook && !is_library_sink(sink.facts.number);
-    }
-  }
-  if (function.frame) {
-    const bool is_covered = hook_frame(function.code, function.survey, place);
-    (is_covered ? watched_frames_ : frames_left_alone_).insert(function.symbol);
-  }
+void Instrumenter::note_sink(const Function& function, HookedPaths hooked) {
+  if (hooked == HookedPaths::kAll) return;
+  totals_.sinks_left_alone.insert(demangled(function.symbol->name));
+  totals_.has_sink_without_hook |=
+      hooked == HookedPaths::kNone && !is_library_sink(function.sink->facts.number);
 }
 
-bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const FileDescriptor& memory) {
+// Each module gets pages of its own, which go when it is unloaded.
+protocol::StubUsage Instrumenter::hook_module(Plan& plan, uint64_t bias,
+                                              const protocol::ModulesLoaded& facts,
+                                              PatchedProcess& process) {
+  native::HookInstaller installer(poison_, facts, process);
+  for (const Function& function : plan.functions) {
+    const StubContext context{.function = function.symbol->address + bias,
+                              .code = plan.info->file().constant_bytes_at(function.symbol->address),
+                              .frame = function.frame.value_or(FramePoison()),
+                              .sink = function.sink.value_or(Sink()).facts};
+    if (function.sink)
+      note_sink(function, installer.add_sink(function.code, function.survey, context,
+                                             function.sink->arguments, is_in_debugger_));
+    if (!function.frame) continue;
+    const bool is_covered = installer.add_frame(function.code, function.survey, context);
+    (is_covered ? watched_frames_ : frames_left_alone_).insert(function.symbol);
+  }
+  const InstalledHooks installed = installer.install();
+  for (const Jump& jump : installed.jumps) {
+    Patch& patch = plan.patches[jump.address - bias];
+    patch.size = jump.bytes.size();
+    patch.slots.insert(jump.slots.begin(), jump.slots.end());
+  }
+  const std::set failed(std::from_range, installed.failed_functions);
+  for (const Function& function : plan.functions) {
+    if (!failed.contains(function.symbol->address + bias)) continue;
+    if (function.sink) note_sink(function, HookedPaths::kNone);
+    if (watched_frames_.erase(function.symbol) != 0) frames_left_alone_.insert(function.symbol);
+  }
+  return installed.usage;
+}
+
+bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const PatchedProcess& process) {
   return std::ranges::any_of(plan.patches, [&](const auto& patch) {
-    std::vector<uint8_t> live(patch.second.size);
-    live.resize(read_at(memory, patch.first + bias, live));
-    return !std::ranges::equal(
-        live, plan.info->file().constant_bytes_at(patch.first).first(live.size()),
-        [](uint8_t now, uint8_t in_file) { return now == in_file || now == kBreakpoint; });
+    const std::vector<uint8_t> live = process.read(patch.first + bias, patch.second.size);
+    return native::has_jump(live,
+                            plan.info->file().constant_bytes_at(patch.first).first(live.size()));
   });
 }
 
-protocol::StubUsage Instrumenter::instrument(Program& program, protocol::ModulesLoaded process,
-                                             const FileDescriptor& memory,
-                                             std::vector<Region> regions,
-                                             const MapModulePages& map_pages) {
+protocol::StubUsage Instrumenter::instrument(Program& program, protocol::ModulesLoaded facts,
+                                             PatchedProcess& process) {
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
     if (!module.info || !module.bias) continue;
     Plan& plan = plan_for(module);
-    const uint64_t bias = *module.bias;
-    if (plan.functions.empty() || has_hooks(plan, bias, memory)) continue;
-    // Each module gets pages of its own, which go when it is unloaded.
-    HookInstaller installer(poison_, process, memory, regions);
-    for (const Function& function : plan.functions) hook_function(function, plan, bias, installer);
-    const MapPages map_own_pages = [&](std::span<const AddressRange> ranges) {
-      for (const AddressRange range : ranges) regions.push_back({.range = range});
-      std::ranges::sort(regions, {}, [](const Region& region) { return region.range.begin; });
-      return map_pages(ranges, plan.functions.front().symbol->address + bias);
-    };
-    for (const uint64_t address : installer.install(map_own_pages)) {
-      const Symbol* function = module.file().symbol_at(address - bias);
-      watched_frames_.erase(function);
-      frames_left_alone_.insert(function);
-    }
-    process.usage = installer.usage();
+    if (!plan.functions.empty() && !has_hooks(plan, *module.bias, process))
+      facts.usage = hook_module(plan, *module.bias, facts, process);
   }
-  return process.usage;
+  return facts.usage;
 }
 
-bool Instrumenter::give_way(Program& program, const FileDescriptor& memory, AddressRange wanted) {
+bool Instrumenter::give_way(Program& program, PatchedProcess& process, AddressRange wanted) {
   bool are_all_out = true;
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
@@ -301,7 +281,7 @@ bool Instrumenter::give_way(Program& program, const FileDescriptor& memory, Addr
       const auto slot = patch.slots.lower_bound(wanted.begin - (sizeof address - 1));
       if (slot == patch.slots.end() || *slot >= wanted.end) continue;
       const ByteView original = module.file().constant_bytes_at(address).first(patch.size);
-      are_all_out &= remove_jump(memory, address + *module.bias, original);
+      are_all_out &= native::remove_jump(process, address + *module.bias, original);
       totals_.unhooked_functions.insert(demangled(module.file().symbol_at(address)->name));
     }
   }
@@ -317,9 +297,11 @@ const std::vector<FrameSlot>& Instrumenter::slots_of(const Frame& frame) {
   if (!frame.slots) {
     // Past the prologue the frame has its full size; the start of the function has no frame yet.
     const uint64_t size = frame.function->size;
+    const std::optional<FrameRule> known = frame.stack_depth.transform(
+        [](int64_t depth) { return FrameRule{protocol::kStackPointer, depth}; });
     for (const uint64_t into : {size / 2, size / 4, size * 3 / 4}) {
       if (!frame.slots || frame.slots->empty())
-        frame.slots = frame.info->variables().frame_slots(frame.function->address + into);
+        frame.slots = frame.info->variables().frame_slots(frame.function->address + into, known);
     }
     std::ranges::remove_copy_if(*frame.slots, std::back_inserter(frame.plain_slots), holds_record);
     std::erase_if(*frame.slots, std::not_fn(holds_record));

@@ -1,13 +1,15 @@
 // Decides which functions get hooks, and keeps account of those that are left alone.
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <deque>
 #include <map>
 #include <mutex>
 #include <ranges>
 #include <set>
 
-#include "target/arch/x86_64/hook_installer.h"
+#include "target/arch/native.h"
 #include "target/program.h"
 #include "verbs/leaks/watch.h"
 #include "verbs/leaks/watcher/totals.h"
@@ -25,6 +27,7 @@ class Instrumenter {
     const Symbol* function;
     FramePoison poison;
     std::optional<Realignment> realignment;
+    std::optional<int64_t> stack_depth;
     mutable std::optional<std::vector<FrameSlot>> slots;
     mutable std::vector<FrameSlot> plain_slots;  // The locals that slots_of leaves out.
   };
@@ -36,14 +39,10 @@ class Instrumenter {
         totals_(totals) {}
 
   // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
-  // `map_pages` is also given an address in the module that the pages are for.
-  using MapModulePages =
-      std::function<std::vector<AddressRange>(std::span<const AddressRange>, uint64_t)>;
-  protocol::StubUsage instrument(Program& program, protocol::ModulesLoaded process,
-                                 const FileDescriptor& memory, std::vector<Region> regions,
-                                 const MapModulePages& map_pages);
+  protocol::StubUsage instrument(Program& program, protocol::ModulesLoaded facts,
+                                 PatchedProcess& process);
   // Takes out each hook that has a slot there. Returns false if one must stay.
-  bool give_way(Program& program, const FileDescriptor& memory, AddressRange wanted);
+  bool give_way(Program& program, PatchedProcess& process, AddressRange wanted);
 
   const std::deque<Frame>& frames() const { return frames_; }
   const Frame* frame_of(DebugInfo& info, uint64_t pc) const;
@@ -64,15 +63,14 @@ class Instrumenter {
  private:
   struct Sink {
     protocol::NamedSinkFacts facts;
-    unsigned buffer_argument;
-    unsigned length_argument;
+    SinkArguments arguments;
   };
 
   struct Function {
     const Symbol* symbol = nullptr;
     bool has_debug_info = false;
     FunctionCode code;
-    FrameSurvey survey;
+    native::FrameSurvey survey;
     std::optional<FramePoison> frame;
     std::optional<Sink> sink;
   };
@@ -90,14 +88,16 @@ class Instrumenter {
     std::map<uint64_t, Patch> patches;
   };
 
-  static bool has_hooks(const Plan& plan, uint64_t bias, const FileDescriptor& memory);
+  static bool has_hooks(const Plan& plan, uint64_t bias, const PatchedProcess& process);
   Plan& plan_for(Module& module);
   const Frame* frame_with_phase(int64_t phase) const;
   std::optional<Sink> named_sink_of(DebugInfo& info, const Symbol& function);
   std::map<std::string_view, Sink> library_sinks_of(DebugInfo& info);
   std::vector<Function> functions_of(DebugInfo& info, bool poisons);
   void plan_function(Function function, Plan& plan);
-  void hook_function(const Function& function, Plan& plan, uint64_t bias, HookInstaller& installer);
+  protocol::StubUsage hook_module(Plan& plan, uint64_t bias, const protocol::ModulesLoaded& facts,
+                                  PatchedProcess& process);
+  void note_sink(const Function& function, HookedPaths hooked);
 
   Poison& poison_;
   std::vector<NamedSink> sinks_;

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "model/holders.h"
-#include "target/arch/x86_64/result_flow.h"
+#include "target/arch/native.h"
 #include "value/stdlib/names.h"
 
 namespace padlens {
@@ -25,7 +25,7 @@ class ReceiverSearch {
                  ? module_.file().constant_bytes_at(address)
                  : ByteView();
     };
-    follow_result(call_ + 1, known, code_at, [&](const FlowState& state) { look_at(state); });
+    follow_result(native::carry_out, call_ + 1, known, code_at, [&](const FlowState& state) { look_at(state); });
     return best_;
   }
 

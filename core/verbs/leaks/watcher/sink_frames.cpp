@@ -5,6 +5,11 @@
 #include "target/call_stack.h"
 
 namespace padlens {
+namespace {
+
+uint64_t return_address_of(const Frame& frame) { return frame.pc + (frame.was_interrupted ? 0 : 1); }
+
+}  // namespace
 
 std::vector<Frame> frames_at_sink(const protocol::BufferAtSink& sink, Program& program,
                                   Memory& memory) {
@@ -13,14 +18,14 @@ std::vector<Frame> frames_at_sink(const protocol::BufferAtSink& sink, Program& p
                   .was_interrupted = true};
   for (size_t i = 0; i < protocol::kSavedRegisters.size(); ++i)
     innermost.registers[protocol::kSavedRegisters.at(i)] = sink.registers.saved.at(i);
-  CallStack stack(program, memory, *architecture_named("x86_64"), std::move(innermost));
+  CallStack stack(program, memory, *architecture_named(protocol::kTriple), std::move(innermost));
 
   constexpr size_t kMostRuntimeFrames = 16;
   std::vector<Frame> frames;
   for (size_t index = 0; frames.size() < protocol::kMostFrames && stack.frame(index) != nullptr;
        ++index) {
     const Frame& frame = *stack.frame(index);
-    const bool calls_sink = frame.pc + 1 == sink.return_address &&
+    const bool calls_sink = return_address_of(frame) == sink.return_address &&
                             frame.register_value(protocol::kStackPointer) == sink.stack_pointer;
     if (calls_sink || !frames.empty()) frames.push_back(frame);
     if (frames.empty() && index == kMostRuntimeFrames) break;
@@ -47,22 +52,25 @@ std::vector<CallSite> calls_at(const Module& module, uint64_t pc) {
 }
 
 bool find_way_out(const Module& module, uint64_t pc, protocol::PathStep& step) {
-  const std::optional<FrameRule> rule = module.call_frames().frame_rule(pc);
-  const std::optional<int64_t> saved_rbp =
-      module.call_frames().saved_register_offset(pc, protocol::kFramePointer);
-  if (!rule || !saved_rbp) return false;
-  step.is_from_rbp = rule->cfa_register == protocol::kFramePointer;
-  step.cfa_offset = static_cast<int32_t>(rule->cfa_offset);
-  step.rbp_offset = static_cast<int16_t>(*saved_rbp);
-  return (step.is_from_rbp || rule->cfa_register == protocol::kStackPointer) &&
-         step.cfa_offset == rule->cfa_offset && step.rbp_offset == *saved_rbp;
+  const CallFrames& table = module.call_frames();
+  const std::optional<FrameRule> rule = table.frame_rule(pc);
+  const auto take = [](std::optional<int64_t> offset, int32_t& field) {
+    field = static_cast<int32_t>(offset.value_or(0));
+    return offset == field;
+  };
+  if (!rule) return false;
+  step.is_from_frame_pointer = rule->cfa_register == protocol::kFramePointer;
+  return (step.is_from_frame_pointer || rule->cfa_register == protocol::kStackPointer) &&
+         take(rule->cfa_offset, step.cfa_offset) &&
+         take(table.saved_register_offset(pc, protocol::kFramePointer), step.frame_pointer_offset) &&
+         take(table.saved_register_offset(pc, protocol::kReturnColumn), step.return_offset);
 }
 
 protocol::Path path_through(Program& program, std::span<const Frame> frames, size_t depth) {
   protocol::Path path{};
   for (const Frame& frame : frames.first(std::min(depth, frames.size()))) {
     protocol::PathStep& step = path.steps.at(path.depth++);
-    step.return_address = frame.pc + (frame.was_interrupted ? 0 : 1);
+    step.return_address = return_address_of(frame);
     const Module* module = program.module_at(frame.pc);
     if (module == nullptr || !find_way_out(*module, frame.pc - module->bias.value_or(0), step))
       break;

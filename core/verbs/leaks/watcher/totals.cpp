@@ -1,6 +1,7 @@
 #include "verbs/leaks/watcher/totals.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "protocol.h"
 #include "support/text.h"

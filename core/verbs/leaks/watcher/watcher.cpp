@@ -20,6 +20,8 @@
 #include "verbs/leaks/watch.h"
 #include "verbs/leaks/watcher/admission.h"
 #include "verbs/leaks/watcher/examiner.h"
+#include "verbs/leaks/watcher/messages.h"
+#include "verbs/leaks/watcher/waiting_process.h"
 
 namespace padlens {
 namespace {
@@ -27,40 +29,7 @@ namespace {
 using protocol::Question;
 using Clock = std::chrono::steady_clock;
 
-template <typename Message>
-bool receive(const FileDescriptor& connection, Message& message) {
-  constexpr int kPatienceMs = 5000;
-  pollfd waiting{connection.get(), POLLIN, 0};
-  return poll(&waiting, 1, kPatienceMs) == 1 &&
-         recv(connection.get(), &message, sizeof message, 0) == sizeof message;
-}
-
-template <typename Message>
-void reply(const FileDescriptor& connection, const Message& message) {
-  send(connection.get(), &message, sizeof message, MSG_NOSIGNAL);
-}
-
-// Returns the ranges that the runtime could not map.
-std::vector<AddressRange> have_pages_mapped(const FileDescriptor& connection,
-                                            std::span<const AddressRange> ranges, uint64_t module) {
-  std::vector<AddressRange> refused;
-  while (!ranges.empty()) {
-    protocol::SlotPages pages{};
-    const std::span batch = ranges.first(std::min(ranges.size(), pages.ranges.size()));
-    for (const AddressRange range : batch)
-      pages.ranges.at(pages.count++) = {
-          .address = range.begin, .size = range.size(), .module = module};
-    reply(connection, pages);
-    if (!receive(connection, pages)) fail("it did not answer while its stubs were made");
-    for (size_t i = 0; i < batch.size(); ++i) {
-      if (pages.ranges.at(i).size == 0) refused.push_back(batch[i]);
-    }
-    ranges = ranges.subspan(batch.size());
-  }
-  return refused;
-}
-
-// A debugger gives no canonical frame address, but on x86-64 that is the caller's stack pointer.
+// A debugger gives no canonical frame address, but that is the caller's stack pointer.
 std::vector<Frame> with_frame_addresses(std::vector<Frame> frames) {
   for (size_t i = 0; i + 1 < frames.size(); ++i)
     frames[i].cfa = frames[i + 1].register_value(protocol::kStackPointer);
@@ -253,13 +222,9 @@ class Watcher final : public LeakWatch {
         FileDescriptor(open(fmt::format("/proc/{}/task/{}/mem", pid, question.thread).c_str(),
                             O_RDWR | O_CLOEXEC)));
     if (!process->file()) fail("its memory cannot be opened: {}", std::strerror(errno));
-    if (question.kind == Kind::kModulesLoaded) {
-      instrument(connection, executable, question.modules, process->file(), regions);
-    } else if (question.kind == Kind::kPagesWanted) {
-      const AddressRange wanted{question.wanted.address,
-                                question.wanted.address + question.wanted.size};
-      reply(connection,
-            executable.instrumenter.give_way(executable.program(), process->file(), wanted));
+    if (changes_code) {
+      WaitingProcess waiting(connection, process->file(), std::move(regions));
+      waiting.end_with(change_code(executable, question, waiting));
     } else if (question.kind == Kind::kNewProgram) {
       reply(connection, admit_child(question.new_program, question.thread, *process));
     } else {
@@ -334,18 +299,18 @@ class Watcher final : public LeakWatch {
     return true;
   }
 
-  void instrument(const FileDescriptor& connection, Executable& executable,
-                  const protocol::ModulesLoaded& process, const FileDescriptor& memory,
-                  const std::vector<Region>& regions) {
-    if (process.malloc_is_replaced)
+  protocol::PageRequest change_code(Executable& executable, const Question& question,
+                                    PatchedProcess& process) {
+    Instrumenter& instrumenter = executable.instrumenter;
+    if (question.kind == Question::Kind::kPagesWanted) {
+      const AddressRange wanted{question.wanted.address,
+                                question.wanted.address + question.wanted.size};
+      return {.are_unused = instrumenter.give_way(executable.program(), process, wanted)};
+    }
+    if (question.modules.malloc_is_replaced)
       totals_.notes.insert(fmt::format(
           "the heap of {}: it has a custom allocator in place of malloc", executable.path));
-    const protocol::StubUsage usage = executable.instrumenter.instrument(
-        executable.program(), process, memory, regions,
-        [&](std::span<const AddressRange> ranges, uint64_t module) {
-          return have_pages_mapped(connection, ranges, module);
-        });
-    reply(connection, protocol::SlotPages{.usage = usage});
+    return {.usage = instrumenter.instrument(executable.program(), question.modules, process)};
   }
 
   LeakOptions options_;

@@ -7,7 +7,7 @@
 #include "target/arch/x86_64/hook_search.h"
 #include "target/arch/x86_64/jump_slots.h"
 
-namespace padlens {
+namespace padlens::x86_64 {
 namespace {
 
 using Bytes = std::vector<uint8_t>;
@@ -120,4 +120,4 @@ TEST(Hooks, ARedZoneThatControlComesBackToIsLeftAlone) {
 }
 
 }  // namespace
-}  // namespace padlens
+}  // namespace padlens::x86_64

@@ -20,11 +20,22 @@ struct FlowState {
   bool is_returning = false;  // The function is about to return the result.
 
   uint64_t word_at(uint64_t address) const;
+  void forget(unsigned register_number);
 };
+
+// Where control goes after one instruction.
+struct FlowStep {
+  bool returns = false;
+  bool goes_on = true;
+  std::optional<uint64_t> target;  // Of a direct jump.
+};
+
+// Runs the instruction that the code starts with, and moves the pc past it.
+using CarryOut = std::optional<FlowStep>(ByteView code, FlowState& state);
 
 // Calls `visit` before each of the next few instructions, on every path. `registers` are those that
 // are known at `pc`, the return address.
-void follow_result(uint64_t pc, const Registers& registers,
+void follow_result(CarryOut& carry_out, uint64_t pc, const Registers& registers,
                    const std::function<ByteView(uint64_t)>& code_at,
                    const std::function<void(const FlowState&)>& visit);
 

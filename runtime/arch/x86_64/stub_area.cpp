@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 
 #include "system_calls.h"
-#include "ways_out.h"
 
 extern "C" {
 extern char padlens_stubs[];
@@ -18,18 +17,11 @@ void padlens_named_sink_entry();
 __attribute__((used)) void padlens_at_named_sink(const padlens::protocol::NamedSinkCall* call,
                                                  uint64_t frame_pointer) {
   const auto stack_pointer = reinterpret_cast<uint64_t>(call + 1) + padlens::protocol::kRedZone;
-  const padlens::protocol::NamedSinkFacts& sink = call->sink;
-  padlens::runtime::inspect_arguments(
-      {.sink = "",
-       .caller = {call->return_address, stack_pointer, frame_pointer},
-       .named_sink = sink.number},
-      sink.way, call->buffer, sink.has_fixed_length ? sink.fixed_length : call->length);
+  padlens::runtime::inspect_named_sink(*call, {call->return_address, stack_pointer, frame_pointer});
 }
 }
 
 namespace padlens::runtime {
-
-std::atomic<uint64_t> stub_bytes_used;
 
 void release_unused_stub_area() {
   using protocol::kPageSize, protocol::kStubAreaSize;

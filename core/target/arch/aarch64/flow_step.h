@@ -1,0 +1,9 @@
+#pragma once
+
+#include "target/arch/result_flow.h"
+
+namespace padlens::aarch64 {
+
+std::optional<FlowStep> carry_out(ByteView code, FlowState& state);
+
+}  // namespace padlens::aarch64

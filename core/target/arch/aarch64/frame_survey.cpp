@@ -1,0 +1,200 @@
+#include "target/arch/aarch64/frame_survey.h"
+
+#include <algorithm>
+
+namespace padlens::aarch64 {
+namespace {
+
+constexpr int64_t kStackAlignment = 16;
+
+// What straight code has put in a register.
+struct Content {
+  std::optional<uint64_t> constant;
+  // It was taken from the stack pointer, which has not moved since.
+  bool is_from_stack_pointer = false;
+  bool is_lowered = false;
+  // Since then there was a store through a pointer, which may have been this one.
+  bool may_be_in_use = false;
+};
+
+bool is_in_frame(Register base) { return base == kStackPointer || base == kFramePointer; }
+
+class Surveyor {
+ public:
+  explicit Surveyor(const FunctionCode& code)
+      : code_(code), roles_(code.main.bytes.size() / kInstructionSize) {}
+
+  FrameSurvey run() {
+    if (roles_.empty()) return {};
+    note_targets(code_.main);
+    for (const CodePiece& part : code_.cold_parts) note_targets(part);
+    for (uint32_t index = 0; index < roles_.size(); ++index) {
+      if (roles_[index] != Role::kPlain) forget_all();
+      if (roles_[index] != Role::kData) pass(index * kInstructionSize);
+    }
+    survey_.is_decoded = true;
+    survey_.makes_room = !survey_.allocations.empty();
+    survey_.set_size(deepest_, grows_);
+    if (!grows_) survey_.stack_depth = deepest_;
+    return std::move(survey_);
+  }
+
+ private:
+  enum class Role : uint8_t { kPlain, kLanding, kData };
+
+  void note_targets(const CodePiece& piece) {
+    for (size_t at = 0; at + kInstructionSize <= piece.bytes.size(); at += kInstructionSize) {
+      const Instruction instruction = Instruction::at(piece.bytes, at);
+      const auto mark = [&](int64_t distance, Role role) {
+        const uint64_t index =
+            (piece.address + at + distance - code_.main.address) / kInstructionSize;
+        if (index < roles_.size()) roles_[index] = std::max(roles_[index], role);
+      };
+      if (const auto distance = instruction.jump_distance()) mark(*distance, Role::kLanding);
+      if (const auto distance = instruction.literal_distance()) {
+        const unsigned words = instruction.field(26, 1) != 0 ? 1U << instruction.field(30, 2)
+                                                             : 1 + instruction.field(30, 1);
+        for (int64_t word = 0; word < words; ++word)
+          mark(*distance + (word * kInstructionSize), Role::kData);
+      }
+      const std::optional<Arithmetic> arithmetic = instruction.arithmetic();
+      survey_.has_unproved_allocation |=
+          &piece != &code_.main && arithmetic && arithmetic->to == kStackPointer &&
+          (arithmetic->constant < 0 || arithmetic->kind == Arithmetic::Kind::kSubtractRegister);
+    }
+  }
+
+  void forget_all() {
+    depth_.reset();
+    contents_ = {};
+  }
+
+  void pass(uint32_t offset) {
+    const Instruction instruction = Instruction::at(code_.main.bytes, offset);
+    const std::optional<Arithmetic> arithmetic = instruction.arithmetic();
+    const std::optional<Access> access = instruction.access();
+    if (arithmetic && arithmetic->to == kStackPointer) {
+      move_stack_pointer(offset, *arithmetic);
+    } else if (arithmetic) {
+      survey_.passes_locals_on |= is_in_frame(arithmetic->from) && arithmetic->to != kFramePointer;
+      contents_.at(arithmetic->to) = result_of(*arithmetic);
+    } else if (const std::optional<WideMove> move = instruction.wide_move()) {
+      Content& content = contents_.at(move->to);
+      content = {move->kept_bits == 0 ? move->value : content.constant.transform([&](uint64_t old) {
+        return (old & move->kept_bits) | move->value;
+      })};
+    } else {
+      pass_other(offset, instruction, access);
+    }
+  }
+
+  void pass_other(uint32_t offset, Instruction instruction, const std::optional<Access>& access) {
+    if (access && is_in_frame(access->base)) {
+      pass_frame_access(offset, *access);
+    } else if (instruction.may_write(kStackPointer)) {
+      survey_.has_unproved_allocation = grows_ = true;
+      forget_all();
+    } else if (access ? !access->is_load : instruction.uses_memory()) {
+      for (Content& content : contents_) content.may_be_in_use = true;
+    }
+    for (Register number = 0; number <= kLinkRegister; ++number) {
+      Content& content = contents_.at(number);
+      if ((content.constant || content.is_from_stack_pointer) &&
+          (instruction.is_call() || instruction.may_write(number)))
+        content = {};
+    }
+    if (!instruction.goes_on()) forget_all();
+  }
+
+  void pass_frame_access(uint32_t offset, const Access& access) {
+    // The registers that a function must give back are loaded on its way out.
+    const bool is_given_back = access.is_vector
+                                   ? access.size == 8 && access.first >= 8 && access.first < 16
+                                   : access.first >= 19;
+    survey_.may_copy_locals |= access.is_load && !is_given_back;
+    if (access.base != kStackPointer || !access.moves_base()) return;
+    const bool is_push = !access.is_load && access.mode == Access::Mode::kPreIndex;
+    if (access.offset < 0 && !is_push) {
+      survey_.has_unproved_allocation = true;
+      return forget_all();
+    }
+    add_to_stack_pointer(offset, access.offset, int64_t{access.size} * (access.second ? 2 : 1));
+  }
+
+  Content result_of(const Arithmetic& arithmetic) const {
+    Content result = arithmetic.from == kStackPointer ? Content{.is_from_stack_pointer = true}
+                                                      : contents_.at(arithmetic.from);
+    result.constant.reset();
+    result.is_lowered |= arithmetic.kind != Arithmetic::Kind::kAddConstant || arithmetic.constant < 0;
+    // A sum may lead anywhere, as to another stack.
+    return arithmetic.kind == Arithmetic::Kind::kAddRegister ? Content() : result;
+  }
+
+  void move_stack_pointer(uint32_t offset, const Arithmetic& arithmetic) {
+    using enum Arithmetic::Kind;
+    if (arithmetic.from == kStackPointer) {
+      if (arithmetic.kind == kAddConstant) return add_to_stack_pointer(offset, arithmetic.constant);
+      const std::optional<uint64_t> other = contents_.at(arithmetic.other).constant;
+      if (other && other <= INT32_MAX && arithmetic.is_other_as_it_is) {
+        const auto distance = static_cast<int64_t>(*other);
+        return add_to_stack_pointer(offset, arithmetic.kind == kAddRegister ? distance : -distance);
+      }
+    }
+    // Anything else that sets the stack pointer gives room back, or switches to another stack.
+    if (const Content result = result_of(arithmetic);
+        result.is_from_stack_pointer && result.is_lowered) {
+      survey_.has_unproved_allocation |= result.may_be_in_use;
+      if (!result.may_be_in_use) add_measured(offset);
+    }
+    forget_all();
+  }
+
+  void add_to_stack_pointer(uint32_t offset, int64_t added, int64_t written = 0) {
+    for (Content& content : contents_) content = {content.constant};
+    if (added < 0 && !depth_) {
+      const std::optional<FrameRule> rule = code_.frame_rule_at(code_.main.address + offset);
+      if (rule && rule->cfa_register == kStackPointer) depth_ = rule->cfa_offset;
+    }
+    if (-added > written) {
+      if (added % kStackAlignment != 0 || written % 8 != 0 || (!depth_ && written != 0)) {
+        survey_.has_unproved_allocation = true;
+      } else if (!depth_) {
+        add_measured(offset);
+      } else {
+        survey_.allocations.push_back({offset, FixedAllocation{*depth_, -added, written}});
+      }
+    }
+    if (!depth_) return;
+    *depth_ -= added;
+    deepest_ = std::max(deepest_, *depth_);
+  }
+
+  // gcc's probing loop counts from the register that holds its end, which is the frame's depth.
+  void add_measured(uint32_t offset) {
+    constexpr int64_t kFurthest = 1 << 24;
+    const std::optional<FrameRule> rule = code_.frame_rule_at(code_.main.address + offset);
+    grows_ = true;
+    if (!rule || rule->cfa_register >= kLinkRegister || std::abs(rule->cfa_offset) >= kFurthest ||
+        rule->cfa_offset % 8 != 0) {
+      survey_.has_unproved_allocation = true;
+      return;
+    }
+    deepest_ = std::max(deepest_, rule->cfa_offset);
+    survey_.allocations.push_back({offset, MeasuredAllocation{*rule}});
+  }
+
+  const FunctionCode& code_;
+  std::vector<Role> roles_;  // Of each word.
+  FrameSurvey survey_;
+  // Of the stack pointer, while the code since the entry or the last allocation says what it is.
+  std::optional<int64_t> depth_ = 0;
+  int64_t deepest_ = 0;
+  std::array<Content, kZero + 1> contents_{};
+  bool grows_ = false;
+};
+
+}  // namespace
+
+FrameSurvey survey_function(const FunctionCode& code) { return Surveyor(code).run(); }
+
+}  // namespace padlens::aarch64
