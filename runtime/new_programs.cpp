@@ -46,7 +46,8 @@ bool may_join(protocol::NewProgram program) {
   if (is_launcher()) return !is_in_sandbox();
   const SystemCalls system_call;
   bool is_admitted = false;
-  if (!system_call || !has_room(system_call) || system_call(SYS_faccessat, AT_FDCWD, runtime_path, R_OK) != 0 ||
+  if (!system_call || !has_room(system_call) ||
+      system_call(SYS_faccessat, AT_FDCWD, runtime_path, R_OK) != 0 ||
       !ask(protocol::Question::Kind::kNewProgram, is_admitted,
            [&](protocol::Question& question) { question.new_program = program; }))
     note_unwatched_program();

@@ -119,8 +119,7 @@ void withdraw_export(const char* name) {
     auto& value = const_cast<ElfW(Addr) &>(Exports(module).symbol_named(name)->st_value);
     const uintptr_t page = reinterpret_cast<uintptr_t>(&value) & -uintptr_t(getpagesize());
     const SystemCalls system_call;
-    if (system_call(SYS_mprotect, page, 1, PROT_READ | PROT_WRITE) == 0)
-      value = 0;
+    if (system_call(SYS_mprotect, page, 1, PROT_READ | PROT_WRITE) == 0) value = 0;
     system_call(SYS_mprotect, page, 1, PROT_READ);
     return true;
   });

@@ -12,10 +12,10 @@
 
 // Follows the definition of wrap_NAME, and exports it as NAME. The symbol is typed as data, which
 // the loader ignores. LLDB then puts a breakpoint on NAME in libc alone, and stops once for a call.
-#define PADLENS_INTERPOSE(name)                                                         \
-  asm(".pushsection .text; .balign 4; .globl " #name "; .type " #name ", %object; " #name          \
-      ": .cfi_startproc; " PADLENS_JUMP_TO "wrap_" #name "; .cfi_endproc; .size " #name ", . - " #name \
-      "; .popsection");
+#define PADLENS_INTERPOSE(name)                                                           \
+  asm(".pushsection .text; .balign 4; .globl " #name "; .type " #name ", %object; " #name \
+      ": .cfi_startproc; " PADLENS_JUMP_TO "wrap_" #name "; .cfi_endproc; .size " #name   \
+      ", . - " #name "; .popsection");
 #define PADLENS_WRAPPER extern "C" __attribute__((used))
 
 namespace padlens::runtime {

@@ -2,9 +2,15 @@ import os
 import sys
 
 import pytest
-from support import FIXTURES, PACKAGE_PARENT, build
+from support import FIXTURES, MACHINE, PACKAGE_PARENT, build
 
 sys.path.insert(0, str(PACKAGE_PARENT))
+
+
+def pytest_collection_modifyitems(items):
+    """A test that is marked with a processor is of its instructions, or of files built for it."""
+    other = "aarch64" if MACHINE == "x86_64" else "x86_64"
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,9 +2,12 @@
 
 import json
 import os
+import platform
 import re
 import subprocess
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "fixtures"
@@ -15,6 +18,18 @@ DEPS = ROOT / ".deps"
 PYTHON_DBG = str(DEPS / "debian-12/usr/bin/python3.11d")
 LIBSTDCXX = "/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6"
 TIMEOUT = 120
+MACHINE = platform.machine()
+
+
+def on_x86_64(*values):
+    """A case of a parametrised test that only that processor has."""
+    return pytest.param(*values, marks=pytest.mark.x86_64)
+
+
+def case_in_file(case, *more, **options):
+    """A case from a cases.json, which may name the only processor that has it."""
+    marks = [getattr(pytest.mark, case["on"])] if "on" in case else []
+    return pytest.param(case, *more, marks=marks, **options)
 
 
 def unpacked_llvm(version):

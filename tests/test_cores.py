@@ -39,6 +39,7 @@ void _start(void) { mixed.self = &mixed; mixed.tag = 'n'; __builtin_trap(); }
         ("i386-linux-gnu", "i386", 28),
     ],
 )
+@pytest.mark.x86_64
 def test_cores_of_other_architectures(target, qemu, size, tmp_path):
     flags = [f"--target={target}", "-nostdlib", "-static", "-fuse-ld=lld"]
     program = build(tmp_path, FREESTANDING, *flags, compiler="clang-19")
@@ -75,6 +76,7 @@ def test_the_shell_falls_back_to_gdb(values_program, tmp_path):
     assert values(report(*words, env={"PATH": str(tmp_path)}))["number"] == "33"
 
 
+@pytest.mark.x86_64
 def test_optimised_out_pieces_are_unavailable(tmp_path):
     source = """struct Two { long kept; long lost; };
     __attribute__((noinline)) void stop_here(void) { __asm__ volatile("" ::: "memory"); }
@@ -91,6 +93,7 @@ def test_optimised_out_pieces_are_unavailable(tmp_path):
         assert values(layouts(debugger, program, ["two"])["two"]) == {"kept": "41", "lost": None}
 
 
+@pytest.mark.x86_64
 def test_python_live_and_from_a_core_of_that_process(tmp_path):
     looks = ["_PyRuntime", "_PyRuntime._main_interpreter.config", "co"]
     commands = [f"layout --json {text}" for text in looks]

@@ -75,8 +75,9 @@ def test_wrong_abis_and_packs_get_the_choices(examples):
 
 @pytest.mark.parametrize("compiler", ["gcc", "g++"])
 @pytest.mark.parametrize("words", [[], ["--explicit"]])
-def test_the_source_compiles_to_the_promised_size(compiler, words, tmp_path):
-    records = generate(4, 120, cxx=compiler == "g++")
+@pytest.mark.parametrize("seed", [3, 4])
+def test_the_source_compiles_to_the_promised_size(seed, compiler, words, tmp_path):
+    records = generate(seed, 120, cxx=compiler == "g++")
     program = build(tmp_path, definitions(records), "-c", compiler=compiler)
     known = {
         item["type"] for item in report("scan", program)["types"] if item["best_size"] is not None
@@ -88,6 +89,15 @@ def test_the_source_compiles_to_the_promised_size(compiler, words, tmp_path):
     ]
     assert len(sources) > 110
     build(tmp_path, definitions(records) + "".join(sources), "-c", compiler=compiler, name="again")
+
+
+def test_an_object_files_vtable_places_its_virtual_bases(tmp_path):
+    source = """struct Odd { char text[9]; }; struct Wide { long number; }; struct Last { char letter; };
+    #pragma pack(1)
+    struct Packed : virtual Odd, virtual Wide, virtual Last {} packed;"""
+    linked = build(tmp_path, source, "-shared", "-fPIC", compiler="g++", name="linked")
+    layouts = [report("show", file, "Packed") for file in (build(tmp_path, source, "-c", compiler="g++"), linked)]
+    assert layouts[0]["members"] == layouts[1]["members"] and layouts[0]["align"] == 1
 
 
 def test_explicit_names_every_bit_and_moves_nothing(tmp_path):

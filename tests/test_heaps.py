@@ -12,11 +12,13 @@ from support import (
     FIXTURES,
     MAIN_DEBUGGERS,
     build,
+    case_in_file,
     debug,
     error,
     flat,
     gcore,
     padlens,
+    on_x86_64,
     parse,
     report,
     run,
@@ -44,13 +46,14 @@ def total(census, key, **wanted):
     return sum(row[key] for row in census["heap"] if wanted.items() <= row.items())
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["build"][-30:])
+@pytest.mark.parametrize("case", map(case_in_file, CASES), ids=lambda case: case["build"][-30:])
 def test_the_small_cases(case, tmp_path):
     run("sh", "-c", f"cp {HEAPS}/*.c* . && {case['build']}", cwd=tmp_path)
     census = census_of(tmp_path / "a.out")
     assert case["counts"].items() <= counts_of(census).items() and not census["problems"]
 
 
+@pytest.mark.x86_64
 def test_the_containers_of_the_newest_libcxx(tmp_path):
     headers = unpacked_llvm(22) / "include/c++/v1"
     flags = ["-stdlib=libc++", "-nostdinc++", f"-isystem{headers}", "-fstandalone-debug"]
@@ -77,17 +80,17 @@ def with_jemalloc(version):
         ("glibc", "gcc", [], ""),
         ("glibc", "gcc", [], "glibc.malloc.hugetlb=2"),
         ("glibc", "gcc", ["-static"], ""),
-        ("glibc", "i686-linux-gnu-gcc", ["-static"], ""),
-        ("glibc", "i686-linux-gnu-gcc", with_loader(I386, "ld-linux.so.2"), ""),
-        ("glibc", "gcc", with_loader(NEW_GLIBC, "ld-linux-x86-64.so.2"), ""),
-        (
+        on_x86_64("glibc", "i686-linux-gnu-gcc", ["-static"], ""),
+        on_x86_64("glibc", "i686-linux-gnu-gcc", with_loader(I386, "ld-linux.so.2"), ""),
+        on_x86_64("glibc", "gcc", with_loader(NEW_GLIBC, "ld-linux-x86-64.so.2"), ""),
+        on_x86_64(
             "glibc",
             "gcc",
             [f"--sysroot={OLD_GLIBC}", *with_loader(OLD_GLIBC / "lib64", "ld-2.28.so")],
             "",
         ),
-        ("jemalloc", "gcc", with_jemalloc("5.2.1"), ""),
-        ("jemalloc", "gcc", with_jemalloc("5.3.0"), ""),
+        on_x86_64("jemalloc", "gcc", with_jemalloc("5.2.1"), ""),
+        on_x86_64("jemalloc", "gcc", with_jemalloc("5.3.0"), ""),
     ],
     ids=["plain", "huge", "static", "i386-static", "i386", "newest", "2.28", "je5.2", "je5.3"],
 )
@@ -105,6 +108,7 @@ def test_the_blocks_are_those_that_the_program_counts(
     assert counts_of(census)["Kept"] == 75 and census["heap_bytes"] < size * 1.01
 
 
+@pytest.mark.x86_64
 def test_addresses_that_are_all_letters_are_no_text(tmp_path):
     source = """#include <stdlib.h>
     #include <string.h>
@@ -126,8 +130,8 @@ def test_addresses_that_are_all_letters_are_no_text(tmp_path):
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
-        ("jemalloc", ["/usr/lib/x86_64-linux-gnu/libjemalloc.so.2"]),
-        ("tcmalloc", ["/usr/lib/x86_64-linux-gnu/libtcmalloc_minimal.so.4"]),
+        ("jemalloc", ["-Wl,--no-as-needed", "-l:libjemalloc.so.2"]),
+        ("tcmalloc", ["-Wl,--no-as-needed", "-l:libtcmalloc_minimal.so.4"]),
         ("mimalloc", ["-Wl,--no-as-needed", "-lmimalloc"]),
     ],
 )
@@ -141,6 +145,21 @@ def test_another_allocator_is_named_first_and_no_total_is_claimed(name, flags, t
     (node,) = (row for row in census["types"] if row["type"] == "node")
     assert (node["count"], node["saving"]) == (3000, 3000 * 8)
     assert padlens("census", program, "--core", core).stdout.startswith(f"The allocator is {name}")
+
+
+def test_a_heap_that_advice_has_cut_in_two(tmp_path):
+    source = """#include <pthread.h>
+    #include <stdlib.h>
+    #include <sys/mman.h>
+    struct Link { struct Link *next; char text[1000]; } *head;
+    void stop_here(void) {}
+    void *work(void *unused) {
+        for (int i = 0; i < 100; i++) { struct Link *link = calloc(1, sizeof *link); link->next = head; head = link; }
+        return (void *)(long)madvise((void *)((long)head & -65536), 16384, MADV_DONTFORK);
+    }
+    int main(void) { pthread_t thread; pthread_create(&thread, 0, work, 0); pthread_join(thread, 0); stop_here(); }"""
+    census = census_of(build(tmp_path, source, "-pthread"))
+    assert (counts_of(census)["Link"], census["problems"]) == (100, [])
 
 
 def test_a_programs_own_malloc_is_named(tmp_path):
@@ -173,7 +192,8 @@ def test_the_idioms_of_c(idioms):
     # Two types fit these alike, so they get neither.
     assert "Metres" not in found and "Feet" not in found
     assert total(census, "blocks", held_by="Cell.value", type=None, evidence="none") == 100
-    assert total(census, "blocks", held_by=None, type=None, reachable=False) == 50
+    # A register may still hold the last of them.
+    assert total(census, "blocks", held_by=None, type=None, reachable=False) in (49, 50)
 
 
 @pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)

@@ -7,8 +7,10 @@ import pytest
 from leaky import LEAKY, PRELUDE, leaks
 from support import (
     FIXTURES,
+    MACHINE,
     PYTHON_DBG,
     build,
+    case_in_file,
     error,
     flat,
     padlens,
@@ -21,7 +23,7 @@ CASES = json.loads((FIXTURES / "leaks/expected.json").read_text())
 @pytest.mark.parametrize(
     ("case", "compiler", "level"),
     [
-        pytest.param(case, *how, id=" ".join([case["file"], *how]))
+        case_in_file(case, *how, id=" ".join([case["file"], *how]))
         for case in CASES
         for how in case["builds"]
     ],
@@ -198,6 +200,7 @@ def test_a_large_untouched_allocation_is_not_committed(tmp_path):
     assert int(result.stdout) < 100_000 and any("64 KiB" in gap for gap in found["unwatched"])
 
 
+@pytest.mark.x86_64
 def test_a_clean_real_program(tmp_path):
     script = (
         "import pickle, struct, os; os.write(1, pickle.dumps([struct.pack('bq', 1, -2), 1.5] * 99))"
@@ -245,7 +248,9 @@ def test_a_record_that_is_passed_by_value(compiler, tmp_path):
     int main(int count, char **words) { fill(count); }"""
     )
     found, _ = leaks(tmp_path, "--", build(tmp_path, source, "-O2", compiler=compiler), status=1)
-    assert [item["type"] for item in found["leaks"]] == ["Wide"]
+    # On AArch64 clang's debug info does not say that the copy in the frame is `w`.
+    is_named = (MACHINE, compiler) != ("aarch64", "clang-19")
+    assert [item["type"] for item in found["leaks"]] == ["Wide" if is_named else "(untyped bytes)"]
 
 
 def test_a_server_that_drops_its_rights(tmp_path):
@@ -391,7 +396,12 @@ def test_named_sinks_as_people_write_them(sink, flags, compiler, tmp_path):
 
 
 def test_a_named_sink_that_can_take_no_patch_is_no_clean_run(tmp_path):
-    source = """asm(".globl odd; .type odd, @function; odd: jmp *%rdx; .size odd, 2; .zero 16");
+    source = """
+    #ifdef __x86_64__
+    asm(".globl odd; .type odd, @function; odd: jmp *%rdx; .size odd, 2; .zero 16");
+    #else
+    asm(".globl odd; .type odd, %function; odd: br x2; .size odd, 4");
+    #endif
     void odd(const char *, long, void (*)(void));
     void nothing(void) {}
     int main(void) { odd("text", 4, nothing); }"""

@@ -116,6 +116,7 @@ def test_inlined_calls_are_frames_and_can_be_suppressed(level, tmp_path):
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.x86_64
 def test_the_advice_for_a_long_double_works(level, tmp_path):
     source = (HARD / "long_double.c").read_text()
     found, _ = leaks(tmp_path, "--", build(tmp_path, source, level), status=1)
@@ -163,6 +164,7 @@ def test_memory_sanitizers_shadow_is_shown(debugger, tmp_path):
     assert set_bytes(parse(said)["never_written_mask"]) == list(range(1, 8))
 
 
+@pytest.mark.x86_64
 def test_valgrinds_shadow_is_shown(tmp_path):
     program = build(tmp_path, LEAKY, "-gdwarf-4")
     prefix = f"--vgdb-prefix={tmp_path}/vgdb"

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from leaky import PRELUDE
-from support import FIXTURES, PADLENS, build, run
+from support import FIXTURES, MACHINE, PADLENS, build, case_in_file, run
 
 HARMLESS = FIXTURES / "harmless"
 CASES = json.loads((HARMLESS / "cases.json").read_text())
@@ -22,7 +22,7 @@ def watch(folder, *words, **options):
     return json.loads(path.read_text()), result
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["build"])
+@pytest.mark.parametrize("case", map(case_in_file, CASES), ids=lambda case: case["build"])
 def test_the_same_output_and_status(case, tmp_path):
     shutil.copytree(HARMLESS, tmp_path, dirs_exist_ok=True)
     run("sh", "-c", case["build"], cwd=tmp_path)
@@ -44,6 +44,21 @@ def same_as_alone(folder, source, *flags, compiler="gcc", words=()):
     return found
 
 
+@pytest.mark.aarch64
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+@pytest.mark.parametrize(
+    "flags", ["-O0", "-O2", "-O2 -mbranch-protection=standard -fstack-clash-protection"]
+)
+def test_a_stub_keeps_each_register_and_can_be_unwound(flags, compiler, tmp_path):
+    program = build(tmp_path, HARMLESS / "stepped_aarch64.c", *flags.split(), compiler=compiler)
+    assert run(program).stdout == "0 stubs, 0 changed, 0 cut\n"
+    found, watched = watch(tmp_path, "--sink", "use:1:2", "--", program)
+    stubs, rest = watched.stdout.split(" ", 1)
+    assert int(stubs) >= 10 and rest == "stubs, 0 changed, 0 cut\n"
+    assert not any("left alone" in gap for gap in found["unwatched"])
+
+
+@pytest.mark.x86_64
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_every_instruction_of_a_stub_can_be_unwound(level, compiler, tmp_path):
@@ -133,7 +148,11 @@ def test_a_stack_that_ends_in_garbage(tmp_path):
     void body(void) { write(1, "hello", 5); _exit(0); }
     int main(void) {
         for (int i = 0; i < 4096; i++) stack[i] = 0x1234;
+    #ifdef __x86_64__
         asm volatile("mov %0, %%rsp; jmp body" :: "r"(stack + 4001));
+    #else
+        asm volatile("mov sp, %0; mov x29, %1; mov x30, %1; b body" :: "r"(stack + 4000), "r"(0x1234L));
+    #endif
     }"""
     same_as_alone(tmp_path, source)
 
@@ -194,7 +213,8 @@ def test_the_auxiliary_vector_still_follows_the_environment(preload, tmp_path):
         for (Elf64_auxv_t *entry = (void *)word; entry->a_type != AT_NULL; entry++)
             if (entry->a_type == AT_PAGESZ) printf("%lu", entry->a_un.a_val);
     }"""
-    assert watch(tmp_path, "--", build(tmp_path, PRELUDE + source), env=preload)[1].stdout == "4096"
+    _, watched = watch(tmp_path, "--", build(tmp_path, PRELUDE + source), env=preload)
+    assert int(watched.stdout) == os.sysconf("SC_PAGE_SIZE")
 
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie"]])
@@ -210,13 +230,14 @@ def test_slots_give_way_to_the_programs_own_mapping(how, flags, tmp_path):
         char rights[8];
         for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);) {
             sscanf(line, "%lx-%lx %s %*s %*s %lu", &start, &end, rights, &inode);
-            if (inode || strcmp(rights, "r--p") || strchr(line, '[')) continue;
+            if (inode || strcmp(rights, RIGHTS) || strchr(line, '[')) continue;
             taken++;
             failed += mmap((void *)start, end - start, 3, MAP_PRIVATE | MAP_ANONYMOUS | HOW, -1, 0) != (void *)start;
         }
         printf("%d %lu %ld", taken > 0, failed, sum());
     }"""
-    program = build(tmp_path, PRELUDE + source, f"-DHOW={how}", *flags)
+    rights = "r--p" if MACHINE == "x86_64" else "r-xp"
+    program = build(tmp_path, PRELUDE + source, f"-DHOW={how}", f'-DRIGHTS="{rights}"', *flags)
     found, watched = watch(tmp_path, "--", program)
     assert watched.stdout == "1 0 0" and any("mapped memory" in gap for gap in found["unwatched"])
 

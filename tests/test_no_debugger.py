@@ -14,7 +14,7 @@ from pathlib import Path
 import padlens as api
 import pytest
 from server import build_server, running, states_of
-from support import FIXTURES, PADLENS, build, dumped_core, error, flat, padlens, report, run, values
+from support import FIXTURES, MACHINE, PADLENS, build, dumped_core, error, flat, on_x86_64, padlens, report, run, values
 
 # With this, any attempt to start a debugger fails.
 NO_DEBUGGER = {"PATH": "/nonexistent"}
@@ -54,7 +54,7 @@ def number(*words):
         ("(*jobs).next[0].next->pair", 0),
         ("(struct Pair *)jobs->next->data", 2),
         ("&table[jobs->pair.number]", 3),
-        ("job->pair", 2),
+        on_x86_64("job->pair", 2),  # Optimised for AArch64, gcc keeps no `job`.
         ("request", 7),
         ("caller", 9),
         ("in_main", 10),
@@ -135,6 +135,7 @@ def test_the_frame_that_crashed_lies_below_the_programs_own_handler(server, tmp_
     ],
     ids=str,
 )
+@pytest.mark.x86_64
 def test_a_handler_that_aborts_on_other_systems(compiler, runner, flags, tmp_path):
     source = """#include <pthread.h>
     #include <signal.h>
@@ -198,7 +199,8 @@ def test_integer_casts_and_an_index_past_the_end(crash):
         ("unsigned", "4294967293"),
     ]:
         assert show(*crash, f"({cast})jobs->high")["value"] == expected
-    assert show(*crash, "$rip")["value"] == show(*crash, "$pc")["value"]
+    own_name, usual_name = ("$rip", "$pc") if MACHINE == "x86_64" else ("$x29", "$fp")
+    assert show(*crash, own_name)["value"] == show(*crash, usual_name)["value"]
     assert "outside an array of 3" in padlens("show", *crash, "table[3]").stderr
 
 
@@ -256,6 +258,7 @@ def test_a_core_from_another_machine_has_its_libraries_in_a_sysroot(tmp_path):
     assert number(*words, "in_plugin", "--sysroot", tmp_path / "root") == 302
 
 
+@pytest.mark.x86_64
 def test_a_core_from_qemu_has_frames_and_libraries(server, tmp_path):
     words = [server, "--core", dumped_core(tmp_path, "qemu-x86_64", server)]
     assert [number(*words, name) for name in ("request", "caller", "global_of_plugin")] == [7, 9, 5]
@@ -281,6 +284,7 @@ def test_a_process_is_read_at_one_moment_and_goes_on(server):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL, signal.SIGSEGV])
+@pytest.mark.x86_64
 def test_a_process_goes_on_however_padlens_ends(ending, tmp_path):
     source = """#include <stdio.h>
     #include <unistd.h>

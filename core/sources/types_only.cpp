@@ -46,7 +46,9 @@ class NoVariables final : public VariableSource {
     return {};
   }
   std::vector<std::string> locals_yet_to_come(uint64_t /*pc*/) override { return {}; }
-  std::vector<FrameSlot> frame_slots(uint64_t /*pc*/, std::optional<FrameRule> /*known*/) override { return {}; }
+  std::vector<FrameSlot> frame_slots(uint64_t /*pc*/, std::optional<FrameRule> /*known*/) override {
+    return {};
+  }
   std::optional<CompiledFunction> function_at(uint64_t /*pc*/) override { return {}; }
   Signature signature_at(uint64_t /*pc*/) override { return {}; }
   SourceLine line_at(uint64_t /*pc*/) override { return {}; }

@@ -28,8 +28,11 @@ struct LineChange {
 };
 
 std::vector<LineChange> in_whole_lines(std::string_view source, std::span<const TextEdit> edits) {
-  const auto line_at = [&](size_t offset) {
-    return static_cast<size_t>(std::ranges::count(source.substr(0, offset), '\n'));
+  // It is asked for ever later places.
+  auto line_at = [&, counted = size_t{0}, lines = size_t{0}](size_t offset) mutable {
+    lines += std::ranges::count(source.substr(counted, offset - counted), '\n');
+    counted = offset;
+    return lines;
   };
   const auto is_line_start = [&](size_t offset) {
     return offset == 0 || source[offset - 1] == '\n';

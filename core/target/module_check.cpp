@@ -83,10 +83,13 @@ ModuleCheck check_modules(Program& program, AddressSpace& space) {
   bool is_main_checked = false;
   for (const LoadedFile& file : loaded_files(space.memory().source())) {
     std::optional<size_t> found;
+    // The vDSO may lie in a gap of the file's range, so the lowest module there is the file's.
+    AddressRange range = file.range;
     for (size_t i = 0; i < program.module_count(); ++i) {
       const ModuleImage& image = program.image(i);
-      if (file.range.contains(image.anchor().value_or(0)) || (!found && image.path == file.path))
-        found = i;
+      const uint64_t anchor = image.anchor().value_or(0);
+      if (range.contains(anchor) || (!found && image.path == file.path)) found = i;
+      if (range.contains(anchor)) range.end = anchor + 1;
     }
     is_main_checked |= found == 0;
     if (found) {

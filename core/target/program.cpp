@@ -106,18 +106,30 @@ Module& Program::opened(Module& module) {
 }
 
 Module* Program::module_at(uint64_t address) {
-  // Only the modules whose code lies next below and next above can hold it.
-  std::array<Module*, 2> neighbours{};
+  // Only the modules whose code lies next below and next above can hold it. The second below can
+  // too, as the kernel may put the vDSO between the loader's code and its data.
+  Module* below = nullptr;
+  Module* second_below = nullptr;
+  Module* above = nullptr;
   for (Module* module : modules_) {
     if (!module->image.anchor()) {
       if (module->image.bias && opened(*module).file_address(address)) return module;
       continue;
     }
-    const bool above = module->image.anchor() > address;
-    Module*& best = neighbours[above ? 1 : 0];
-    if (best == nullptr || (module->image.anchor() < best->image.anchor()) == above) best = module;
+    const auto lies_above = [&](const Module* other) {
+      return other == nullptr || module->image.anchor() > other->image.anchor();
+    };
+    if (module->image.anchor() > address) {
+      if (above == nullptr || !lies_above(above)) above = module;
+    } else if (lies_above(below)) {
+      second_below = std::exchange(below, module);
+    } else if (lies_above(second_below)) {
+      second_below = module;
+    }
   }
-  for (Module* module : neighbours) {
+  if (second_below != nullptr && !is_language_runtime(second_below->image.name()))
+    second_below = nullptr;
+  for (Module* module : {below, above, second_below}) {
     if (module != nullptr && opened(*module).file_address(address)) return module;
   }
   return nullptr;

@@ -20,6 +20,32 @@ bool has_leaf(const char* name, std::string_view leaf) {
   return *name == '\0' || *name == '<';
 }
 
+uint16_t hash_of_start(const char* name) {
+  constexpr size_t kLetters = 8;
+  uint16_t hash = 0;
+  for (size_t i = 0; name != nullptr && i < kLetters && name[i] != '\0' && name[i] != '<'; ++i)
+    hash = (hash * 31) + name[i];
+  return hash;
+}
+
+KeptOutline kept_copy(const Outline& outline) {
+  KeptOutline kept{outline};
+  kept.name_starts.reserve(outline.items().size());
+  for (const Outline::Item& item : outline.items())
+    kept.name_starts.push_back(hash_of_start(item.name));
+  return kept;
+}
+
+bool defines(const KeptOutline& kept, const std::string& leaf) {
+  const uint16_t wanted = hash_of_start(leaf.c_str());
+  for (size_t i = 0; i < kept.name_starts.size(); ++i) {
+    if (kept.name_starts[i] != wanted) continue;
+    const Outline::Item& item = kept.outline.items()[i];
+    if (!item.is_declaration && has_leaf(item.name, leaf)) return true;
+  }
+  return false;
+}
+
 size_t leaf_hash(std::string_view name) { return std::hash<std::string_view>{}(leaf_name(name)); }
 
 }  // namespace
@@ -82,20 +108,17 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
                         units.all()[unit].start - units.all()[unit].section_start, error.what());
       }
     };
-    std::optional<Outline>* kept =
+    std::optional<KeptOutline>* kept =
         filter.kept_outlines != nullptr ? &(*filter.kept_outlines)[unit] : nullptr;
-    const auto is_wanted = [&](const Outline::Item& entry) {
-      return !entry.is_declaration && has_leaf(entry.name, *filter.leaf);
-    };
-    if (kept != nullptr && *kept && std::ranges::none_of((*kept)->items(), is_wanted)) return;
+    if (kept != nullptr && *kept && !defines(**kept, *filter.leaf)) return;
     attempt([&] {
       if (kept != nullptr && *kept) {
         worker.skipper.enter(units.all()[unit]);
-        worker.outline = **kept;
+        worker.outline = (*kept)->outline;
         return;
       }
       worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions);
-      if (kept != nullptr) *kept = worker.outline;
+      if (kept != nullptr) *kept = kept_copy(worker.outline);
     });
     attempt([&] {
       if (!worker.index(number, unit, filter, units.all().size() > 1)) return;

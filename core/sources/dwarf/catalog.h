@@ -10,13 +10,20 @@
 
 namespace padlens {
 
+// What one look-up has learned of a unit, for the next.
+struct KeptOutline {
+  Outline outline;
+  // A hash of the start of each item's name. To search these takes a tenth of the time.
+  std::vector<uint16_t> name_starts;
+};
+
 struct CatalogFilter {
   // Only names that are this, or this with template arguments.
   std::optional<std::string> leaf;
   std::optional<size_t> unit;
   bool enter_functions = true;
   // By unit. An outline that is here is not read again, and one that is read is put here.
-  std::vector<std::optional<Outline>>* kept_outlines = nullptr;
+  std::vector<std::optional<KeptOutline>>* kept_outlines = nullptr;
 };
 
 class Catalog {

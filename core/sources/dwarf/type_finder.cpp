@@ -215,6 +215,14 @@ std::vector<Dwarf_Die> TypeFinder::variables(const NameQuery& query, std::option
   return nearest(outside_functions(query.leaf()).with_leaf(query.leaf()));
 }
 
+std::vector<Dwarf_Die> TypeFinder::all_variables() {
+  std::vector<Dwarf_Die> found;
+  for (const Catalog::Entry& entry : everything().entries()) {
+    if (is_variable_entry(&entry) && !entry.is_local) found.push_back(units_.die_at(entry.die));
+  }
+  return found;
+}
+
 std::optional<TypeFinder::Nameless> TypeFinder::nameless_behind(const Catalog::Entry& entry) const {
   Dwarf_Die die = units_.die_at(entry.die);
   constexpr int kMostSteps = 4;

@@ -21,6 +21,8 @@ class TypeFinder {
   // The one layout that has this qualified name; null if there is none, or several.
   const Type* definition_of(const std::string& name);
   std::vector<Dwarf_Die> variables(const NameQuery& query, std::optional<size_t> unit);
+  // Those outside functions.
+  std::vector<Dwarf_Die> all_variables();
   std::vector<FoundType> records(TypeSource::NameFilter is_wanted);
   // In Rust, a pointer to an unsized type has a length or a vtable too, and so is a struct.
   bool has_wide_pointer_to(const std::string& name);
@@ -59,7 +61,7 @@ class TypeFinder {
   std::deque<Catalog> catalogs_;
   const Catalog* everything_ = nullptr;
   std::map<std::string, const Catalog*> by_leaf_;
-  std::vector<std::optional<Outline>> kept_outlines_;
+  std::vector<std::optional<KeptOutline>> kept_outlines_;
   std::map<size_t, const Catalog*> by_unit_;
   std::set<std::string> defined_leaves_;
   absl::flat_hash_map<std::string, Entries> definitions_;

@@ -73,12 +73,23 @@ void VariableReader::locate_static(Dwarf_Die& die, Variable& variable) const {
   locate(die, {.frame = {.frame = none}, .target = file_.target()}, variable);
 }
 
+// On AArch64 most compilers give a thread-local no location. Only its symbol then says where it is.
+std::optional<uint64_t> VariableReader::thread_offset_by_symbol(Dwarf_Die& die) {
+  if (file_.layout().machine != EM_AARCH64 || file_.layout().thread_segment.size == 0 ||
+      has(die, DW_AT_location) || has(die, DW_AT_const_value) || has(die, DW_AT_declaration))
+    return std::nullopt;
+  return file_.thread_offset_of(dwarf_hasattr_integrate(&die, DW_AT_linkage_name) != 0
+                                    ? symbol_of(die)
+                                    : types_.names().qualified(die));
+}
+
 Variable VariableReader::global(Dwarf_Die die) {
   Dwarf_Attribute attribute;
   Variable variable{.name = types_.names().qualified(die),
                     .type = types_.type_of(die),
                     .is_external = find_attribute(die, DW_AT_external, attribute) != nullptr};
   locate_static(die, variable);
+  if (!variable.thread_offset) variable.thread_offset = thread_offset_by_symbol(die);
   if (variable.is_external && !has(die, DW_AT_location) &&
       find_attribute(die, DW_AT_const_value, attribute) == nullptr)
     variable.symbol = symbol_of(die);
@@ -100,7 +111,13 @@ std::vector<Variable> VariableReader::find_globals(const NameQuery& query,
 
 std::vector<Variable> VariableReader::thread_locals() {
   if (file_.layout().thread_segment.size == 0) return {};
-  return all_with(&Variable::thread_offset);
+  std::vector<Variable> found = all_with(&Variable::thread_offset);
+  if (file_.layout().machine != EM_AARCH64) return found;
+  for (Dwarf_Die& die : finder_.all_variables()) {
+    if (thread_offset_by_symbol(die))
+      found.emplace_back(global(die)).declared_at = types_.names().declared_at(die);
+  }
+  return found;
 }
 
 std::vector<Variable> VariableReader::all_with(std::optional<uint64_t> Variable::* place) {

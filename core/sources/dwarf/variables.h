@@ -41,6 +41,7 @@ class VariableReader final : public VariableSource {
   // The variables that have this kind of place with no frame to go by.
   std::vector<Variable> all_with(std::optional<uint64_t> Variable::* place);
   ExpressionContext inside(Dwarf_Die& function, const FrameContext& frame) const;
+  std::optional<uint64_t> thread_offset_by_symbol(Dwarf_Die& die);
   void locate_static(Dwarf_Die& die, Variable& variable) const;
 
   const ObjectFile& file_;

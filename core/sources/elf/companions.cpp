@@ -5,15 +5,16 @@
 #include <functional>
 
 #include "sources/elf/sections.h"
+#include "support/error.h"
 
 namespace padlens {
 
 Dwarf* Companions::with_type_units(Dwarf* dwarf) {
-  Elf* elf = dwarf_getelf(dwarf);
+  const std::vector<Section> sections = sections_of(dwarf_getelf(dwarf));
   bool has_new_section = false;
   for (const std::string_view name :
        {".debug_info", ".debug_types", ".debug_info.dwo", ".debug_types.dwo"}) {
-    std::vector<Section> parts = sections_of(elf);
+    std::vector<Section> parts = sections;
     std::erase_if(parts, [&](const Section& section) { return section.name != name; });
     const auto is_grouped = [](const Section& section) {
       return (section.header.sh_flags & SHF_GROUP) != 0;
@@ -29,7 +30,7 @@ Dwarf* Companions::with_type_units(Dwarf* dwarf) {
     Section& first = parts.front();
     has_new_section |= is_grouped(first);
     first.header.sh_flags &= ~GElf_Xword{SHF_GROUP};
-    replace_content(first, joined);
+    if (!replace_content(first, joined)) fail("its type units cannot be joined: {}", elf_errmsg(-1));
   }
   Dwarf* reopened = has_new_section ? reopen(dwarf) : nullptr;
   return reopened != nullptr ? reopened : dwarf;

@@ -248,12 +248,18 @@ const std::vector<Symbol>& ElfFile::symbols() {
 }
 
 std::optional<uint64_t> ElfFile::thread_offset_of(std::string_view symbol) const {
-  std::optional<uint64_t> offset;
-  const auto look_at = [&](std::string_view name, const GElf_Sym& entry, uint64_t /*address*/) {
-    if (name == symbol) offset = entry.st_value;
+  const auto add = [&](std::string_view name, const GElf_Sym& entry, uint64_t /*address*/) {
+    for (const std::string& spelling : {std::string(name), demangled(name)}) {
+      const auto known = thread_offsets_->try_emplace(spelling, entry.st_value).first;
+      if (known->second != entry.st_value) known->second.reset();
+    }
   };
-  for_each_symbol(modules_.front(), look_at, {STT_TLS});
-  return offset;
+  if (!thread_offsets_) {
+    thread_offsets_.emplace();
+    for_each_symbol(modules_.front(), add, {STT_TLS});
+  }
+  const auto found = thread_offsets_->find(symbol);
+  return found != thread_offsets_->end() ? found->second : std::nullopt;
 }
 
 ByteView ElfFile::constant_bytes_at(uint64_t address) const {

@@ -41,11 +41,10 @@ std::vector<Compressed> compressed_sections(Elf* elf) {
       continue;
     const ByteView stream = content_of(section.handle, header_size);
     // libdwfl inflates an object file's sections itself, but in Debian 12 it knows no zstd.
-    const bool is_ours =
-        header.ch_type == kZstd || (header.ch_type == ELFCOMPRESS_ZLIB && !is_object_file(elf));
-    if (is_ours &&
-        header.ch_size / kBestRatio <= stream.size() * (header.ch_type == kZstd ? 32 : 1))
-      found.push_back({section, stream, header.ch_size, header.ch_type == kZstd});
+    const bool is_zstd = header.ch_type == kZstd;
+    const bool is_ours = is_zstd || (header.ch_type == ELFCOMPRESS_ZLIB && !is_object_file(elf));
+    if (is_ours && header.ch_size / kBestRatio <= stream.size() * (is_zstd ? 32 : 1))
+      found.push_back({section, stream, header.ch_size, is_zstd});
   }
   std::ranges::sort(found, std::greater(), &Compressed::size);
   return found;

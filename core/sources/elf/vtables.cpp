@@ -13,7 +13,9 @@ Vtables::Vtables(std::span<Dwfl_Module* const> modules, const Target& target) : 
       std::string type =
           canonical_name(spelled.substr(std::min(spelled.size(), sizeof "typeinfo name for")));
       if (name.starts_with("_ZTI")) {
-        type_infos_.try_emplace(std::move(type), symbol.st_value);
+        Dwarf_Addr bias = 0;
+        const bool is_placed_by_us = is_object_file(dwfl_module_getelf(module, &bias));
+        type_infos_.try_emplace(std::move(type), is_placed_by_us ? address : symbol.st_value);
         return;
       }
       const auto [entry, is_new] =
@@ -64,8 +66,9 @@ VtableWords Vtables::of(const std::string& class_name) {
   VtableWords words;
   for (uint64_t at = 0; at + size <= std::min<uint64_t>(bytes.size(), place.size); at += size) {
     const auto value = static_cast<uint64_t>(read_unsigned(bytes.subspan(at, size), target_.order));
-    // A program at a fixed address has no relocations. Its pointer to the type info is enough.
-    const bool is_pointer = (value != 0 && value == type_info->second && !is_object_file(elf)) ||
+    // A program at a fixed address has no relocations, and libdwfl drops those that it applies to an
+    // object file. The pointer to the type info is enough.
+    const bool is_pointer = (value != 0 && value == type_info->second) ||
                             std::ranges::binary_search(relocated, start + at);
     words.push_back(is_pointer ? std::nullopt : std::optional(value));
   }

@@ -100,6 +100,22 @@ Architecture i386_row() {
                           .saved_order = in_sigcontext}}};
 }
 
+// The kernel adds a record of the thread's last fault to each signal frame, so that may be an old
+// one where a system call was interrupted. An instruction that always traps leaves no record.
+bool is_aarch64_fault(Memory& memory, uint64_t stack_pointer) {
+  constexpr uint64_t kPcInFrame = 568;
+  constexpr uint64_t kRecordsInFrame = 592;
+  constexpr uint64_t kFaultRecord = 0x45535201;
+  constexpr uint64_t kSystemCall = 0xd4000001;
+  const auto number_at = [&](uint64_t address) { return memory.number(address, 4); };
+  const uint64_t pc = memory.word(stack_pointer + kPcInFrame);
+  if (number_at(pc) == kSystemCall || number_at(pc - 4) == kSystemCall) return false;
+  if (number_at(pc) <= 0xffff || number_at(pc) >> 21 == 0x6a1) return true;  // udf, brk
+  // Each record starts with its kind and its size. That of the vector registers comes first.
+  const uint64_t first = stack_pointer + kRecordsInFrame;
+  return number_at(first + number_at(first + 4)) == kFaultRecord;
+}
+
 Architecture aarch64_row() {
   std::vector<Register> registers = numbered('x', 31, 0);
   registers.insert(registers.end(), {{"sp", 31, 31}, {"tpidr", kOwnThreadPointer}});
@@ -117,7 +133,8 @@ Architecture aarch64_row() {
           .thread_locals = {.pointer_register = kOwnThreadPointer, .control_block_size = 16},
           // mov x8, #139; svc #0
           .signal_returns = {
-              {.code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, .registers_offset = 312}}};
+              {.code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, .registers_offset = 312}},
+          .is_fault = is_aarch64_fault};
 }
 
 Architecture arm_row() {

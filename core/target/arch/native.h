@@ -1,5 +1,5 @@
-// The processor that `leaks` is built for. Its folder offers these, and the rest of `leaks` names no
-// processor:
+// The processor that `leaks` is built for. Its folder offers these, and the rest of `leaks` names
+// no processor:
 //
 //   survey_function    reads a function's code. The result is a FrameSurvey, with its FrameFacts.
 //   HookInstaller      puts the hooks of one module into one process.

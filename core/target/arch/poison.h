@@ -19,8 +19,9 @@ struct FramePoison {
   uint32_t size = 0;
 
   std::optional<uint32_t> phase_at(uint64_t below_cfa) const {
-    return below_cfa > protocol::kPushedByCall && below_cfa <= size ? std::optional<uint32_t>(phase + size - below_cfa)
-                                              : std::nullopt;
+    return below_cfa > protocol::kPushedByCall && below_cfa <= size
+               ? std::optional<uint32_t>(phase + size - below_cfa)
+               : std::nullopt;
   }
 };
 

@@ -19,6 +19,7 @@ struct Arena {
   uint64_t end = 0;
   uint64_t top = 0;   // By the address of its block.
   uint64_t size = 0;  // Of all its heaps.
+  uint64_t next = 0;  // The arenas form a ring.
 };
 
 class GlibcReader {
@@ -64,12 +65,13 @@ class GlibcReader {
       const Arena arena{.top_pointer = top_pointer,
                         .end = next + (5 * word_),
                         .top = memory_.word(top_pointer) + chunks_.header,
-                        .size = memory_.word(next + (3 * word_))};
+                        .size = memory_.word(next + (3 * word_)),
+                        .next = memory_.word(next)};
       // After an earlier bin comes the last, or a pointer stands for the number of threads.
       const bool is_last_bin = !is_empty_bin(bin + chunks_.header) && !is_empty_bin(next) &&
                                !is_empty_bin(next - chunks_.header) &&
                                memory_.word(next + (2 * word_)) < kSmallestPage * 16;
-      if (is_last_bin && memory_.word(next) != 0 && arena.top % chunks_.alignment == 0 &&
+      if (is_last_bin && arena.next != 0 && arena.top % chunks_.alignment == 0 &&
           arena.size <= memory_.word(next + (4 * word_)))
         return arena;
     }
@@ -286,6 +288,15 @@ class GlibcReader {
           first_damage_,
           damage_count_ > 1 ? " and at " + counted(damage_count_ - 1, "later place") : "",
           counted(skipped_bytes_, "byte")));
+    }
+    for (const Arena& arena : arenas_) {
+      // Only a few words come before the pointer to the top.
+      const auto is_next = [&](const Arena& other) {
+        return other.top_pointer - arena.next < 16 * word_;
+      };
+      if (main_ && std::ranges::none_of(arenas_, is_next))
+        heap_.problems.push_back(
+            fmt::format("malloc's arena at {:#x} could not be read, nor its heaps", arena.next));
     }
     if (found_bytes_ + kSmallestPage < expected_bytes_) {
       heap_.problems.push_back(

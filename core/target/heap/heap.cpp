@@ -93,7 +93,10 @@ WritableRanges writable_ranges(AddressSpace& space, Program& program) {
       ranges.stacks.push_back(range);
     } else if (region.name.empty() || region.name.starts_with('[') ||
                region.name.starts_with("/anon_hugepage")) {
-      ranges.heaps.push_back(range);
+      // Advice such as for huge pages cuts one heap into several regions.
+      if (ranges.heaps.empty() || ranges.heaps.back().end != range.begin)
+        ranges.heaps.push_back(range);
+      ranges.heaps.back().end = range.end;
     }
   }
   ranges.data.append_range(of_program);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include <fstream>
 #include <sstream>
@@ -43,6 +44,17 @@ std::vector<Region> regions_of_process(uint64_t id) {
     regions.push_back(std::move(region));
   }
   return regions;
+}
+
+// The file copies each page twice. But only it reads pages that the process itself may not.
+size_t ProcessMemory::read(uint64_t address, std::span<uint8_t> out) {
+  const iovec local{out.data(), out.size()};
+  const iovec remote{std::bit_cast<void*>(address), out.size()};
+  const size_t done =
+      out.size() > kSmallestPage
+          ? std::max<ssize_t>(process_vm_readv(static_cast<pid_t>(id_), &local, 1, &remote, 1, 0), 0)
+          : 0;
+  return done + read_at(file_, address + done, out.subspan(done));
 }
 
 std::shared_ptr<MemorySource> memory_of_debugged_process(uint64_t pid,

@@ -18,9 +18,7 @@ class ProcessMemory final : public MemorySource {
   // `id` may be that of any of its threads.
   ProcessMemory(uint64_t id, FileDescriptor file) : id_(id), file_(std::move(file)) {}
 
-  size_t read(uint64_t address, std::span<uint8_t> out) override {
-    return read_at(file_, address, out);
-  }
+  size_t read(uint64_t address, std::span<uint8_t> out) override;
   std::vector<Region> regions() override { return regions_of_process(id_); }
   const FileDescriptor& file() const { return file_; }
 

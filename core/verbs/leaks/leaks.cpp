@@ -197,7 +197,8 @@ Answer run_in_debugger(Context& context) {
       if (!report.was_watched)
         report.unwatched.emplace_back(
             "the program: it has not run since the check was turned on, or is static, attached, "
-            "remote, started in a seccomp sandbox or for another processor, or LD_PRELOAD was set anew "
+            "remote, started in a seccomp sandbox or for another processor, or LD_PRELOAD was set "
+            "anew "
             "since");
       answer = present(context, report);
     });

@@ -31,9 +31,9 @@ void open_stub_area(protocol::ModulesLoaded& facts) {
 }
 
 PADLENS_WRAPPER int wrap__dl_find_object(void* address, dl_find_object* found) noexcept {
-  if (REAL(_dl_find_object)(address, found) == 0) return 0;
+  // The pages may lie between a program's code and its data, where the loader would name it.
   const uintptr_t start = slot_range_holding(reinterpret_cast<uintptr_t>(address));
-  if (start == 0) return -1;
+  if (start == 0) return REAL(_dl_find_object)(address, found);
   void* table = __builtin_bit_cast(void*, start);
   *found = {.dlfo_map_start = table,
             .dlfo_map_end = static_cast<char*>(address) + 1,

@@ -51,7 +51,9 @@ constexpr uint32_t load_indexed(Register to, Register base, Register index) {
 constexpr uint32_t store_indexed(Register from, Register base, Register index) {
   return 0xf8206800 | index << 16 | base << 5 | from;
 }
-constexpr uint32_t store_byte(Register from, Register base) { return 0x39000000 | base << 5 | from; }
+constexpr uint32_t store_byte(Register from, Register base) {
+  return 0x39000000 | base << 5 | from;
+}
 
 // Distances are in bytes, from the instruction itself.
 constexpr int64_t kJumpReach = 128 << 20;

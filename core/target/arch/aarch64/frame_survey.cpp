@@ -78,7 +78,7 @@ class Surveyor {
     } else if (arithmetic) {
       survey_.passes_locals_on |= is_in_frame(arithmetic->from) && arithmetic->to != kFramePointer;
       contents_.at(arithmetic->to) = result_of(*arithmetic);
-    } else if (const std::optional<WideMove> move = instruction.wide_move()) {
+    } else if (const std::optional<ConstantMove> move = instruction.constant_move()) {
       Content& content = contents_.at(move->to);
       content = {move->kept_bits == 0 ? move->value : content.constant.transform([&](uint64_t old) {
         return (old & move->kept_bits) | move->value;
@@ -125,7 +125,8 @@ class Surveyor {
     Content result = arithmetic.from == kStackPointer ? Content{.is_from_stack_pointer = true}
                                                       : contents_.at(arithmetic.from);
     result.constant.reset();
-    result.is_lowered |= arithmetic.kind != Arithmetic::Kind::kAddConstant || arithmetic.constant < 0;
+    result.is_lowered |=
+        arithmetic.kind != Arithmetic::Kind::kAddConstant || arithmetic.constant < 0;
     // A sum may lead anywhere, as to another stack.
     return arithmetic.kind == Arithmetic::Kind::kAddRegister ? Content() : result;
   }

@@ -46,16 +46,16 @@ bool HookInstaller::add_frame(const FunctionCode& /*code*/, const FrameSurvey& s
 // The hook goes on the first instruction that does the same in a stub. A landing pad must stay
 // where it is, and a handler may look at where a bad pointer was used.
 HookedPaths HookInstaller::add_sink(const FunctionCode& code, const FrameSurvey& survey,
-                                 const StubContext& context, SinkArguments arguments,
-                                 bool /*is_in_debugger*/) {
+                                    const StubContext& context, SinkArguments arguments,
+                                    bool /*is_in_debugger*/) {
   for (uint32_t offset = 0; offset + kInstructionSize <= code.main.bytes.size();
        offset += kInstructionSize) {
     const Instruction instruction = Instruction::at(code.main.bytes, offset);
     const std::optional<Access> access = instruction.access();
-    const bool is_movable = instruction.is_control()
-                                ? instruction.jump_distance() || instruction.is_return()
-                                : !instruction.uses_memory() ||
-                                      (access && access->base == kStackPointer);
+    const bool is_movable =
+        instruction.is_control()
+            ? instruction.jump_distance() || instruction.is_return()
+            : !instruction.uses_memory() || (access && access->base == kStackPointer);
     // The frame's own hook may want this instruction.
     const bool is_taken = context.frame.size != 0 &&
                           std::ranges::contains(survey.allocations, offset, &Allocation::offset);
@@ -70,7 +70,8 @@ HookedPaths HookInstaller::add_sink(const FunctionCode& code, const FrameSurvey&
   return HookedPaths::kNone;
 }
 
-// The free range that is nearest to all of the hooks. The heap and the main stack keep room to grow.
+// The free range that is nearest to all of the hooks. The heap and the main stack keep room to
+// grow.
 std::optional<AddressRange> HookInstaller::find_room(uint64_t size) const {
   constexpr uint64_t kLowestMapping = 64 << 10;
   constexpr uint64_t kHeapsWay = 1 << 30;

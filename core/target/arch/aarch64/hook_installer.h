@@ -20,8 +20,8 @@ class HookInstaller {
 
   // Returns whether the hooks cover every path.
   bool add_frame(const FunctionCode& code, const FrameSurvey& survey, const StubContext& context);
-  HookedPaths add_sink(const FunctionCode& code, const FrameSurvey& survey, const StubContext& context,
-                    SinkArguments arguments, bool is_in_debugger);
+  HookedPaths add_sink(const FunctionCode& code, const FrameSurvey& survey,
+                       const StubContext& context, SinkArguments arguments, bool is_in_debugger);
   InstalledHooks install();
 
  private:

@@ -1,11 +1,22 @@
 #include "target/arch/aarch64/instruction.h"
 
+#include <bit>
 #include <cstring>
 
 namespace padlens::aarch64 {
 namespace {
 
 Register or_zero(uint32_t number) { return number == 31 ? kZero : number; }
+
+// The constant of a logical instruction is a run of ones, which is rotated and then repeated.
+uint64_t bit_pattern(Instruction instruction) {
+  const uint32_t sizes = instruction.field(10, 6);
+  const unsigned period = std::bit_floor(instruction.field(22, 1) << 6 | (~sizes & 63) | 1);
+  uint64_t pattern = 0;
+  for (unsigned bit = 0; bit < 64; ++bit)
+    pattern |= uint64_t{(bit + instruction.field(16, 6)) % period <= sizes % period} << bit;
+  return pattern;
+}
 
 }  // namespace
 
@@ -30,8 +41,8 @@ std::optional<Arithmetic> Instruction::arithmetic() const {
   }
   if (is(0x9fe00000, 0x8b200000)) {  // add or sub, with an extended register
     constexpr uint32_t kWholeUnshifted = 0b011'000;
-    return Arithmetic{on_registers, sets_flags ? or_zero(to) : to, from, 0, other,
-                      field(10, 6) == kWholeUnshifted};
+    return Arithmetic{on_registers, sets_flags ? or_zero(to) : to,  from, 0,
+                      other,        field(10, 6) == kWholeUnshifted};
   }
   if (is(0x9f200000, 0x8b000000))  // add or sub, with a shifted register
     return Arithmetic{on_registers, or_zero(to), or_zero(from), 0, other, field(10, 6) == 0};
@@ -73,12 +84,14 @@ std::optional<Access> Instruction::access() const {
   return found;
 }
 
-std::optional<WideMove> Instruction::wide_move() const {
+std::optional<ConstantMove> Instruction::constant_move() const {
+  const uint64_t whole = field(31, 1) != 0 ? UINT64_MAX : UINT32_MAX;
+  if (is(0x7f8003e0, 0x320003e0) && field(0, 5) != kStackPointer)  // orr, with zero
+    return ConstantMove{field(0, 5), bit_pattern(*this) & whole};
   if (!is(0x5f800000, 0x52800000)) return std::nullopt;  // movz or movk
   const unsigned shift = 16 * field(21, 2);
-  const uint64_t whole = field(31, 1) != 0 ? UINT64_MAX : UINT32_MAX;
-  return WideMove{or_zero(field(0, 5)), uint64_t{field(5, 16)} << shift,
-                  field(29, 1) != 0 ? whole & ~(uint64_t{0xffff} << shift) : 0};
+  return ConstantMove{or_zero(field(0, 5)), uint64_t{field(5, 16)} << shift,
+                      field(29, 1) != 0 ? whole & ~(uint64_t{0xffff} << shift) : 0};
 }
 
 unsigned Instruction::jump_width() const {
@@ -114,17 +127,18 @@ bool Instruction::may_write(Register wanted) const {
   if (wanted == kStackPointer) {
     const bool adds_vector_lengths = is(0xffe0f01f, 0x0420501f);
     const bool sets_bits = is(0x1f80001f, 0x1200001f) && field(29, 2) != 3;
-    const bool adds_to_half =
-        is(0xbf80001f, 0x1100001f) || is(0xbfe0001f, 0x0b20001f);
+    const bool adds_to_half = is(0xbf80001f, 0x1100001f) || is(0xbfe0001f, 0x0b20001f);
     const bool moves_past_vectors = is(0xbe8003e0, 0x0c8003e0);
     const bool moves_past_tags = is(0xff2007e0, 0xd92007e0) || is(0xfec003e0, 0x688003e0);
-    return adds_vector_lengths || sets_bits || adds_to_half || moves_past_vectors || moves_past_tags;
+    return adds_vector_lengths || sets_bits || adds_to_half || moves_past_vectors ||
+           moves_past_tags;
   }
   if (is_hint()) return wanted == kLinkRegister || wanted == 17;
   if (is_control()) return is(0xffe00000, 0xd5200000) && field(0, 5) == wanted;  // mrs
   // The rarer kinds of access may write any register that they name, and the one after it.
   const auto names = [&](unsigned lowest) { return wanted - field(lowest, 5) <= 1; };
-  return field(0, 5) == wanted || (uses_memory() && (names(0) || names(5) || names(10) || names(16)));
+  return field(0, 5) == wanted ||
+         (uses_memory() && (names(0) || names(5) || names(10) || names(16)));
 }
 
 }  // namespace padlens::aarch64

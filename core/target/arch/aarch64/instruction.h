@@ -46,8 +46,8 @@ struct Access {
   bool moves_base() const { return mode == Mode::kPreIndex || mode == Mode::kPostIndex; }
 };
 
-// Sets sixteen bits of a register, and clears or keeps the rest.
-struct WideMove {
+// Sets a register to a constant, or only sixteen of its bits.
+struct ConstantMove {
   Register to = kZero;
   uint64_t value = 0;
   uint64_t kept_bits = 0;
@@ -70,7 +70,7 @@ struct Instruction {
   // A copy of a register is the addition of zero.
   std::optional<Arithmetic> arithmetic() const;
   std::optional<Access> access() const;
-  std::optional<WideMove> wide_move() const;
+  std::optional<ConstantMove> constant_move() const;
 
   // With those of vectors by scalable length, and the atomic ones.
   bool uses_memory() const { return is(0x0a000000, 0x08000000) || is(0x9e000000, 0x84000000); }

@@ -38,9 +38,7 @@ void StubWriter::emit_add(Register to, Register from, int64_t constant) {
   if (constant / 4096 != 0) emit(add(to, to, constant / 4096 * 4096));
 }
 
-void StubWriter::emit_jump_to(uint64_t target) {
-  references_.push_back({emit(jump(0)), target});
-}
+void StubWriter::emit_jump_to(uint64_t target) { references_.push_back({emit(jump(0)), target}); }
 
 void StubWriter::land_here(size_t jump) {
   words_[jump] = with_distance({words_[jump]}, (std::ssize(words_) - jump) * kInstructionSize);
@@ -173,7 +171,8 @@ void StubWriter::add_inspection(uint32_t offset, SinkArguments arguments,
   emit(push_pair(arguments.buffer - 1, arguments.length - 1, kRoom));
   describe(kRoom);
   emit(store_pair(kScratch, kLinkRegister, kStackPointer, sizeof(NamedSinkCall)));
-  unwinding_.push_back({.offset = size(), .pc = pc_, .stack_distance = kRoom, .has_saved_link = true});
+  unwinding_.push_back(
+      {.offset = size(), .pc = pc_, .stack_distance = kRoom, .has_saved_link = true});
   emit_number(kScratch, pc_);
   emit_number(kLinkRegister, std::bit_cast<uint64_t>(context.sink));
   emit(store_pair(kScratch, kLinkRegister, kStackPointer, offsetof(NamedSinkCall, return_address)));

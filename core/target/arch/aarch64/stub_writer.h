@@ -18,8 +18,7 @@ class StubWriter {
     size_t end = 0;
   };
 
-  explicit StubWriter(const protocol::ModulesLoaded& process)
-      : process_(process) {}
+  explicit StubWriter(const protocol::ModulesLoaded& process) : process_(process) {}
 
   void add_poisoning(const Allocation& allocation, const StubContext& context);
   // The instruction does not use memory, and is no hint and no call.

@@ -55,8 +55,8 @@ std::vector<uint8_t> unwind_table(std::span<const UnwindRow> rows, uint64_t code
   table.add({0});
   for (UnwindRow last; const UnwindRow& row : rows) {
     // No stub has as many instructions between two rows as this cannot count.
-    table.add({DW_CFA_advance_loc1,
-               static_cast<uint8_t>((row.offset - last.offset) / kInstructionSize)});
+    table.add(
+        {DW_CFA_advance_loc1, static_cast<uint8_t>((row.offset - last.offset) / kInstructionSize)});
     if (row.pc != last.pc) {
       table.add({DW_CFA_val_expression, kPcColumn, 9, DW_OP_const8u});
       table.add_number(row.pc, 8);

@@ -40,7 +40,8 @@ void change_values(const Instruction& instruction, FlowState& state) {
     for (const X86Register lost : {kRax, kRcx, kRdx, kRsi, kRdi, kR8, kR9, kR10, kR11})
       state.forget(kDwarfNumbers.at(lost));
   } else {
-    for (const X86Register lost : instruction.written_registers()) state.forget(kDwarfNumbers.at(lost));
+    for (const X86Register lost : instruction.written_registers())
+      state.forget(kDwarfNumbers.at(lost));
   }
 }
 

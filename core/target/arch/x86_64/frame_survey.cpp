@@ -49,8 +49,8 @@ class Surveyor {
     std::ranges::sort(survey_.landings);
     const int64_t size = std::max(deepest_rsp_ + below_rsp_, deepest_through_rbp_);
     if (uses_stack_) survey_.set_size(static_cast<int64_t>(round_up(size, 8)), grows_);
-    survey_.makes_room = survey_.uses_red_zone ||
-                         std::ssize(survey_.allocations) > (survey_.pushed_word ? 1 : 0);
+    survey_.makes_room =
+        survey_.uses_red_zone || std::ssize(survey_.allocations) > (survey_.pushed_word ? 1 : 0);
     survey_.may_copy_locals = survey_.sets_frame_pointer_at.has_value();
     return std::move(survey_);
   }

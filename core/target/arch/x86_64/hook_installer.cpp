@@ -61,8 +61,8 @@ bool HookInstaller::add_frame(const FunctionCode& code, const FrameSurvey& surve
 }
 
 HookedPaths HookInstaller::add_sink(const FunctionCode& code, const FrameSurvey& survey,
-                                 const StubContext& context, SinkArguments arguments,
-                                 bool is_in_debugger) {
+                                    const StubContext& context, SinkArguments arguments,
+                                    bool is_in_debugger) {
   constexpr std::array kArguments = {kRdi, kRsi, kRdx, kRcx, kR8, kR9};
   const InspectArguments at_entry{.buffer = kArguments.at(arguments.buffer - 1),
                                   .length = kArguments.at(arguments.length - 1)};
@@ -74,12 +74,13 @@ HookedPaths HookInstaller::add_sink(const FunctionCode& code, const FrameSurvey&
 }
 
 InstalledHooks HookInstaller::install() {
-  InstalledHooks installed{.usage = {.area_bytes = facts_.usage.area_bytes + stubs_.code().size(),
-                                     .slot_pages = facts_.usage.slot_pages + slots_.pages().size()}};
+  InstalledHooks installed{
+      .usage = {.area_bytes = facts_.usage.area_bytes + stubs_.code().size(),
+                .slot_pages = facts_.usage.slot_pages + slots_.pages().size()}};
   if (pending_.empty()) return installed;
-  const bool has_stubs = process_.write(stubs_.address(), std::as_bytes(stubs_.code())) &&
-                         process_.write(stubs_.address() + protocol::kStubAreaSize,
-                                        std::as_bytes(stubs_.unwinding()));
+  const bool has_stubs =
+      process_.write(stubs_.address(), std::as_bytes(stubs_.code())) &&
+      process_.write(stubs_.address() + protocol::kStubAreaSize, std::as_bytes(stubs_.unwinding()));
   const std::vector<AddressRange> refused =
       process_.map(ranges_of(slots_.pages()), pending_.front().function);
   const auto is_mapped = [&](uint64_t slot) {

@@ -160,7 +160,10 @@ void Instrumenter::plan_function(Function function, Plan& plan) {
   FrameFacts& survey = function.survey;
   const bool poisons = function.has_debug_info;
   if (poisons && !survey.is_decoded) frames_left_alone_.insert(&symbol);
-  Frame frame{.info = &info, .function = &symbol, .realignment = survey.realignment, .stack_depth = survey.stack_depth};
+  Frame frame{.info = &info,
+              .function = &symbol,
+              .realignment = survey.realignment,
+              .stack_depth = survey.stack_depth};
   const bool may_leak =
       poisons && (survey.frame_size > protocol::kPushedByCall || survey.has_unproved_allocation) &&
       (survey.passes_locals_on || (survey.may_copy_locals && !slots_of(frame).empty()));
@@ -200,8 +203,9 @@ Instrumenter::Plan& Instrumenter::plan_for(Module& module) {
     return plan;
   std::vector<Function> functions = functions_of(*module.info, poisons);
   NoProgress progress;
-  parallel_for_each(functions.size(), "", progress,
-                    [&](size_t i) { functions[i].survey = native::survey_function(functions[i].code); });
+  parallel_for_each(functions.size(), "", progress, [&](size_t i) {
+    functions[i].survey = native::survey_function(functions[i].code);
+  });
   std::vector<FrameFacts*> growing;
   for (Function& function : functions) {
     if (function.survey.frame_size > function.survey.fixed_size)

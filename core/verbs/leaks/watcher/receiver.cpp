@@ -25,7 +25,8 @@ class ReceiverSearch {
                  ? module_.file().constant_bytes_at(address)
                  : ByteView();
     };
-    follow_result(native::carry_out, call_ + 1, known, code_at, [&](const FlowState& state) { look_at(state); });
+    follow_result(native::carry_out, call_ + 1, known, code_at,
+                  [&](const FlowState& state) { look_at(state); });
     return best_;
   }
 

@@ -7,7 +7,9 @@
 namespace padlens {
 namespace {
 
-uint64_t return_address_of(const Frame& frame) { return frame.pc + (frame.was_interrupted ? 0 : 1); }
+uint64_t return_address_of(const Frame& frame) {
+  return frame.pc + (frame.was_interrupted ? 0 : 1);
+}
 
 }  // namespace
 
@@ -62,7 +64,8 @@ bool find_way_out(const Module& module, uint64_t pc, protocol::PathStep& step) {
   step.is_from_frame_pointer = rule->cfa_register == protocol::kFramePointer;
   return (step.is_from_frame_pointer || rule->cfa_register == protocol::kStackPointer) &&
          take(rule->cfa_offset, step.cfa_offset) &&
-         take(table.saved_register_offset(pc, protocol::kFramePointer), step.frame_pointer_offset) &&
+         take(table.saved_register_offset(pc, protocol::kFramePointer),
+              step.frame_pointer_offset) &&
          take(table.saved_register_offset(pc, protocol::kReturnColumn), step.return_offset);
 }
 

@@ -53,7 +53,8 @@ void WaitingProcess::end_with(const PageRequest& last) {
 // Other threads may be running the code, so it stays executable.
 void WaitingProcess::protect(const Region& region, bool is_writable) const {
   ask({.kind = PageRequest::Kind::kProtect,
-       .rights = PROT_READ | (is_writable ? PROT_WRITE : 0) | (region.is_executable ? PROT_EXEC : 0)},
+       .rights =
+           PROT_READ | (is_writable ? PROT_WRITE : 0) | (region.is_executable ? PROT_EXEC : 0)},
       {&region.range, 1});
 }
 
