@@ -96,7 +96,10 @@ def test_an_object_files_vtable_places_its_virtual_bases(tmp_path):
     #pragma pack(1)
     struct Packed : virtual Odd, virtual Wide, virtual Last {} packed;"""
     linked = build(tmp_path, source, "-shared", "-fPIC", compiler="g++", name="linked")
-    layouts = [report("show", file, "Packed") for file in (build(tmp_path, source, "-c", compiler="g++"), linked)]
+    layouts = [
+        report("show", file, "Packed")
+        for file in (build(tmp_path, source, "-c", compiler="g++"), linked)
+    ]
     assert layouts[0]["members"] == layouts[1]["members"] and layouts[0]["align"] == 1
 
 

@@ -14,7 +14,20 @@ from pathlib import Path
 import padlens as api
 import pytest
 from server import build_server, running, states_of
-from support import FIXTURES, MACHINE, PADLENS, build, dumped_core, error, flat, on_x86_64, padlens, report, run, values
+from support import (
+    FIXTURES,
+    MACHINE,
+    PADLENS,
+    build,
+    dumped_core,
+    error,
+    flat,
+    on_x86_64,
+    padlens,
+    report,
+    run,
+    values,
+)
 
 # With this, any attempt to start a debugger fails.
 NO_DEBUGGER = {"PATH": "/nonexistent"}

@@ -30,7 +30,8 @@ Dwarf* Companions::with_type_units(Dwarf* dwarf) {
     Section& first = parts.front();
     has_new_section |= is_grouped(first);
     first.header.sh_flags &= ~GElf_Xword{SHF_GROUP};
-    if (!replace_content(first, joined)) fail("its type units cannot be joined: {}", elf_errmsg(-1));
+    if (!replace_content(first, joined))
+      fail("its type units cannot be joined: {}", elf_errmsg(-1));
   }
   Dwarf* reopened = has_new_section ? reopen(dwarf) : nullptr;
   return reopened != nullptr ? reopened : dwarf;

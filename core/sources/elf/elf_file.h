@@ -78,7 +78,8 @@ class ElfFile final : public ObjectFile {
   std::optional<Vtables> vtables_;
   std::optional<InitialImage> initial_image_;
   // By symbol, also demangled. One that several variables have has no offset.
-  mutable std::optional<std::map<std::string, std::optional<uint64_t>, std::less<>>> thread_offsets_;
+  mutable std::optional<std::map<std::string, std::optional<uint64_t>, std::less<>>>
+      thread_offsets_;
 };
 
 }  // namespace padlens

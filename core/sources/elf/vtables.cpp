@@ -66,8 +66,8 @@ VtableWords Vtables::of(const std::string& class_name) {
   VtableWords words;
   for (uint64_t at = 0; at + size <= std::min<uint64_t>(bytes.size(), place.size); at += size) {
     const auto value = static_cast<uint64_t>(read_unsigned(bytes.subspan(at, size), target_.order));
-    // A program at a fixed address has no relocations, and libdwfl drops those that it applies to an
-    // object file. The pointer to the type info is enough.
+    // A program at a fixed address has no relocations, and libdwfl drops those that it applies to
+    // an object file. The pointer to the type info is enough.
     const bool is_pointer = (value != 0 && value == type_info->second) ||
                             std::ranges::binary_search(relocated, start + at);
     words.push_back(is_pointer ? std::nullopt : std::optional(value));

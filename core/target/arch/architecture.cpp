@@ -132,8 +132,8 @@ Architecture aarch64_row() {
                               {.set = kArmThreadSet, .size = 8, .first_number = kOwnThreadPointer}},
           .thread_locals = {.pointer_register = kOwnThreadPointer, .control_block_size = 16},
           // mov x8, #139; svc #0
-          .signal_returns = {
-              {.code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, .registers_offset = 312}},
+          .signal_returns = {{.code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4},
+                              .registers_offset = 312}},
           .is_fault = is_aarch64_fault};
 }
 

@@ -52,7 +52,8 @@ size_t ProcessMemory::read(uint64_t address, std::span<uint8_t> out) {
   const iovec remote{std::bit_cast<void*>(address), out.size()};
   const size_t done =
       out.size() > kSmallestPage
-          ? std::max<ssize_t>(process_vm_readv(static_cast<pid_t>(id_), &local, 1, &remote, 1, 0), 0)
+          ? std::max<ssize_t>(process_vm_readv(static_cast<pid_t>(id_), &local, 1, &remote, 1, 0),
+                              0)
           : 0;
   return done + read_at(file_, address + done, out.subspan(done));
 }
