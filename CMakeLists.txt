@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(padlens VERSION 0.1.0 LANGUAGES C CXX
+project(padlens VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Shows every bit of a C or C++ object: members, values and padding")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)

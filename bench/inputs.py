@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gzip
 import random
+import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 from measure import ROOT, Word
@@ -65,6 +68,20 @@ def debug_info_size(path: Path) -> int:
     """As it is stored, which may be compressed."""
     sections = _run("readelf", "--sections", "--wide", path)
     return int(sections.split(" .debug_info ")[1].split()[3], 16)
+
+
+def deflated_units(path: Path) -> Path:
+    """The compressed .debug_info of a file, as a gzip file with the very same stream."""
+    packed = path.with_suffix(".units.gz")
+    if not packed.exists():
+        fields = _run("readelf", "--sections", "--wide", path).split(" .debug_info ")[1].split()
+        start, size = int(fields[2], 16), int(fields[3], 16)
+        # ELF's header of 24 bytes and zlib's of two come before the stream, and a checksum after.
+        stream = path.read_bytes()[start + 26 : start + size - 4]
+        units = zlib.decompress(stream, -zlib.MAX_WBITS)
+        trailer = struct.pack("<II", zlib.crc32(units), len(units))
+        packed.write_bytes(gzip.compress(b"")[:10] + stream + trailer)
+    return packed
 
 
 def compiled(source: Path, *flags: str) -> Path:

@@ -232,7 +232,11 @@ def scan(wanted: Wanted) -> Iterator[Job]:
         code = "import padlens, sys; [item.best_size for item in padlens.open(sys.argv[1])]"
         ours = {"shell": shell(PADLENS, "scan", path), "Python": _python(code, path)}
         ours |= _in_debuggers(path, "scan")
-        yield Job("`scan`", label, ours, {"`pahole --sizes`": _pahole("--sizes", path)})
+        peers = {"`pahole --sizes`": _pahole("--sizes", path)}
+        yield Job("`scan`", label, ours, peers)
+        if label in ("ns-2", "libjvm"):
+            inflating = shell("libdeflate-gunzip", "-t", inputs.deflated_units(path))
+            yield Job("only inflating", label, {"shell": inflating}, peers)
     pairs = {label: (real[label],) * 2 for label in ("GraphicsMagick", "ns-2", "python3.11d")}
     pairs |= {key: (inputs.records(n), inputs.records(n, changed=True)) for key, n in made.items()}
     for label, pair in pairs.items():

@@ -30,6 +30,7 @@ TABLES = {
         Row("A local in a core of CPython", "`show` from a core", "python3.11d, a local"),
         Row("A value of 100,000 members in GDB", "`show --all` of values", "100,000 leaves", "GDB"),
         Row("An array of 1 GiB in a core", "`show` of a value", "1 GiB array"),
+        Row("The same in a process, in GDB", "`show` of a value", "1 GiB array", "GDB"),
     ],
     "`why`": [
         Row("A type of ns-2", "`why`", "ns-2"),
@@ -44,7 +45,9 @@ TABLES = {
     "`scan`": [
         Row("GraphicsMagick", "`scan`", "GraphicsMagick"),
         Row("ns-2", "`scan`", "ns-2"),
+        Row("Its floor: `libdeflate-gunzip -t`", "only inflating", "ns-2"),
         Row("libjvm", "`scan`", "libjvm"),
+        Row("Its floor, likewise", "only inflating", "libjvm"),
         Row("vmlinux", "`scan`", "vmlinux"),
         Row("The kernel's BTF", "`scan`", "the kernel's BTF"),
         Row("100,000 distinct records", "`scan`", "100,000 records"),

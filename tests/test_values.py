@@ -190,3 +190,15 @@ def test_a_thread_local_is_called_one(debugger, tmp_path):
     source = """_Thread_local struct Own { char a; int b; } own; struct Own *pointer;
     void stop_here(void) {} int main(void) { pointer = &own; stop_here(); }"""
     assert "(thread-local)" in debug(debugger, build(tmp_path, source), ["layout pointer"])[0]
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_a_variable_length_array_has_its_length(compiler, debugger, tmp_path):
+    source = """struct Pair { char tag; long number; };
+    void stop_here(void) {}
+    void fill(int count) { struct Pair some[count][2]; some[0][0].tag = 1; count < 5 ? fill(count + 2) : stop_here(); }
+    int main(void) { fill(3); }"""
+    program = build(tmp_path, source, compiler=compiler)
+    inner, _, outer = debug(debugger, program, ["layout --json some", "up", "layout --json some"])
+    assert (parse(inner)["size"], parse(outer)["size"]) == (5 * 32, 3 * 32)

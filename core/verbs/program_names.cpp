@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "support/error.h"
+#include "verbs/value_type.h"
 
 namespace padlens {
 namespace {
@@ -110,16 +111,9 @@ Lvalue ProgramNames::local(const Scope& scope, const std::string& name) {
   if (innermost.thread_offset)
     return thread_local_value(innermost, *context_.program.module_at(snapshot_->frame_of(scope).pc),
                               scope);
-  return Lvalue{.type = &with_lengths(*innermost.type, innermost.lengths),
+  return Lvalue{.type = &with_lengths(*innermost.type, innermost.lengths, context_.arena),
                 .address = innermost.address,
                 .content = std::move(innermost.content)};
-}
-
-// The type of a variable-length array in one frame.
-const Type& ProgramNames::with_lengths(const Type& type, std::span<const uint64_t> lengths) {
-  if (lengths.empty() || !type.is(Kind::kArray)) return type;
-  return *context_.arena.array_of(with_lengths(*type.bare().element, lengths.subspan(1)),
-                                  lengths.front());
 }
 
 std::optional<Lvalue> ProgramNames::global(const std::string& name, Modules which) {

@@ -33,7 +33,6 @@ class ProgramNames final : public Names {
   uint64_t address_in_use(const Variable& global, const Module& module);
   Lvalue thread_local_value(const Variable& variable, const Module& module,
                             const std::optional<Scope>& scope);
-  const Type& with_lengths(const Type& type, std::span<const uint64_t> lengths);
 
   Context& context_;
   Snapshot* snapshot_;

@@ -5,6 +5,7 @@
 
 #include "abi/targets.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace padlens {
 namespace {
@@ -37,8 +38,9 @@ class TypeResolver {
         variable->type->is(Kind::kReference) && variable->type->bare().pointee;
     const Type* type = is_reference ? variable->type->bare().pointee() : variable->type;
     if (!agrees(*type, value.type)) return {};
-    // Only the debugger has worked out the length of a variable-length array.
     if (type->bare().is_flexible && value.knows_variable_lengths) return {};
+    if (type->bare().is_flexible)
+      type = &with_lengths(*type, lengths_of_local(name, value), context_.arena);
     return {type, is_reference ? std::vector<BitRange>() : variable->optimised_out};
   }
 
@@ -51,6 +53,25 @@ class TypeResolver {
   }
 
  private:
+  // Of a variable-length array, from the frame that has it at the debugger's address.
+  std::vector<uint64_t> lengths_of_local(const std::string& name, const Value& value) {
+    const Module* module = pc_ ? program_.module_at(*pc_) : nullptr;
+    if (module == nullptr || !module->has_types() || !context_.host.has_local(name)) return {};
+    const auto read = [&](uint64_t address, std::span<uint8_t> out) {
+      return context_.space().memory().read(address, out);
+    };
+    for (const ThreadStack& stack : context_.host.stacks(limits::kCensusFrames)) {
+      for (const Frame& frame : stack.frames) {
+        if (program_.module_at(frame.pc) != module) continue;
+        for (Variable& local : module->variables().locals(
+                 {.frame = frame, .bias = *module->bias, .read = read}, name)) {
+          if (local.address == value.address) return std::move(local.lengths);
+        }
+      }
+    }
+    return {};
+  }
+
   std::optional<Variable> find_variable(const std::string& name) {
     Module* in_scope = pc_ ? program_.module_at(*pc_) : nullptr;
     if (in_scope != nullptr && in_scope->has_types()) {
@@ -121,6 +142,12 @@ class TypeResolver {
 };
 
 }  // namespace
+
+const Type& with_lengths(const Type& type, std::span<const uint64_t> lengths, TypeArena& arena) {
+  if (lengths.empty() || !type.is(Kind::kArray)) return type;
+  return *arena.array_of(with_lengths(*type.bare().element, lengths.subspan(1), arena),
+                         lengths.front());
+}
 
 ValueType type_of_value(Context& context, const Value& value, std::string_view expression) {
   const std::string& source = context.options[option::kTypesFrom];

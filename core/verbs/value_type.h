@@ -14,4 +14,7 @@ struct ValueType {
 // The reader's type where it has the module, else the debugger's own. `expression` may be empty.
 ValueType type_of_value(Context& context, const Value& value, std::string_view expression);
 
+// The type of a variable-length array in one frame.
+const Type& with_lengths(const Type& type, std::span<const uint64_t> lengths, TypeArena& arena);
+
 }  // namespace padlens
