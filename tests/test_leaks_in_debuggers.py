@@ -201,3 +201,18 @@ def test_a_wrapper_that_enters_a_sandbox_leaves_the_program_unwatched(tmp_path):
     program = build(tmp_path, "int main(void) {}")
     _, ran, report = debug("gdb-13", program, [*commands, "layout leaks report"], start=False)
     assert "exited normally" in ran and "sandbox" in flat(report)
+
+
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_next_passes_over_a_frame_that_grows(debugger, tmp_path):
+    source = """struct Packet { char kind; long value; };
+    void use(void *bytes) {}
+    int main(int count, char **words) {
+        count += 3;
+        struct Packet some[count];
+        use(some);
+        return 0;
+    }"""
+    program = build(tmp_path, source)
+    alone = places(debugger, program, ["next"] * 3, is_watched=False)
+    assert places(debugger, program, ["next"] * 3, is_watched=True) == alone and all(alone)

@@ -6,7 +6,9 @@ import os
 import re
 
 import gdb
+from gdb.unwinder import register_unwinder
 
+from .gdb_stubs import StubUnwinder
 from .gdb_text import in_host_charset, output_of, raw_name
 from .host import OnStop
 
@@ -62,6 +64,9 @@ class Watch:
         ]
         for event, handler in self._handlers:
             event.connect(handler)
+        # It stays after `off`, as a running program keeps its stubs.
+        if os.uname().machine == "aarch64":
+            register_unwinder(None, StubUnwinder(), replace=True)
 
     def remove(self) -> None:
         for event, handler in self._handlers:

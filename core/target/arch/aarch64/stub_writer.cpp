@@ -10,6 +10,11 @@ using namespace assemble;
 
 Instruction StubWriter::begin(uint32_t offset, const StubContext& context) {
   pc_ = context.function + offset;
+  // python/padlens/gdb_stubs.py knows a stub by these, so that GDB can step over it.
+  constexpr uint32_t kMark = 0x00005ad1;
+  emit(pc_ + kInstructionSize);
+  emit((pc_ + kInstructionSize) >> 32);
+  emit(kMark);
   stubs_.push_back({.function = context.function, .hook = pc_, .first = words_.size()});
   describe(0);
   return Instruction::at(context.code, offset);
