@@ -407,3 +407,27 @@ def test_a_named_sink_that_can_take_no_patch_is_no_clean_run(tmp_path):
     int main(void) { odd("text", 4, nothing); }"""
     found, _ = leaks(tmp_path, "--sink", "odd:1:2", "--", build(tmp_path, source), status=2)
     assert any("calls of odd" in gap for gap in found["unwatched"])
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [(compiler, "-O2 -fstack-clash-protection") for compiler in ("gcc", "clang-19")]
+    + [("clang-19", "-Oz")],
+)
+def test_the_bottom_of_many_large_or_aligned_frames(compiler, flags, tmp_path):
+    shapes = [(rows, aligned) for rows in (1, 3000, 5000) for aligned in (8, 16, 64)]
+    functions = [
+        f"""struct P{n} {{ char kind; long value; }};
+        __attribute__((noinline)) void send{n}(void) {{
+            _Alignas({aligned}) struct P{n} all[{rows}];
+            all->kind = all->value = 1;
+            write(1, all, sizeof *all);
+        }}"""
+        for n, (rows, aligned) in enumerate(shapes)
+    ]
+    calls = "".join(f"send{n}();" for n in range(len(shapes)))
+    source = f"{PRELUDE}{''.join(functions)} int main(void) {{ {calls} }}"
+    found, _ = leaks(
+        tmp_path, "--", build(tmp_path, source, *flags.split(), compiler=compiler), status=1
+    )
+    assert len([item for item in found["leaks"] if item["verdict"] == "leak"]) == len(shapes)

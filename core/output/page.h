@@ -30,7 +30,10 @@ class Page {
   void paragraph(std::string_view text, Ink ink = Ink::kPlain, size_t indent = 0);
   // As it is, however long: for source code, and lines to be copied.
   void verbatim(std::string_view lines);
-  void blank_line() { end_line(); }
+  // An empty part between two of these leaves only one.
+  void blank_line() {
+    if (!text_.ends_with("\n\n")) end_line();
+  }
 
   // For those who lay a line out themselves; `text` must be printable.
   void put(std::string_view text, Ink ink = Ink::kPlain);

@@ -53,23 +53,25 @@ class TypeResolver {
   }
 
  private:
-  // Of a variable-length array, from the frame that has it at the debugger's address.
+  // Of a variable-length array. The selected frame is at the pc and has it at the debugger's
+  // address. Several may be so if that address is lost, and they must then agree.
   std::vector<uint64_t> lengths_of_local(const std::string& name, const Value& value) {
     const Module* module = pc_ ? program_.module_at(*pc_) : nullptr;
     if (module == nullptr || !module->has_types() || !context_.host.has_local(name)) return {};
     const auto read = [&](uint64_t address, std::span<uint8_t> out) {
       return context_.space().memory().read(address, out);
     };
+    std::set<std::vector<uint64_t>> found;
     for (const ThreadStack& stack : context_.host.stacks(limits::kCensusFrames)) {
       for (const Frame& frame : stack.frames) {
-        if (program_.module_at(frame.pc) != module) continue;
+        if (frame.pc != pc_) continue;
         for (Variable& local : module->variables().locals(
                  {.frame = frame, .bias = *module->bias, .read = read}, name)) {
-          if (local.address == value.address) return std::move(local.lengths);
+          if (local.address == value.address) found.insert(std::move(local.lengths));
         }
       }
     }
-    return {};
+    return found.size() == 1 ? *found.begin() : std::vector<uint64_t>();
   }
 
   std::optional<Variable> find_variable(const std::string& name) {

@@ -15,6 +15,7 @@ struct Content {
   bool is_lowered = false;
   // Since then there was a store through a pointer, which may have been this one.
   bool may_be_in_use = false;
+  std::optional<int64_t> depth;
 };
 
 bool is_in_frame(Register base) { return base == kStackPointer || base == kFramePointer; }
@@ -77,7 +78,7 @@ class Surveyor {
       move_stack_pointer(offset, *arithmetic);
     } else if (arithmetic) {
       survey_.passes_locals_on |= is_in_frame(arithmetic->from) && arithmetic->to != kFramePointer;
-      contents_.at(arithmetic->to) = result_of(*arithmetic);
+      note_address(arithmetic->to, contents_.at(arithmetic->to) = result_of(*arithmetic));
     } else if (const std::optional<ConstantMove> move = instruction.constant_move()) {
       Content& content = contents_.at(move->to);
       content = {move->kept_bits == 0 ? move->value : content.constant.transform([&](uint64_t old) {
@@ -86,6 +87,14 @@ class Surveyor {
     } else {
       pass_other(offset, instruction, access);
     }
+  }
+
+  // Nothing lives below the stack pointer, so an address there is where it is about to go.
+  void note_address(Register holder, const Content& content) {
+    if (!content.depth) return;
+    if (holder == kFramePointer && !frame_pointer_depth_) frame_pointer_depth_ = content.depth;
+    if (content.depth > depth_) goal_ = content.depth;
+    deepest_ = std::max(deepest_, *content.depth);
   }
 
   void pass_other(uint32_t offset, Instruction instruction, const std::optional<Access>& access) {
@@ -102,6 +111,10 @@ class Surveyor {
       if ((content.constant || content.is_from_stack_pointer) &&
           (instruction.is_call() || instruction.may_write(number)))
         content = {};
+    }
+    if (instruction.is_control() && !instruction.is_hint()) {
+      if (std::exchange(is_in_probing_loop_, false)) depth_ = goal_;
+      goal_.reset();
     }
     if (!instruction.goes_on()) forget_all();
   }
@@ -122,9 +135,12 @@ class Surveyor {
   }
 
   Content result_of(const Arithmetic& arithmetic) const {
-    Content result = arithmetic.from == kStackPointer ? Content{.is_from_stack_pointer = true}
-                                                      : contents_.at(arithmetic.from);
+    Content result = arithmetic.from == kStackPointer
+                         ? Content{.is_from_stack_pointer = true, .depth = depth_}
+                         : contents_.at(arithmetic.from);
     result.constant.reset();
+    if (arithmetic.kind != Arithmetic::Kind::kAddConstant) result.depth.reset();
+    if (result.depth) *result.depth -= arithmetic.constant;
     result.is_lowered |=
         arithmetic.kind != Arithmetic::Kind::kAddConstant || arithmetic.constant < 0;
     // A sum may lead anywhere, as to another stack.
@@ -146,7 +162,9 @@ class Surveyor {
         result.is_from_stack_pointer && result.is_lowered) {
       survey_.has_unproved_allocation |= result.may_be_in_use;
       if (!result.may_be_in_use) add_measured(offset);
+      grows_ = true;
     }
+    goal_.reset();
     forget_all();
   }
 
@@ -160,6 +178,9 @@ class Surveyor {
       if (added % kStackAlignment != 0 || written % 8 != 0 || (!depth_ && written != 0)) {
         survey_.has_unproved_allocation = true;
       } else if (!depth_) {
+        // -fstack-clash-protection steps down to its goal, and touches each page on the way.
+        is_in_probing_loop_ = goal_ && roles_[offset / kInstructionSize] == Role::kLanding;
+        grows_ |= !is_in_probing_loop_;
         add_measured(offset);
       } else {
         survey_.allocations.push_back({offset, FixedAllocation{*depth_, -added, written}});
@@ -170,11 +191,12 @@ class Surveyor {
     deepest_ = std::max(deepest_, *depth_);
   }
 
-  // gcc's probing loop counts from the register that holds its end, which is the frame's depth.
+  // clang's call frame information may lag behind the prologue, and SVE's needs an expression.
   void add_measured(uint32_t offset) {
     constexpr int64_t kFurthest = 1 << 24;
-    const std::optional<FrameRule> rule = code_.frame_rule_at(code_.main.address + offset);
-    grows_ = true;
+    std::optional<FrameRule> rule = code_.frame_rule_at(code_.main.address + offset);
+    if ((!rule || rule->cfa_register == kStackPointer) && frame_pointer_depth_)
+      rule = {kFramePointer, *frame_pointer_depth_};
     if (!rule || rule->cfa_register >= kLinkRegister || std::abs(rule->cfa_offset) >= kFurthest ||
         rule->cfa_offset % 8 != 0) {
       survey_.has_unproved_allocation = true;
@@ -189,8 +211,11 @@ class Surveyor {
   FrameSurvey survey_;
   // Of the stack pointer, while the code since the entry or the last allocation says what it is.
   std::optional<int64_t> depth_ = 0;
+  std::optional<int64_t> frame_pointer_depth_;
+  std::optional<int64_t> goal_;  // The depth that a register has been given for the stack pointer.
   int64_t deepest_ = 0;
   std::array<Content, kZero + 1> contents_{};
+  bool is_in_probing_loop_ = false;
   bool grows_ = false;
 };
 

@@ -30,7 +30,7 @@ bool HookInstaller::can_take_hook(const StubContext& context, uint32_t offset) c
 
 bool HookInstaller::add_frame(const FunctionCode& /*code*/, const FrameSurvey& survey,
                               const StubContext& context) {
-  bool is_covered = survey.makes_room && !survey.has_unproved_allocation;
+  bool is_covered = !survey.has_unproved_allocation;
   for (const Allocation& allocation : survey.allocations) {
     const auto* fixed = std::get_if<FixedAllocation>(&allocation.extent);
     if (fixed != nullptr && fixed->depth >= context.frame.size) continue;  // It lies past the cap.
