@@ -61,14 +61,14 @@ std::vector<std::string> find_debuggers(const std::string& name) {
   constexpr int kNewest = 40;
   constexpr int kOldest = 13;
   // A plain `lldb` is a distribution's default, and one that was installed beside it is newer.
-  std::vector<std::string> names = {"gdb", "gdb-multiarch"};
+  std::vector<std::string> names;
+  if (name == "gdb") names = {"gdb", "gdb-multiarch"};
   for (int version = kNewest; version >= kOldest; --version)
     names.push_back(fmt::format("{}-{}", name, version));
   names.push_back(name);
   std::vector<std::string> found;
   for (const std::string& candidate : names) {
-    const std::optional<std::string> path =
-        candidate.starts_with(name) ? find_in_path(candidate) : std::nullopt;
+    const std::optional<std::string> path = find_in_path(candidate);
     const auto is_same = [&](const std::string& known) { return fs::equivalent(known, *path); };
     if (path && std::ranges::none_of(found, is_same)) found.push_back(*path);
   }

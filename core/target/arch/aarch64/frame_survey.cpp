@@ -52,6 +52,7 @@ class Surveyor {
         if (index < roles_.size()) roles_[index] = std::max(roles_[index], role);
       };
       if (const auto distance = instruction.jump_distance()) mark(*distance, Role::kLanding);
+      has_blind_jump_ |= instruction.is_indirect_jump();
       if (const auto distance = instruction.literal_distance()) {
         const unsigned words = instruction.field(26, 1) != 0 ? 1U << instruction.field(30, 2)
                                                              : 1 + instruction.field(30, 1);
@@ -154,7 +155,11 @@ class Surveyor {
       const std::optional<uint64_t> other = contents_.at(arithmetic.other).constant;
       if (other && other <= INT32_MAX && arithmetic.is_other_as_it_is) {
         const auto distance = static_cast<int64_t>(*other);
-        return add_to_stack_pointer(offset, arithmetic.kind == kAddRegister ? distance : -distance);
+        if (arithmetic.kind == kAddRegister) return add_to_stack_pointer(offset, distance);
+        // Only a frame that has a frame pointer can have another size on another way here.
+        if (!has_blind_jump_ || !frame_pointer_depth_)
+          return add_to_stack_pointer(offset, -distance);
+        deepest_ = std::max(deepest_, depth_.value_or(0) + distance);
       }
     }
     // Anything else that sets the stack pointer gives room back, or switches to another stack.
@@ -215,6 +220,7 @@ class Surveyor {
   std::optional<int64_t> goal_;  // The depth that a register has been given for the stack pointer.
   int64_t deepest_ = 0;
   std::array<Content, kZero + 1> contents_{};
+  bool has_blind_jump_ = false;
   bool is_in_probing_loop_ = false;
   bool grows_ = false;
 };

@@ -79,10 +79,11 @@ struct Instruction {
   bool is_breakpoint() const { return is(0xffe0001f, 0xd4200000); }
   bool is_call() const { return is(0xfc000000, 0x94000000) || is(0xfeff0000, 0xd63f0000); }
   bool is_return() const { return is(0xffff0000, 0xd65f0000); }
+  bool is_indirect_jump() const { return is(0xfeff0000, 0xd61f0000); }
   bool is_plain_jump() const { return is(0xfc000000, 0x14000000); }
   // Whether control may come to the next instruction, at once or after a call.
   bool goes_on() const {
-    return !is_plain_jump() && !is_return() && !is(0xfeff0000, 0xd61f0000) && !is_breakpoint();
+    return !is_plain_jump() && !is_return() && !is_indirect_jump() && !is_breakpoint();
   }
   // Branches, calls, traps and system registers.
   bool is_control() const { return is(0x1c000000, 0x14000000); }
