@@ -8,7 +8,7 @@ sys.path.insert(0, str(PACKAGE_PARENT))
 
 
 def pytest_collection_modifyitems(items):
-    """A test that is marked with a processor is of its instructions, or of files built for it."""
+    """A test that is marked with a processor needs its instructions, or files or tools for it."""
     other = "aarch64" if MACHINE == "x86_64" else "x86_64"
     items[:] = [item for item in items if not item.get_closest_marker(other)]
 

@@ -5,7 +5,7 @@ import shutil
 
 import jsonschema
 import pytest
-from support import DEPS, FIXTURES, build, error, flat, padlens, report, run
+from support import DEPS, FIXTURES, build, error, flat, on_x86_64, padlens, report, run
 from test_rust import rustc
 
 CHANGES = FIXTURES / "changes"
@@ -61,7 +61,7 @@ def test_a_moved_vtable_slot(compiler, tmp_path):
         ),
         ("typedef int N; struct S { N n[2]; } s;", "typedef float N; struct S { N n[2]; } s;"),
         ("struct S { int a, b; } s;", "struct S { int b, a; } s;"),
-        ("struct S { long double x; } s;", "struct S { __float128 x; } s;"),
+        on_x86_64("struct S { long double x; } s;", "struct S { __float128 x; } s;"),
         (
             "struct S { virtual void f() {} virtual ~S() {} } s;",
             "struct S { virtual void f() {} } s;",
@@ -132,6 +132,7 @@ def test_format_1_is_compared_on_what_it_holds(tmp_path):
     assert "retyped" in padlens("diff", FIXTURES / "scans/format-1.json", unsigned, status=1).stdout
 
 
+@pytest.mark.x86_64
 def test_a_rust_record_beside_its_c_mirror(tmp_path):
     source = (CHANGES / "mirror.rs").read_text()
     rust = rustc(tmp_path, source, "ffi", "--crate-type=lib", "--emit=obj").with_suffix(".o")

@@ -17,8 +17,8 @@ from support import (
     error,
     flat,
     gcore,
-    padlens,
     on_x86_64,
+    padlens,
     parse,
     report,
     run,
@@ -46,7 +46,9 @@ def total(census, key, **wanted):
     return sum(row[key] for row in census["heap"] if wanted.items() <= row.items())
 
 
-@pytest.mark.parametrize("case", map(case_in_file, CASES), ids=lambda case: case["build"][-30:])
+@pytest.mark.parametrize(
+    "case", [case_in_file(case) for case in CASES], ids=lambda case: case["build"][-30:]
+)
 def test_the_small_cases(case, tmp_path):
     run("sh", "-c", f"cp {HEAPS}/*.c* . && {case['build']}", cwd=tmp_path)
     census = census_of(tmp_path / "a.out")

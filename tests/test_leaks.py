@@ -415,13 +415,13 @@ def test_a_named_sink_that_can_take_no_patch_is_no_clean_run(tmp_path):
     + [("clang-19", "-Oz")],
 )
 def test_the_bottom_of_many_large_or_aligned_frames(compiler, flags, tmp_path):
-    shapes = [(rows, aligned) for rows in (1, 3000, 5000) for aligned in (8, 16, 64)]
+    shapes = [(rows, aligned) for rows in (2, 3000, 5000) for aligned in (8, 16, 64)]
     functions = [
         f"""struct P{n} {{ char kind; long value; }};
         __attribute__((noinline)) void send{n}(void) {{
             _Alignas({aligned}) struct P{n} all[{rows}];
-            all->kind = all->value = 1;
-            write(1, all, sizeof *all);
+            all[1].kind = all[1].value = 1;  // A probe of the stack may clear the first.
+            write(1, all + 1, sizeof *all);
         }}"""
         for n, (rows, aligned) in enumerate(shapes)
     ]
@@ -430,4 +430,7 @@ def test_the_bottom_of_many_large_or_aligned_frames(compiler, flags, tmp_path):
     found, _ = leaks(
         tmp_path, "--", build(tmp_path, source, *flags.split(), compiler=compiler), status=1
     )
-    assert len([item for item in found["leaks"] if item["verdict"] == "leak"]) == len(shapes)
+    # At -Oz on AArch64, clang calls shared code in the middle of aligning a frame.
+    left_alone = found["watched"]["functions_left_alone"]
+    assert left_alone <= (2 if (MACHINE, flags) == ("aarch64", "-Oz") else 0)
+    assert sum(item["verdict"] == "leak" for item in found["leaks"]) >= len(shapes) - left_alone

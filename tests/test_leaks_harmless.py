@@ -22,7 +22,9 @@ def watch(folder, *words, **options):
     return json.loads(path.read_text()), result
 
 
-@pytest.mark.parametrize("case", map(case_in_file, CASES), ids=lambda case: case["build"])
+@pytest.mark.parametrize(
+    "case", [case_in_file(case) for case in CASES], ids=lambda case: case["build"]
+)
 def test_the_same_output_and_status(case, tmp_path):
     shutil.copytree(HARMLESS, tmp_path, dirs_exist_ok=True)
     run("sh", "-c", case["build"], cwd=tmp_path)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from leaky import LEAKY, PRELUDE
-from support import DEBUGGERS, FIXTURES, MAIN_DEBUGGERS, build, debug, flat, parse, run
+from support import DEBUGGERS, FIXTURES, MAIN_DEBUGGERS, build, debug, flat, on_x86_64, parse, run
 
 
 @pytest.mark.parametrize("debugger", [*MAIN_DEBUGGERS, "lldb-14", "gdb-new"])
@@ -203,7 +203,8 @@ def test_a_wrapper_that_enters_a_sandbox_leaves_the_program_unwatched(tmp_path):
     assert "exited normally" in ran and "sandbox" in flat(report)
 
 
-@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+# On AArch64, LLDB's `next` is lost in a call from a hooked function: see docs/harmless.md.
+@pytest.mark.parametrize("debugger", [on_x86_64("lldb-19"), "gdb-13"])
 def test_next_passes_over_a_frame_that_grows(debugger, tmp_path):
     source = """struct Packet { char kind; long value; };
     void use(void *bytes) {}

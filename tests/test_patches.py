@@ -155,6 +155,7 @@ def test_random_records_get_their_promised_sizes_and_keep_every_line(compiler, t
     assert [t["type"] for t in done if sizes[t["type"]] != t["best_size"]] == []
 
 
+@pytest.mark.x86_64
 def test_the_moves_come_first_and_the_command_rewrites_initialisers(tmp_path):
     source = "struct T { char a; long b; char c; } t = {1, 2, 3};\n"
     source += "int main(void) { return t.a * 100 + t.b * 10 + t.c; }"

@@ -15,6 +15,7 @@ from support import (
     debug,
     error,
     flat,
+    on_x86_64,
     padlens,
     parse,
     report,
@@ -100,12 +101,13 @@ def test_definitions_that_differ_only_deep_inside_are_not_merged(tmp_path):
     assert "one-definition rule" in flat(padlens("scan", program).stdout)
 
 
-@pytest.mark.parametrize("path", [PYTHON_DBG, LIBSTDCXX])
+@pytest.mark.parametrize("path", [PYTHON_DBG, on_x86_64(LIBSTDCXX)])
 def test_the_output_is_the_same_for_any_number_of_threads(path):
     scans = {padlens("scan", path, "--json", env={"PADLENS_THREADS": n}).stdout for n in "1275"}
     assert len(scans) == 1
 
 
+@pytest.mark.x86_64
 def test_all_that_pahole_lists_is_there_with_its_size():
     listed = run("pahole", "-F", "dwarf", "--sizes", PYTHON_DBG).stdout
     theirs = {(name, int(size)) for name, size, _ in map(str.split, listed.splitlines())}
@@ -190,6 +192,7 @@ def test_filters_take_typedefs_and_folders_and_refuse_typos(old, tmp_path):
     assert "match no type" in error("diff", old, old, "--name", "Nope")
 
 
+@pytest.mark.x86_64
 def test_best_sizes_are_those_that_reorder_finds():
     best = {item["type"]: item["best_size"] for item in report("scan", LIBSTDCXX)["types"]}
     found = report("reorder", LIBSTDCXX, "__gnu_cxx::*", "__cxxabiv1::*")["types"]

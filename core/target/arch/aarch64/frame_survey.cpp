@@ -35,6 +35,8 @@ class Surveyor {
     }
     survey_.is_decoded = true;
     survey_.makes_room = !survey_.allocations.empty();
+    // At -Oz, clang moves the code that uses the locals into functions of its own.
+    survey_.may_copy_locals |= deepest_ - saved_bytes_ >= kStackAlignment;
     survey_.set_size(deepest_, grows_);
     if (!grows_) survey_.stack_depth = deepest_;
     return std::move(survey_);
@@ -92,6 +94,8 @@ class Surveyor {
 
   // Nothing lives below the stack pointer, so an address there is where it is about to go.
   void note_address(Register holder, const Content& content) {
+    // An aligned goal lies deeper by a distance that only the run knows.
+    if (!content.depth && content.is_lowered && holder != kZero) goal_.reset();
     if (!content.depth) return;
     if (holder == kFramePointer && !frame_pointer_depth_) frame_pointer_depth_ = content.depth;
     if (content.depth > depth_) goal_ = content.depth;
@@ -126,13 +130,15 @@ class Surveyor {
                                    ? access.size == 8 && access.first >= 8 && access.first < 16
                                    : access.first >= 19;
     survey_.may_copy_locals |= access.is_load && !is_given_back;
+    const int64_t size = int64_t{access.size} * (access.second ? 2 : 1);
+    if (is_given_back && !access.is_load) saved_bytes_ += size;
     if (access.base != kStackPointer || !access.moves_base()) return;
     const bool is_push = !access.is_load && access.mode == Access::Mode::kPreIndex;
     if (access.offset < 0 && !is_push) {
       survey_.has_unproved_allocation = true;
       return forget_all();
     }
-    add_to_stack_pointer(offset, access.offset, int64_t{access.size} * (access.second ? 2 : 1));
+    add_to_stack_pointer(offset, access.offset, size);
   }
 
   Content result_of(const Arithmetic& arithmetic) const {
@@ -168,6 +174,8 @@ class Surveyor {
       survey_.has_unproved_allocation |= result.may_be_in_use;
       if (!result.may_be_in_use) add_measured(offset);
       grows_ = true;
+    } else if (arithmetic.kind == kMask) {
+      survey_.has_unproved_allocation = true;
     }
     goal_.reset();
     forget_all();
@@ -219,6 +227,7 @@ class Surveyor {
   std::optional<int64_t> frame_pointer_depth_;
   std::optional<int64_t> goal_;  // The depth that a register has been given for the stack pointer.
   int64_t deepest_ = 0;
+  int64_t saved_bytes_ = 0;
   std::array<Content, kZero + 1> contents_{};
   bool has_blind_jump_ = false;
   bool is_in_probing_loop_ = false;
