@@ -47,14 +47,16 @@ def objections(core: Path) -> list[str]:
 
 
 def name_clashes(core: Path) -> list[str]:
-    homes: dict[str, Path] = {}
+    homes: dict[tuple[str, ...], Path] = {}
     definition = re.compile(r"^(?:struct|class|enum class) (\w+)[^;{\n]*\{", re.MULTILINE)
-    return [
-        f"{homes[name]} and {path} both define {name}."
-        for path in sorted(core.rglob("*.h"))
-        for name in definition.findall(path.read_text())
-        if homes.setdefault(name, path) != path
-    ]
+    clashes = []
+    for path in sorted(core.rglob("*.h")):
+        text = path.read_text()
+        scope = re.findall(r"^namespace ([\w:]+) \{", text, re.MULTILINE)[:1]
+        for name in definition.findall(text):
+            if (home := homes.setdefault((*scope, name), path)) != path:
+                clashes.append(f"{home} and {path} both define {name}.")
+    return clashes
 
 
 if __name__ == "__main__":
