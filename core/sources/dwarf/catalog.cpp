@@ -111,10 +111,11 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
     std::optional<KeptOutline>* kept =
         filter.kept_outlines != nullptr ? &(*filter.kept_outlines)[unit] : nullptr;
     if (kept != nullptr && *kept && !defines(**kept, *filter.leaf)) return;
+    const bool is_lent = kept != nullptr && *kept;
+    if (is_lent) std::swap(worker.outline, (*kept)->outline);
     attempt([&] {
-      if (kept != nullptr && *kept) {
+      if (is_lent) {
         worker.skipper.enter(units.all()[unit]);
-        worker.outline = (*kept)->outline;
         return;
       }
       worker.outline.read(worker.skipper, units.all()[unit], filter.enter_functions);
@@ -126,6 +127,7 @@ Catalog::Catalog(const Units& units, const CatalogFilter& filter, Progress& prog
       if (!worker.outline.is_c() && !filter.leaf)
         outlines_[unit] = std::make_shared<Outline>(worker.outline);
     });
+    if (is_lent) std::swap(worker.outline, (*kept)->outline);
   };
   parallel_for(filter.unit ? 1 : units.all().size(), workers.size(), "Reading types", progress,
                index_unit);
