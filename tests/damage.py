@@ -80,12 +80,11 @@ def faults(folder, count, seed):
             and "Stack dump" not in said
         ):
             return path.unlink()
-        # It also hangs on some, with no extension loaded.
-        if (
-            words[0] == "lldb"
-            and run(*limits, "lldb-19", "--batch", path, check=False).returncode == 124
-        ):
-            return None
+        # It also takes gigabytes for some, with no extension loaded.
+        if words[0] == "lldb":
+            alone = run(*limits, "lldb-19", "--batch", path, check=False)
+            if int(alone.stderr.split()[-1]) >= KIBIBYTES:
+                return None
         return f"{words}: status {result.returncode}: {result.stderr[-300:]}"
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
