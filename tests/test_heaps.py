@@ -10,6 +10,7 @@ import pytest
 from support import (
     DEPS,
     FIXTURES,
+    MACHINE,
     MAIN_DEBUGGERS,
     build,
     case_in_file,
@@ -194,8 +195,9 @@ def test_the_idioms_of_c(idioms):
     # Two types fit these alike, so they get neither.
     assert "Metres" not in found and "Feet" not in found
     assert total(census, "blocks", held_by="Cell.value", type=None, evidence="none") == 100
-    # A register may still hold the last of them.
-    assert total(census, "blocks", held_by=None, type=None, reachable=False) in (49, 50)
+    # On AArch64 a register may still hold the last of them.
+    unreachable = total(census, "blocks", held_by=None, type=None, reachable=False)
+    assert unreachable in ((49, 50) if MACHINE == "aarch64" else (50,))
 
 
 @pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)

@@ -13,7 +13,7 @@ namespace padlens {
 // What one look-up has learned of a unit, for the next.
 struct KeptOutline {
   Outline outline;
-  // A hash of the start of each item's name. To search these takes a tenth of the time.
+  // A hash of the start of each item's name, so that a search need not read the names.
   std::vector<uint16_t> name_starts;
 };
 
