@@ -64,18 +64,22 @@ def ns2() -> Path:
     return _largest_file("ns2", "^ns2-dbg$")
 
 
+def _debug_info_extent(path: Path) -> tuple[int, int]:
+    """The section's start in the file, and its size there."""
+    fields = _run("readelf", "--sections", "--wide", path).split(" .debug_info ")[1].split()
+    return int(fields[2], 16), int(fields[3], 16)
+
+
 def debug_info_size(path: Path) -> int:
     """As it is stored, which may be compressed."""
-    sections = _run("readelf", "--sections", "--wide", path)
-    return int(sections.split(" .debug_info ")[1].split()[3], 16)
+    return _debug_info_extent(path)[1]
 
 
 def deflated_units(path: Path) -> Path:
     """The compressed .debug_info of a file, as a gzip file with the very same stream."""
     packed = path.with_suffix(".units.gz")
     if not packed.exists():
-        fields = _run("readelf", "--sections", "--wide", path).split(" .debug_info ")[1].split()
-        start, size = int(fields[2], 16), int(fields[3], 16)
+        start, size = _debug_info_extent(path)
         # ELF's header of 24 bytes and zlib's of two come before the stream, and a checksum after.
         stream = path.read_bytes()[start + 26 : start + size - 4]
         units = zlib.decompress(stream, -zlib.MAX_WBITS)

@@ -28,6 +28,8 @@ struct Frame {
   // The bytes of floating-point and vector registers. Only a thread's innermost frame has them.
   std::map<unsigned, std::vector<uint8_t>> wide_registers;
 
+  // Of the instruction that it will run next, which in a caller is the return address.
+  uint64_t next_pc() const { return pc + (was_interrupted ? 0 : 1); }
   std::optional<uint64_t> register_value(unsigned number) const {
     const auto found = registers.find(number);
     return found != registers.end() ? std::optional(found->second) : std::nullopt;

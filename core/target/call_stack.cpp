@@ -103,8 +103,7 @@ std::optional<Frame> CallStack::caller_by_rules(Frame& frame, const Module& modu
 std::optional<Frame> CallStack::caller_of_signal_return(Frame& frame) {
   const auto trampoline =
       std::ranges::find_if(architecture_.signal_returns, [&](const SignalReturn& candidate) {
-        return memory_.read_up_to(frame.pc + (frame.was_interrupted ? 0 : 1),
-                                  candidate.code.size()) == candidate.code;
+        return memory_.read_up_to(frame.next_pc(), candidate.code.size()) == candidate.code;
       });
   const std::optional<uint64_t> stack_pointer = frame.register_value(architecture_.stack_pointer);
   if (trampoline == architecture_.signal_returns.end() || !stack_pointer) return std::nullopt;

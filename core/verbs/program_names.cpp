@@ -224,7 +224,7 @@ Lvalue ProgramNames::register_named(const std::string& name) {
   // Debuggers give the return address for a frame that has made a call.
 
   const std::optional<uint64_t> value =
-      is_pc ? frame.pc + (frame.was_interrupted ? 0 : 1) : frame.register_value(found->number);
+      is_pc ? frame.next_pc() : frame.register_value(found->number);
   return value ? lvalue_of_number(word, *value) : Lvalue{.type = &word};
 }
 

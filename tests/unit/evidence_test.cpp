@@ -8,10 +8,22 @@
 
 #include "made_up.h"
 #include "support/scratch_folder.h"
+#include "target/arch/architecture.h"
 #include "verbs/leaks/watcher/proof.h"
 
 namespace padlens {
 namespace {
+
+// The runtime cannot link to the core, so it has its own copy of these numbers.
+TEST(Protocol, AgreesWithTheProcessorsRow) {
+  const Architecture& row = *architecture_named(protocol::kTriple);
+  EXPECT_EQ(row.elf_machine, protocol::kElfMachine);
+  EXPECT_EQ(row.stack_pointer, protocol::kStackPointer);
+  EXPECT_EQ(row.frame_pointer, protocol::kFramePointer);
+  EXPECT_EQ(row.address_mask, protocol::kAddressMask);
+  EXPECT_EQ(row.link_register.has_value(), protocol::kPushedByCall == 0);
+  EXPECT_TRUE(std::ranges::is_permutation(row.preserved, protocol::kSavedRegisters));
+}
 
 // struct Packet { int8_t kind; int64_t id; int16_t port; int32_t address; }, in a block of the heap
 // that holds poison wherever nothing was written.

@@ -58,7 +58,7 @@ std::optional<Caller> DwarfCallFrames::caller_of(const FrameContext& context,
   Frame frame{.pc = context.frame.pc, .registers = context.frame.registers};
   // On x86 that column is the instruction pointer, which the rules of a PLT or a stub read.
   if (const uint16_t machine = file_.layout().machine; machine == EM_X86_64 || machine == EM_386)
-    frame.registers[return_column] = frame.pc + (context.frame.was_interrupted ? 0 : 1);
+    frame.registers[return_column] = context.frame.next_pc();
   const FrameContext with_cfa{.frame = frame, .bias = context.bias, .read = context.read};
   const ExpressionContext machine{.frame = with_cfa, .target = target};
   frame.cfa = evaluate_number({rule, count}, machine);

@@ -1,6 +1,7 @@
 #include "sources/elf/debug_relocations.h"
 
 #include "model/bits.h"
+#include "sources/elf/elf_target.h"
 #include "sources/elf/sections.h"
 
 namespace padlens {
@@ -56,8 +57,7 @@ bool is_unrelocated(Elf* elf) {
 // Any other kind is left alone. Those hold distances in code, which no type depends on.
 // Returns whether the first entry was applied.
 bool apply(Elf* elf, const GElf_Ehdr& file, const Section& table) {
-  const ByteOrder order =
-      file.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle;
+  const ByteOrder order = byte_order_of(file);
   Elf_Data* entries = elf_getdata(table.handle, nullptr);
   Elf_Data* symbols = elf_getdata(elf_getscn(elf, table.header.sh_link), nullptr);
   const Elf_Data* content = elf_getdata(elf_getscn(elf, table.header.sh_info), nullptr);

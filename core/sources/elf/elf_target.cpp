@@ -56,9 +56,7 @@ const Target& target_of_elf(Elf* elf, const GElf_Ehdr& header) {
         return "";
     }
   }();
-  return target_of_file(
-      triple, wide ? 8 : 4,
-      header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle);
+  return target_of_file(triple, wide ? 8 : 4, byte_order_of(header));
 }
 
 }  // namespace padlens

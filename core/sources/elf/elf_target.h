@@ -7,6 +7,10 @@
 
 namespace padlens {
 
+inline ByteOrder byte_order_of(const GElf_Ehdr& header) {
+  return header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle;
+}
+
 const Target& target_of_elf(Elf* elf, const GElf_Ehdr& header);
 
 }  // namespace padlens

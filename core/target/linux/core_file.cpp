@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 
+#include "sources/elf/elf_target.h"
 #include "support/error.h"
 #include "target/linux/compressed_core.h"
 
@@ -174,10 +175,9 @@ std::optional<CoreHeaders> read_core_headers(ByteView start) {
   if (gelf_getehdr(elf.get(), &header) == nullptr || header.e_type != ET_CORE ||
       elf_getphdrnum(elf.get(), &count) != 0)
     return std::nullopt;
-  CoreHeaders headers{
-      .machine = header.e_machine,
-      .word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8U : 4U,
-      .order = header.e_ident[EI_DATA] == ELFDATA2MSB ? ByteOrder::kBig : ByteOrder::kLittle};
+  CoreHeaders headers{.machine = header.e_machine,
+                      .word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8U : 4U,
+                      .order = byte_order_of(header)};
   GElf_Phdr entry;
   for (int i = 0; static_cast<size_t>(i) < count && gelf_getphdr(elf.get(), i, &entry) != nullptr;
        ++i) {

@@ -5,13 +5,6 @@
 #include "target/call_stack.h"
 
 namespace padlens {
-namespace {
-
-uint64_t return_address_of(const Frame& frame) {
-  return frame.pc + (frame.was_interrupted ? 0 : 1);
-}
-
-}  // namespace
 
 std::vector<Frame> frames_at_sink(const protocol::BufferAtSink& sink, Program& program,
                                   Memory& memory) {
@@ -27,7 +20,7 @@ std::vector<Frame> frames_at_sink(const protocol::BufferAtSink& sink, Program& p
   for (size_t index = 0; frames.size() < protocol::kMostFrames && stack.frame(index) != nullptr;
        ++index) {
     const Frame& frame = *stack.frame(index);
-    const bool calls_sink = return_address_of(frame) == sink.return_address &&
+    const bool calls_sink = frame.next_pc() == sink.return_address &&
                             frame.register_value(protocol::kStackPointer) == sink.stack_pointer;
     if (calls_sink || !frames.empty()) frames.push_back(frame);
     if (frames.empty() && index == kMostRuntimeFrames) break;
@@ -73,7 +66,7 @@ protocol::Path path_through(Program& program, std::span<const Frame> frames, siz
   protocol::Path path{};
   for (const Frame& frame : frames.first(std::min(depth, frames.size()))) {
     protocol::PathStep& step = path.steps.at(path.depth++);
-    step.return_address = return_address_of(frame);
+    step.return_address = frame.next_pc();
     const Module* module = program.module_at(frame.pc);
     if (module == nullptr || !find_way_out(*module, frame.pc - module->bias.value_or(0), step))
       break;
