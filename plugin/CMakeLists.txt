@@ -8,7 +8,7 @@ if(NOT LLDB_INCLUDE_DIR)
 endif()
 
 add_library(padlens_plugin MODULE entry.cpp expression_ban.cpp lldb_host.cpp lldb_values.cpp
-            sb_declarations.cpp sb_types.cpp)
+            lldb_watch.cpp sb_declarations.cpp sb_types.cpp)
 set_target_properties(padlens_plugin PROPERTIES OUTPUT_NAME padlens)
 # Searched last, as that folder may also have libc++'s cxxabi.h.
 target_compile_options(padlens_plugin PRIVATE -idirafter${LLDB_INCLUDE_DIR})

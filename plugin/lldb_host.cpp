@@ -48,26 +48,6 @@ Frame describe_frame(lldb::SBFrame& frame, std::string_view triple) {
   return described;
 }
 
-bool on_watch_stop(void* setup, lldb::SBProcess& process, lldb::SBThread& thread,
-                   lldb::SBBreakpointLocation& /*location*/) {
-  try {
-    const auto [text, file, line] = static_cast<WatchSetup*>(setup)->on_stop();
-    for (uint32_t depth = 0; thread.GetFrameAtIndex(depth).IsValid(); ++depth) {
-      const lldb::SBLineEntry place = thread.GetFrameAtIndex(depth).GetLineEntry();
-      if (place.GetLine() != line || text_of(place.GetFileSpec().GetFilename()) != file) continue;
-      thread.SetSelectedFrame(depth);
-      break;
-    }
-    lldb::SBFile output = process.GetTarget().GetDebugger().GetOutputFile();
-    size_t written = 0;
-    output.Write(reinterpret_cast<const uint8_t*>(text.data()), text.size(), &written);
-    output.Flush();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): an exception would abort LLDB; the stop itself
-                   // still tells.
-  }
-  return true;
-}
-
 }  // namespace
 
 std::string lldb_quoted(std::string_view word) {
@@ -90,6 +70,7 @@ std::vector<ModuleImage> LldbHost::modules() {
   for (uint32_t i = 0; i < target_.GetNumModules(); ++i) {
     lldb::SBModule module = target_.GetModuleAtIndex(i);
     ModuleImage image{path_of(module.GetFileSpec())};
+    if (is_stub_file(image.path)) continue;
     for (const char digit : text_of(module.GetUUIDString())) {
       if (digit != '-') image.build_id += static_cast<char>(std::tolower(digit));
     }
@@ -227,36 +208,6 @@ std::vector<ThreadStack> LldbHost::stacks(size_t most_frames) {
     stacks.push_back(std::move(stack));
   }
   return stacks;
-}
-
-std::optional<std::string> LldbHost::launch_variable(const std::string& name) {
-  const char* value = target_.GetEnvironment().Get(name.c_str());
-  return value != nullptr ? std::optional(value) : std::nullopt;
-}
-
-void LldbHost::set_launch_variable(const std::string& name,
-                                   const std::optional<std::string>& value) {
-  run_command(debugger_, "settings remove target.env-vars " + name);
-  // A value that LLDB's own environment gives needs no setting.
-  if (!value || launch_variable(name) == value) return;
-  run_command(debugger_, "settings append target.env-vars " + lldb_quoted(name + "=" + *value));
-}
-
-void LldbHost::watch(const WatchSetup& setup) {
-  // LLDB calls back long after this command, so these outlive it.
-  static WatchSetup current;
-  static lldb::SBBreakpoint stop;
-  if (stop.IsValid()) stop.GetTarget().BreakpointDelete(stop.GetID());
-  current = setup;
-  stop = lldb::SBBreakpoint();
-  if (setup.stop_function.empty()) return;
-  stop = target_.BreakpointCreateByName(setup.stop_function.c_str());
-  stop.SetCallback(on_watch_stop, &current);
-}
-
-void LldbHost::launch(const std::string& arguments) {
-  debugger_.HandleCommand(
-      ("process launch" + (arguments.empty() ? "" : " -- " + arguments)).c_str());
 }
 
 }  // namespace padlens

@@ -11,6 +11,8 @@ namespace padlens {
 std::string lldb_quoted(std::string_view word);
 // Runs an LLDB command quietly; nothing if it fails.
 std::optional<std::string> run_command(lldb::SBDebugger debugger, const std::string& command);
+// Whether `leaks` has added this module, which is no part of the program.
+bool is_stub_file(const std::string& path);
 
 // Lives for one command.
 class LldbHost final : public Host {
@@ -19,6 +21,8 @@ class LldbHost final : public Host {
 
   std::string_view name() const override { return "LLDB"; }
   bool complains_of_arrays_in_unions() const override { return true; }
+  // It is wrong about gcc's, and about clang's of two dimensions.
+  bool knows_lengths_of_variable_arrays() const override { return false; }
   std::vector<ModuleImage> modules() override;
   bool allows_debuginfod() override;
   ProcessInfo process() override;

@@ -203,8 +203,6 @@ Value LldbHost::value_of(SBValue value, bool may_call) {
     return out;
   }
   const bool is_aggregate = out.type.kind == Kind::kRecord || out.type.kind == Kind::kArray;
-  // LLDB gives a wrong length for gcc's variable-length arrays, and for clang's of two dimensions.
-  out.knows_variable_lengths = out.type.kind != Kind::kArray;
   if (has_own_address(value)) out.address = value.GetLoadAddress();
   if (text_of(value.GetError().GetCString()).find("parent is NULL") != std::string::npos)
     out.address = 0;

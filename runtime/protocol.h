@@ -23,6 +23,8 @@ constexpr const char* kProgramVariable = "PADLENS_LEAKS_PROGRAM";
 static_assert(std::string_view(kProgramVariable).starts_with(kSocketVariable),
               "the runtime finds both in an environment by this prefix");
 constexpr const char* kStopFunction = "padlens_leak_found";
+// The runtime calls this once new modules have their hooks, and before any of their code runs.
+constexpr const char* kHookedFunction = "padlens_modules_hooked";
 
 // The table follows a recurrence of order three over 113 symbols. So three bytes give their place
 // in it, and a fourth can be checked with no table. The symbols are drawn anew for each run.

@@ -22,6 +22,9 @@
 #include "slot_pages.h"
 #include "stub_area.h"
 
+// A debugger may keep a breakpoint here.
+PADLENS_EXPORT __attribute__((noinline)) void padlens_modules_hooked() { asm volatile("nop; nop"); }
+
 namespace padlens::runtime {
 
 protocol::Shared* shared = nullptr;
@@ -58,6 +61,7 @@ void announce_modules() {
   messages->question.modules = process_facts;
   if (const protocol::PageRequest* last = ask_and_serve(system_call, connection))
     stub_bytes_used = last->usage.area_bytes;
+  padlens_modules_hooked();
 }
 
 // The program gets the environment that it would have had alone. We are first in LD_PRELOAD.

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from leaky import LEAKY, PRELUDE
-from support import DEBUGGERS, FIXTURES, MAIN_DEBUGGERS, build, debug, flat, on_x86_64, parse, run
+from support import DEBUGGERS, FIXTURES, MAIN_DEBUGGERS, build, debug, flat, parse, run
 
 
 @pytest.mark.parametrize("debugger", [*MAIN_DEBUGGERS, "lldb-14", "gdb-new"])
@@ -203,8 +203,7 @@ def test_a_wrapper_that_enters_a_sandbox_leaves_the_program_unwatched(tmp_path):
     assert "exited normally" in ran and "sandbox" in flat(report)
 
 
-# On AArch64, LLDB's `next` is lost in a call from a hooked function: see docs/harmless.md.
-@pytest.mark.parametrize("debugger", [on_x86_64("lldb-19"), "gdb-13"])
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
 def test_next_passes_over_a_frame_that_grows(debugger, tmp_path):
     source = """struct Packet { char kind; long value; };
     void use(void *bytes) {}
@@ -217,3 +216,27 @@ def test_next_passes_over_a_frame_that_grows(debugger, tmp_path):
     program = build(tmp_path, source)
     alone = places(debugger, program, ["next"] * 3, is_watched=False)
     assert places(debugger, program, ["next"] * 3, is_watched=True) == alone and all(alone)
+
+
+RELOADING = """#include <dlfcn.h>
+int main(void) {
+    for (int round = 0; round < 2; round++) {
+        void *library = dlopen(LIBRARY, RTLD_NOW);
+        ((int (*)(void))dlsym(library, "library_main"))();
+        dlclose(library);
+    }
+}"""
+
+
+@pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O2"), ("clang-19", "-O0")])
+@pytest.mark.parametrize("debugger", MAIN_DEBUGGERS)
+def test_a_hooked_function_keeps_its_callers(debugger, compiler, level, tmp_path):
+    flags = [level, "-shared", "-fPIC", "-Dmain=library_main"]
+    library = build(tmp_path, STEPPED, *flags, name="library.so", compiler=compiler)
+    (tmp_path / "main").mkdir()
+    program = build(tmp_path / "main", RELOADING, f'-DLIBRARY="{library}"')
+    visit = ["continue", "finish", "next", "up", "up"]
+    commands = ["b pipe", *visit * 3]
+    alone = places(debugger, program, commands, is_watched=False)
+    assert places(debugger, program, commands, is_watched=True) == alone
+    assert [place[0][0] for place in alone[2::5]] == ["with", "without", "with"]

@@ -70,13 +70,24 @@ struct Value {
   std::vector<uint8_t> missing;
   // The debugger may have put zeros for pieces that are optimised out.
   bool may_hide_missing = false;
-  bool knows_variable_lengths = true;
   Summariser summarise;
 };
 
 struct NamedAddress {
   std::string symbol;  // Demangled.
   uint64_t offset = 0;
+};
+
+// What `leaks` has done to the code of one module, where its stubs lie outside all modules.
+struct HookedModule {
+  struct Hook {
+    uint64_t address = 0;
+    std::vector<uint8_t> original;
+    std::vector<uint8_t> jump;
+  };
+
+  std::string stub_file;  // The path of an ELF file with the stubs' unwind table.
+  std::vector<Hook> hooks;
 };
 
 // What `leaks` needs in order to run the program under the debugger.
@@ -87,6 +98,10 @@ struct WatchSetup {
   // Called on the thread that reached `stop_function`. Returns the text to show, and the file and
   // line of the frame to select.
   std::function<std::tuple<std::string, std::string, uint32_t>()> on_stop;
+  // Where the process comes by once modules have new hooks. Empty if a debugger need not know.
+  std::string hooked_function;
+  // All that were loaded then.
+  std::function<std::vector<HookedModule>()> hooked_modules;
 };
 
 class Host {
@@ -117,6 +132,7 @@ class Host {
   virtual Value evaluate(const std::string& expression, bool may_call);
   // Whether it prints errors of its own as it reads a union with an array in it, as gcc writes one.
   virtual bool complains_of_arrays_in_unions() const { return false; }
+  virtual bool knows_lengths_of_variable_arrays() const { return true; }
   // The debugger's own types, if its API gives enough of them to lay one out.
   virtual TypeSource* native_types() { return nullptr; }
   virtual std::optional<NamedAddress> native_symbol(uint64_t /*address*/) { return std::nullopt; }

@@ -38,7 +38,7 @@ class TypeResolver {
         variable->type->is(Kind::kReference) && variable->type->bare().pointee;
     const Type* type = is_reference ? variable->type->bare().pointee() : variable->type;
     if (!agrees(*type, value.type)) return {};
-    if (type->bare().is_flexible && value.knows_variable_lengths) return {};
+    if (type->bare().is_flexible && context_.host.knows_lengths_of_variable_arrays()) return {};
     if (type->bare().is_flexible)
       type = &with_lengths(*type, lengths_of_local(name, value), context_.arena);
     return {type, is_reference ? std::vector<BitRange>() : variable->optimised_out};

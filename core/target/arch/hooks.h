@@ -101,7 +101,22 @@ struct InstalledHooks {
   // The addresses of the functions that lost a hook after all.
   std::vector<uint64_t> failed_functions;
   protocol::StubUsage usage{};  // Of the whole process, with these.
+  // The content of an ELF file that describes the stubs to a debugger, if they lie in no module.
+  std::string stub_file;
 };
+
+// The gaps between sorted regions, in which pages for hooks may lie.
+inline std::vector<AddressRange> free_ranges(std::span<const Region> regions) {
+  constexpr uint64_t kLowestAddress = 64 << 10;
+  std::vector<AddressRange> gaps;
+  for (uint64_t floor = kLowestAddress; const Region& region : regions) {
+    // The gap under the main stack is for the stack to grow into.
+    if (region.name == "[stack]") break;
+    if (region.range.begin > floor) gaps.push_back({floor, region.range.begin});
+    floor = std::max(floor, region.range.end);
+  }
+  return gaps;
+}
 
 // A process that waits while its code is changed.
 class PatchedProcess {

@@ -174,7 +174,12 @@ void turn_on(Context& context) {
   };
   host.watch({.program_variable = watch->program_variable(),
               .stop_function = watch->stop_function(),
-              .on_stop = on_stop});
+              .on_stop = on_stop,
+              .hooked_function = watch->hooked_function(),
+              .hooked_modules = [weak = std::weak_ptr(watch)] {
+                const auto alive = weak.lock();
+                return alive ? alive->hooked_modules() : std::vector<HookedModule>();
+              }});
 }
 
 Answer run_in_debugger(Context& context) {
@@ -198,8 +203,7 @@ Answer run_in_debugger(Context& context) {
         report.unwatched.emplace_back(
             "the program: it has not run since the check was turned on, or is static, attached, "
             "remote, started in a seccomp sandbox or for another processor, or LD_PRELOAD was set "
-            "anew "
-            "since");
+            "anew since");
       answer = present(context, report);
     });
     return answer;

@@ -39,6 +39,9 @@ class LeakWatch {
   // Set to the program's path, it keeps a shell or a wrapper that starts it from being watched.
   virtual std::string program_variable() const = 0;
   virtual std::string stop_function() const = 0;
+  // See WatchSetup.
+  virtual std::string hooked_function() const = 0;
+  virtual std::vector<HookedModule> hooked_modules() = 0;
   // Whether the runtime can join this program, as a shell would find it. If not, the report says
   // why.
   virtual bool admits(const std::string& program) = 0;

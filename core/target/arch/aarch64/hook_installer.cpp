@@ -8,6 +8,7 @@
 
 #include "model/bits.h"
 #include "target/arch/aarch64/assembler.h"
+#include "target/arch/aarch64/stub_file.h"
 
 namespace padlens::aarch64 {
 
@@ -70,10 +71,8 @@ HookedPaths HookInstaller::add_sink(const FunctionCode& code, const FrameSurvey&
   return HookedPaths::kNone;
 }
 
-// The free range that is nearest to all of the hooks. The heap and the main stack keep room to
-// grow.
+// The free range that is nearest to all of the hooks. The heap keeps room to grow.
 std::optional<AddressRange> HookInstaller::find_room(uint64_t size) const {
-  constexpr uint64_t kLowestMapping = 64 << 10;
   constexpr uint64_t kHeapsWay = 1 << 30;
   const uint64_t first = stubs_.stubs().front().hook;
   const uint64_t last = stubs_.stubs().back().hook;
@@ -87,13 +86,11 @@ std::optional<AddressRange> HookInstaller::find_room(uint64_t size) const {
                       start - facts_.program_break < kHeapsWay, furthest(start));
   };
   std::optional<uint64_t> best;
-  for (uint64_t gap = kLowestMapping; const Region& region : process_.regions()) {
-    if (region.range.begin >= gap + size && region.name != "[stack]") {
-      for (const uint64_t start : {gap, region.range.begin - size}) {
-        if (!best || rank(start) < rank(*best)) best = start;
-      }
+  for (const AddressRange gap : free_ranges(process_.regions())) {
+    if (gap.size() < size) continue;
+    for (const uint64_t start : {gap.begin, gap.end - size}) {
+      if (!best || rank(start) < rank(*best)) best = start;
     }
-    gap = std::max(gap, region.range.end);
   }
   return best.transform([&](uint64_t start) { return AddressRange{start, start + size}; });
 }
@@ -110,6 +107,8 @@ InstalledHooks HookInstaller::install() {
                          process_.map({&*room, 1}, stubs_.stubs().front().function).empty() &&
                          process_.write(room->begin, std::as_bytes(std::span(table))) &&
                          process_.write(start, std::as_bytes(std::span(placed.words)));
+  if (has_stubs)
+    installed.stub_file = stub_file(stubs_.unwinding(), {start, start + stubs_.size()});
   for (const auto& [stub, is_usable] : std::views::zip(stubs_.stubs(), placed.is_usable)) {
     const uint64_t entry = start + (stub.first * kInstructionSize);
     const auto branch = std::bit_cast<std::array<uint8_t, kInstructionSize>>(

@@ -101,14 +101,7 @@ bool overlap_each_other(std::vector<int64_t> twins) {
 
 JumpSlots::JumpSlots(std::span<const Region> regions, uint64_t program_break, size_t most_pages)
     : most_pages_(most_pages) {
-  constexpr uint64_t kLowestAddress = 64 << 10;
-  uint64_t floor = kLowestAddress;
-  for (const Region& region : regions) {
-    // The gap under the main stack is for the stack to grow into.
-    if (region.name == "[stack]") break;
-    if (region.range.begin > floor) gaps_[floor] = region.range.begin;
-    floor = std::max(floor, region.range.end);
-  }
+  for (const AddressRange gap : free_ranges(regions)) gaps_[gap.begin] = gap.end;
   // The heap starts at a random place in the GiB above the program. All of that is left free, so
   // that the same functions are hooked in every run.
   uint64_t program_end = 0;

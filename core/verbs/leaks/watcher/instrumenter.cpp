@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "support/output_file.h"
 #include "support/parallel.h"
 #include "value/stdlib/short_names.h"
 #include "verbs/leaks/watcher/library_sinks.h"
@@ -62,6 +63,21 @@ std::vector<Instrumenter::Local> locals_among(const std::vector<FrameSlot>& slot
 CodePiece code_of(DebugInfo& info, const Symbol& symbol) {
   const ByteView bytes = info.file().constant_bytes_at(symbol.address);
   return {symbol.address, bytes.size() >= symbol.size ? bytes.first(symbol.size) : ByteView()};
+}
+
+// Each file has a new name, as a debugger keeps what it has once read.
+std::optional<HookedModule> describe_hooks(const Module& module, const InstalledHooks& installed,
+                                           const std::filesystem::path& folder) {
+  static std::atomic<unsigned> files_made;
+  if (installed.stub_file.empty()) return std::nullopt;
+  HookedModule hooked{.stub_file = folder / fmt::format("padlens-stubs-{}", ++files_made)};
+  replace_file(hooked.stub_file, installed.stub_file);
+  for (const Jump& jump : installed.jumps) {
+    const ByteView original =
+        module.file().constant_bytes_at(jump.address - *module.bias).first(jump.bytes.size());
+    hooked.hooks.push_back({jump.address, {original.begin(), original.end()}, jump.bytes});
+  }
+  return hooked;
 }
 
 }  // namespace
@@ -224,9 +240,9 @@ void Instrumenter::note_sink(const Function& function, HookedPaths hooked) {
 }
 
 // Each module gets pages of its own, which go when it is unloaded.
-protocol::StubUsage Instrumenter::hook_module(Plan& plan, uint64_t bias,
-                                              const protocol::ModulesLoaded& facts,
-                                              PatchedProcess& process) {
+InstalledHooks Instrumenter::hook_module(Plan& plan, uint64_t bias,
+                                         const protocol::ModulesLoaded& facts,
+                                         PatchedProcess& process) {
   native::HookInstaller installer(poison_, facts, process);
   for (const Function& function : plan.functions) {
     const StubContext context{.function = function.symbol->address + bias,
@@ -240,7 +256,7 @@ protocol::StubUsage Instrumenter::hook_module(Plan& plan, uint64_t bias,
     const bool is_covered = installer.add_frame(function.code, function.survey, context);
     (is_covered ? watched_frames_ : frames_left_alone_).insert(function.symbol);
   }
-  const InstalledHooks installed = installer.install();
+  InstalledHooks installed = installer.install();
   for (const Jump& jump : installed.jumps) {
     Patch& patch = plan.patches[jump.address - bias];
     patch.size = jump.bytes.size();
@@ -252,7 +268,7 @@ protocol::StubUsage Instrumenter::hook_module(Plan& plan, uint64_t bias,
     if (function.sink) note_sink(function, HookedPaths::kNone);
     if (watched_frames_.erase(function.symbol) != 0) frames_left_alone_.insert(function.symbol);
   }
-  return installed.usage;
+  return installed;
 }
 
 bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const PatchedProcess& process) {
@@ -264,13 +280,19 @@ bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const PatchedProce
 }
 
 protocol::StubUsage Instrumenter::instrument(Program& program, protocol::ModulesLoaded facts,
-                                             PatchedProcess& process) {
+                                             PatchedProcess& process,
+                                             const std::filesystem::path& folder) {
+  hooked_modules_.clear();
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
     if (!module.info || !module.bias) continue;
     Plan& plan = plan_for(module);
-    if (!plan.functions.empty() && !has_hooks(plan, *module.bias, process))
-      facts.usage = hook_module(plan, *module.bias, facts, process);
+    if (!plan.functions.empty() && !has_hooks(plan, *module.bias, process)) {
+      const InstalledHooks installed = hook_module(plan, *module.bias, facts, process);
+      facts.usage = installed.usage;
+      if (is_in_debugger_) plan.hooked = describe_hooks(module, installed, folder);
+    }
+    if (plan.hooked) hooked_modules_.push_back(*plan.hooked);
   }
   return facts.usage;
 }

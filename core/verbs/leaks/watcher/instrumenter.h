@@ -39,8 +39,11 @@ class Instrumenter {
         totals_(totals) {}
 
   // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
+  // Files for a debugger go into `folder`.
   protocol::StubUsage instrument(Program& program, protocol::ModulesLoaded facts,
-                                 PatchedProcess& process);
+                                 PatchedProcess& process, const std::filesystem::path& folder);
+  // For a debugger, as of the last `instrument`.
+  const std::vector<HookedModule>& hooked_modules() const { return hooked_modules_; }
   // Takes out each hook that has a slot there. Returns false if one must stay.
   bool give_way(Program& program, PatchedProcess& process, AddressRange wanted);
 
@@ -86,6 +89,8 @@ class Instrumenter {
     std::vector<Function> functions;
     // By file address, the code that a hook has changed in some process.
     std::map<uint64_t, Patch> patches;
+    // In the process that was hooked last, if a debugger needs to know.
+    std::optional<HookedModule> hooked;
   };
 
   static bool has_hooks(const Plan& plan, uint64_t bias, const PatchedProcess& process);
@@ -95,8 +100,8 @@ class Instrumenter {
   std::map<std::string_view, Sink> library_sinks_of(DebugInfo& info);
   std::vector<Function> functions_of(DebugInfo& info, bool poisons);
   void plan_function(Function function, Plan& plan);
-  protocol::StubUsage hook_module(Plan& plan, uint64_t bias, const protocol::ModulesLoaded& facts,
-                                  PatchedProcess& process);
+  InstalledHooks hook_module(Plan& plan, uint64_t bias, const protocol::ModulesLoaded& facts,
+                             PatchedProcess& process);
   void note_sink(const Function& function, HookedPaths hooked);
 
   Poison& poison_;
@@ -108,6 +113,7 @@ class Instrumenter {
       sinks_ | std::views::transform(&NamedSink::function) | std::ranges::to<std::vector>();
   std::mutex libdw_mutex_;  // Functions are surveyed in parallel.
   std::map<DebugInfo*, Plan> plans_;
+  std::vector<HookedModule> hooked_modules_;
   std::deque<Frame> frames_;
   std::map<const Symbol*, const Frame*> by_function_;
   absl::flat_hash_set<const Symbol*> watched_frames_;

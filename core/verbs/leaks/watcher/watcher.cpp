@@ -40,7 +40,6 @@ class Watcher final : public LeakWatch {
  public:
   Watcher(const std::string& runtime, LeakOptions options)
       : options_(std::move(options)),
-
         listener_(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0)),
         wake_(eventfd(0, EFD_CLOEXEC)) {
     // LD_PRELOAD cannot hold a path with a space or a colon, and the installed one may have them.
@@ -66,6 +65,15 @@ class Watcher final : public LeakWatch {
 
   std::string program_variable() const override { return protocol::kProgramVariable; }
   std::string stop_function() const override { return protocol::kStopFunction; }
+  std::string hooked_function() const override {
+    return protocol::kStubsLieInSlotPages ? protocol::kHookedFunction : "";
+  }
+
+  std::vector<HookedModule> hooked_modules() override {
+    const std::scoped_lock lock(mutex_);
+    if (recent_.empty()) return {};
+    return executables_.at(recent_.back())->instrumenter.hooked_modules();
+  }
 
   bool admits(const std::string& program) override {
     const std::scoped_lock lock(mutex_);
@@ -310,7 +318,8 @@ class Watcher final : public LeakWatch {
     if (question.modules.malloc_is_replaced)
       totals_.notes.insert(fmt::format(
           "the heap of {}: it has a custom allocator in place of malloc", executable.path));
-    return {.usage = instrumenter.instrument(executable.program(), question.modules, process)};
+    return {.usage = instrumenter.instrument(executable.program(), question.modules, process,
+                                             folder_.path())};
   }
 
   LeakOptions options_;
