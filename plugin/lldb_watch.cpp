@@ -24,11 +24,17 @@ Watch& current_watch() {
 }
 
 // Every thread is stopped, so none sees the old code or the pc that LLDB is shown.
-void show_original_code(lldb::SBThread& thread, std::span<const HookedModule::Hook> hooks) {
+void show_original_code(lldb::SBThread& thread, std::vector<HookedModule::Hook> hooks) {
   using Hook = HookedModule::Hook;
   lldb::SBProcess process = thread.GetProcess();
+  lldb::SBError error;
+  // LLDB may have followed a fork, into a process that lacks these hooks.
+  std::erase_if(hooks, [&](const Hook& hook) {
+    std::vector<uint8_t> live(hook.jump.size());
+    process.ReadMemory(hook.address, live.data(), live.size(), error);
+    return live != hook.jump;
+  });
   const auto write_each = [&](std::vector<uint8_t> Hook::* bytes) {
-    lldb::SBError error;
     for (const Hook& hook : hooks)
       process.WriteMemory(hook.address, (hook.*bytes).data(), (hook.*bytes).size(), error);
   };

@@ -218,10 +218,19 @@ def test_next_passes_over_a_frame_that_grows(debugger, tmp_path):
     assert places(debugger, program, ["next"] * 3, is_watched=True) == alone and all(alone)
 
 
+# A child has the library at another address, and then the parent loads one more.
 RELOADING = """#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 int main(void) {
     for (int round = 0; round < 2; round++) {
         void *library = dlopen(LIBRARY, RTLD_NOW);
+        if (fork() == 0) {
+            dlclose(library);
+            _exit(!dlopen("libresolv.so.2", RTLD_NOW) || !dlopen(LIBRARY, RTLD_NOW));
+        }
+        wait(0);
+        dlopen("libm.so.6", RTLD_NOW);
         ((int (*)(void))dlsym(library, "library_main"))();
         dlclose(library);
     }

@@ -279,10 +279,10 @@ bool Instrumenter::has_hooks(const Plan& plan, uint64_t bias, const PatchedProce
   });
 }
 
-protocol::StubUsage Instrumenter::instrument(Program& program, protocol::ModulesLoaded facts,
-                                             PatchedProcess& process,
-                                             const std::filesystem::path& folder) {
-  hooked_modules_.clear();
+protocol::StubUsage Instrumenter::instrument(
+    Program& program, protocol::ModulesLoaded facts, PatchedProcess& process,
+    const std::optional<std::filesystem::path>& debuggers_folder) {
+  if (debuggers_folder) hooked_modules_.clear();
   for (size_t i = 0; i < program.module_count(); ++i) {
     Module& module = program.module(i);
     if (!module.info || !module.bias) continue;
@@ -290,9 +290,9 @@ protocol::StubUsage Instrumenter::instrument(Program& program, protocol::Modules
     if (!plan.functions.empty() && !has_hooks(plan, *module.bias, process)) {
       const InstalledHooks installed = hook_module(plan, *module.bias, facts, process);
       facts.usage = installed.usage;
-      if (is_in_debugger_) plan.hooked = describe_hooks(module, installed, folder);
+      if (debuggers_folder) plan.hooked = describe_hooks(module, installed, *debuggers_folder);
     }
-    if (plan.hooked) hooked_modules_.push_back(*plan.hooked);
+    if (debuggers_folder && plan.hooked) hooked_modules_.push_back(*plan.hooked);
   }
   return facts.usage;
 }

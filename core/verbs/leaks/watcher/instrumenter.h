@@ -39,10 +39,12 @@ class Instrumenter {
         totals_(totals) {}
 
   // Hooks each module that has no hooks in this process yet. Returns what stubs then take there.
-  // Files for a debugger go into `folder`.
+  // `debuggers_folder` takes the files of hooked_modules, and is given only for a debugger's
+  // process.
   protocol::StubUsage instrument(Program& program, protocol::ModulesLoaded facts,
-                                 PatchedProcess& process, const std::filesystem::path& folder);
-  // For a debugger, as of the last `instrument`.
+                                 PatchedProcess& process,
+                                 const std::optional<std::filesystem::path>& debuggers_folder);
+  // As of the last `instrument` of a debugger's process.
   const std::vector<HookedModule>& hooked_modules() const { return hooked_modules_; }
   // Takes out each hook that has a slot there. Returns false if one must stay.
   bool give_way(Program& program, PatchedProcess& process, AddressRange wanted);
@@ -89,7 +91,7 @@ class Instrumenter {
     std::vector<Function> functions;
     // By file address, the code that a hook has changed in some process.
     std::map<uint64_t, Patch> patches;
-    // In the process that was hooked last, if a debugger needs to know.
+    // In a debugger's process, if the debugger needs to know.
     std::optional<HookedModule> hooked;
   };
 

@@ -254,6 +254,7 @@ class Watcher final : public LeakWatch {
     if (examiner_.first_executable.empty()) examiner_.first_executable = path;
     programs_awaited_ -= programs_awaited_ > 0 ? 1 : 0;
     joining_.insert(pid);
+    last_joined_ = pid;
     last_admission_ = Clock::now();
     std::erase(recent_, number);
     recent_.push_back(number);
@@ -318,8 +319,11 @@ class Watcher final : public LeakWatch {
     if (question.modules.malloc_is_replaced)
       totals_.notes.insert(fmt::format(
           "the heap of {}: it has a custom allocator in place of malloc", executable.path));
-    return {.usage = instrumenter.instrument(executable.program(), question.modules, process,
-                                             folder_.path())};
+    // A forked child hooks the libraries that it loads in its own way.
+    const bool is_debuggee = options_.stops_at_findings && executable.process == last_joined_;
+    return {.usage = instrumenter.instrument(
+                executable.program(), question.modules, process,
+                is_debuggee ? std::optional(folder_.path()) : std::nullopt)};
   }
 
   LeakOptions options_;
@@ -332,6 +336,7 @@ class Watcher final : public LeakWatch {
   Examiner examiner_{options_, totals_};
   unsigned programs_awaited_ = 0;
   std::set<uint64_t> joining_;  // Processes that have asked nothing else yet.
+  uint64_t last_joined_ = 0;
   Clock::time_point last_admission_;
   FileDescriptor listener_;
   FileDescriptor wake_;
