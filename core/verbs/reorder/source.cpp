@@ -14,6 +14,7 @@
 #include "abi/hierarchy.h"
 #include "output/words.h"
 #include "support/error.h"
+#include "support/limits.h"
 #include "support/text.h"
 #include "verbs/reorder/rust_source.h"
 
@@ -194,8 +195,16 @@ class Writer {
                : by_engine;
   }
 
-  static std::string unnamed(const UnnamedBitField& field, Bits at, const std::string& indent) {
+  std::string unnamed(const UnnamedBitField& field, Bits at, const std::string& indent) {
     if (field.width.is_zero()) return fmt::format("{}{} : 0;\n", indent, unsigned_type(field.unit));
+    // Each byte takes a line.
+    unnamed_bytes_ += field.width.ceil_bytes();
+    if (unnamed_bytes_ > limits::kRows)
+      fail(
+          "a record has more than {} bytes that only unnamed bit-fields explain, which is the "
+          "limit "
+          "for its source. Its debug info may be damaged.",
+          limits::kRows);
     std::string text;
     for (const Bits end = at + field.width; at < end;) {
       const Bits next = std::min(end, (at + Bits(1)).aligned_to(1));
@@ -270,6 +279,7 @@ class Writer {
 
   bool names_holes_;
   unsigned holes_ = 0;
+  uint64_t unnamed_bytes_ = 0;
   std::set<std::pair<std::string, bool>> declared_;  // Each name, and whether it is defined.
 };
 
