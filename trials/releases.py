@@ -10,8 +10,9 @@ from pathlib import Path
 
 from programs import JOBS, ROOT, run_script, source_tree
 
+# Other trials copy these trees, and build in a folder named `out`.
 CMAKE = (
-    "cmake -B out -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=Debug -DBUILD_TESTING=OFF"
+    "cmake -B release -DBUILD_SHARED_LIBS=ON -DCMAKE_BUILD_TYPE=Debug -DBUILD_TESTING=OFF"
     " -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF -DCMAKE_POLICY_VERSION_MINIMUM=3.5"
 )
 # abidiff 2.2 reads the debug info of the compilers of its own time.
@@ -21,9 +22,9 @@ TARGETS = {"tinyxml2": "tinyxml2", "libuv1": "uv", "snappy": "snappy"}
 
 def library(package: str, suite: str) -> Path:
     tree = source_tree(package, suite)
-    pattern = f"out/lib{TARGETS[package]}.so"
+    pattern = f"release/lib{TARGETS[package]}.so"
     if not (tree / pattern).exists():
-        run_script(f"{CMAKE} && make -C out {JOBS} {TARGETS[package]}", tree, COMPILERS)
+        run_script(f"{CMAKE} && make -C release {JOBS} {TARGETS[package]}", tree, COMPILERS)
     return tree / pattern
 
 
