@@ -202,8 +202,7 @@ class Writer {
     if (unnamed_bytes_ > limits::kRows)
       fail(
           "a record has more than {} bytes that only unnamed bit-fields explain, which is the "
-          "limit "
-          "for its source. Its debug info may be damaged.",
+          "limit for its source. Its debug info may be damaged.",
           limits::kRows);
     std::string text;
     for (const Bits end = at + field.width; at < end;) {
